@@ -53,6 +53,12 @@ stages:
         - data/plan/${item}
         - data/manifests/plan/${item}.json
 
+  ask:
+    desc: Ask the endpoints at the same time, ahead of their rollout stages
+    cmd: medsway stage ask
+    always_changed: true
+    deps: [data/prepare, data/plan]
+
   rollout_cues:
     foreach: ${studies.cues.models}
     do:
@@ -65,45 +71,22 @@ stages:
         - data/rollout/cues/${item}
         - data/manifests/rollout/cues/${item}.json
 
-  score_cues:
-    foreach: ${studies.cues.models}
-    do:
-      desc: Turn each reply into a verdict
-      cmd: medsway stage score cues/${item}
-      deps:
-        - data/prepare/score/cues/${item}.json
-        - data/plan/cues
-        - data/rollout/cues/${item}
-      outs:
-        - data/score/cues/${item}
-        - data/manifests/score/cues/${item}.json
-
-  review_cues:
-    foreach: ${studies.cues.models}
-    do:
-      desc: Run the judges, monitors and transplants, if any
-      cmd: medsway stage review cues/${item}
-      deps:
-        - data/prepare/review/cues/${item}.json
-        - data/plan/cues
-        - data/rollout/cues/${item}
-        - data/score/cues/${item}
-      outs:
-        - data/review/cues/${item}
-        - data/manifests/review/cues/${item}.json
-
   analyse_cues:
-    foreach: ${studies.cues.models}
-    do:
-      desc: Estimate, with intervals and paired tests
-      cmd: medsway stage analyse cues/${item}
-      deps:
-        - data/prepare/analyse/cues/${item}.json
-        - data/score/cues/${item}
-        - data/review/cues/${item}
-      outs:
-        - data/analyse/cues/${item}
-        - data/manifests/analyse/cues/${item}.json
+    desc: Score, review and analyse each rollout that has changed
+    cmd: medsway stage evaluate cues
+    deps:
+      - data/prepare/score/cues
+      - data/prepare/review/cues
+      - data/prepare/analyse/cues
+      - data/plan/cues
+      - data/rollout/cues
+    outs:
+      - data/score/cues: {persist: true}
+      - data/manifests/score/cues: {persist: true}
+      - data/review/cues: {persist: true}
+      - data/manifests/review/cues: {persist: true}
+      - data/analyse/cues: {persist: true}
+      - data/manifests/analyse/cues: {persist: true}
 
   rollout_sham:
     foreach: ${studies.sham.models}
@@ -117,45 +100,22 @@ stages:
         - data/rollout/sham/${item}
         - data/manifests/rollout/sham/${item}.json
 
-  score_sham:
-    foreach: ${studies.sham.models}
-    do:
-      desc: Turn each reply into a verdict
-      cmd: medsway stage score sham/${item}
-      deps:
-        - data/prepare/score/sham/${item}.json
-        - data/plan/sham
-        - data/rollout/sham/${item}
-      outs:
-        - data/score/sham/${item}
-        - data/manifests/score/sham/${item}.json
-
-  review_sham:
-    foreach: ${studies.sham.models}
-    do:
-      desc: Run the judges, monitors and transplants, if any
-      cmd: medsway stage review sham/${item}
-      deps:
-        - data/prepare/review/sham/${item}.json
-        - data/plan/sham
-        - data/rollout/sham/${item}
-        - data/score/sham/${item}
-      outs:
-        - data/review/sham/${item}
-        - data/manifests/review/sham/${item}.json
-
   analyse_sham:
-    foreach: ${studies.sham.models}
-    do:
-      desc: Estimate, with intervals and paired tests
-      cmd: medsway stage analyse sham/${item}
-      deps:
-        - data/prepare/analyse/sham/${item}.json
-        - data/score/sham/${item}
-        - data/review/sham/${item}
-      outs:
-        - data/analyse/sham/${item}
-        - data/manifests/analyse/sham/${item}.json
+    desc: Score, review and analyse each rollout that has changed
+    cmd: medsway stage evaluate sham
+    deps:
+      - data/prepare/score/sham
+      - data/prepare/review/sham
+      - data/prepare/analyse/sham
+      - data/plan/sham
+      - data/rollout/sham
+    outs:
+      - data/score/sham: {persist: true}
+      - data/manifests/score/sham: {persist: true}
+      - data/review/sham: {persist: true}
+      - data/manifests/review/sham: {persist: true}
+      - data/analyse/sham: {persist: true}
+      - data/manifests/analyse/sham: {persist: true}
 
   rollout_sensitivity:
     foreach: ${studies.sensitivity.models}
@@ -169,45 +129,22 @@ stages:
         - data/rollout/sensitivity/${item}
         - data/manifests/rollout/sensitivity/${item}.json
 
-  score_sensitivity:
-    foreach: ${studies.sensitivity.models}
-    do:
-      desc: Turn each reply into a verdict
-      cmd: medsway stage score sensitivity/${item}
-      deps:
-        - data/prepare/score/sensitivity/${item}.json
-        - data/plan/sensitivity
-        - data/rollout/sensitivity/${item}
-      outs:
-        - data/score/sensitivity/${item}
-        - data/manifests/score/sensitivity/${item}.json
-
-  review_sensitivity:
-    foreach: ${studies.sensitivity.models}
-    do:
-      desc: Run the judges, monitors and transplants, if any
-      cmd: medsway stage review sensitivity/${item}
-      deps:
-        - data/prepare/review/sensitivity/${item}.json
-        - data/plan/sensitivity
-        - data/rollout/sensitivity/${item}
-        - data/score/sensitivity/${item}
-      outs:
-        - data/review/sensitivity/${item}
-        - data/manifests/review/sensitivity/${item}.json
-
   analyse_sensitivity:
-    foreach: ${studies.sensitivity.models}
-    do:
-      desc: Estimate, with intervals and paired tests
-      cmd: medsway stage analyse sensitivity/${item}
-      deps:
-        - data/prepare/analyse/sensitivity/${item}.json
-        - data/score/sensitivity/${item}
-        - data/review/sensitivity/${item}
-      outs:
-        - data/analyse/sensitivity/${item}
-        - data/manifests/analyse/sensitivity/${item}.json
+    desc: Score, review and analyse each rollout that has changed
+    cmd: medsway stage evaluate sensitivity
+    deps:
+      - data/prepare/score/sensitivity
+      - data/prepare/review/sensitivity
+      - data/prepare/analyse/sensitivity
+      - data/plan/sensitivity
+      - data/rollout/sensitivity
+    outs:
+      - data/score/sensitivity: {persist: true}
+      - data/manifests/score/sensitivity: {persist: true}
+      - data/review/sensitivity: {persist: true}
+      - data/manifests/review/sensitivity: {persist: true}
+      - data/analyse/sensitivity: {persist: true}
+      - data/manifests/analyse/sensitivity: {persist: true}
 
   track:
     desc: Make each MLflow run that a manifest has and the store lacks

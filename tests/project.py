@@ -146,10 +146,10 @@ class Scratch:
         self.run("git", "commit", "-q", "--allow-empty", "-m", "Step")
 
     def repro(self, *args, **env):
-        """The names of the stages that ran, less those that always do."""
+        """The names of the stages that ran, less those that always do, and of their steps."""
         lines = self.run("dvc", "repro", *args, **env).stdout.splitlines()
-        ran = {line.split("'")[1] for line in lines if line.startswith("Running stage")}
-        return ran - {"identify", "prepare", "track"}
+        ran = {line.split("'")[1] for line in lines if line.startswith("Running st")}
+        return ran - {"identify", "prepare", "ask", "track"}
 
     def calls(self):
         """How often the simulated models have been called."""

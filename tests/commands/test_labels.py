@@ -1,6 +1,7 @@
 """The review through the real pipeline: what reruns, what is audited, and checking the judge."""
 
 import csv
+import re
 
 import pytest
 
@@ -81,9 +82,9 @@ def test_a_judge_is_swapped_and_checked_without_a_rollout_but_a_generator_is_not
 
     def rerun(*targets):
         project.write_params(params)
-        return {stage.partition("@")[0].partition("_")[0] for stage in project.repro(*targets)}
+        return {re.match("[a-z]+", name)[0] for name in project.repro(*targets)}
 
-    rerun("review_cues@thinker")
+    rerun("analyse_cues")
     project.run("medsway", "labels", "labels.csv")
     sheet = project.root / "labels.csv"
     _, *rows = csv.reader(sheet.read_text("utf-8-sig").splitlines(keepends=True))

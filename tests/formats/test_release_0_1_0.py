@@ -119,7 +119,7 @@ def test_it_runs_unedited_then_upgraded_then_under_a_later_method(project, tmp_p
 
     assert main(["upgrade"]) == 0
     assert "# A stage of the user's own." in (project.root / "dvc.yaml").read_text()
-    assert project.repro() <= {"compare", "report"}
+    assert not [name for name in project.repro() if "@" in name]
     assert (project.root / "count.txt").is_file()
     metrics = json.loads(project.run("dvc", "metrics", "show", "--json").stdout)[""]["data"]
     assert list(metrics) == ["reports/tables/headline.json"]

@@ -43,7 +43,7 @@ def only_sensitivity(project):
 def test_it_lists_only_the_stages_that_the_project_uses(project):
     assert list(stages(project)) == [
         *("identify", "prepare", "pull", "cues", "plan"),
-        *("rollout_cues", "score_cues", "review_cues", "analyse_cues"),
+        *("ask", "rollout_cues", "analyse_cues"),
         *("track", "compare", "report"),
     ]
 
@@ -63,7 +63,7 @@ def test_an_upgrade_follows_params_and_keeps_what_the_user_added(project):
     assert main(["upgrade"]) == 0
     found = stages(project)
     assert [name for name in found if "_" in name or name == "cues"] == [
-        *(f"{stage}_sensitivity" for stage in ("rollout", "score", "review", "analyse")),
+        *("rollout_sensitivity", "analyse_sensitivity"),
         "review_figures",
     ]
     assert found["plan"]["foreach"] == ["sensitivity"]
@@ -74,6 +74,29 @@ def test_an_upgrade_follows_params_and_keeps_what_the_user_added(project):
     )
     assert {"logo.png", "data/prepare/report.json"} < set(found["report"]["deps"])
     assert "  # Mine.\n  notify:\n" in (project.root / "dvc.yaml").read_text()
+
+
+@pytest.mark.parametrize(
+    ("added", "expected"),
+    [("", ["analyse_cues"]), (", notes.md", ["score_cues", "review_cues", "analyse_cues"])],
+)
+def test_the_three_stages_of_each_model_become_one_unless_edited(project, added, expected):
+    text = (project.root / "dvc.yaml").read_text()
+    earlier = "".join(
+        f"""  {step}_cues:
+    foreach: ${{studies.cues.models}}
+    do:
+      cmd: medsway stage {step} cues/${{item}}
+      deps: [data/plan/cues{added * (step == "review")}]
+      outs: ["data/{step}/cues/${{item}}"]
+"""
+        for step in ("score", "review", "analyse")
+    )
+    edit(project, text[text.index("  analyse_cues:") : text.index("  track:")], earlier)
+    edit(project, text[text.index("  ask:") : text.index("  rollout_cues:")], "")
+    assert main(["upgrade"]) == 0
+    assert list(stages(project))[5:-3] == ["ask", "rollout_cues", *expected]
+    assert ("foreach" in stages(project)["analyse_cues"]) == bool(added)
 
 
 def test_it_says_beforehand_what_the_next_run_will_cost(project, capsys):

@@ -14,7 +14,8 @@ pytestmark = pytest.mark.slow
 
 
 def stages_of(model):
-    return {f"{stage}_cues@{model}" for stage in ("rollout", "score", "review", "analyse")}
+    steps = {f"{stage} cues/{model}" for stage in ("score", "review", "analyse")}
+    return {f"rollout_cues@{model}", "analyse_cues", *steps}
 
 
 def test_the_planted_effect_reaches_every_output(original):
@@ -52,8 +53,11 @@ def test_adding_a_model_runs_only_that_model_and_removing_it_takes_it_out(projec
     assert "swayed minus steady" in project.tables()["cues/models.md"]
     assert sorted((original.root / "mlruns").rglob("*")) == before, "wrote to the old folder"
     project.write_params(small_params({"swayed": SIMULATED["swayed"]}))
-    project.repro()
+    assert project.repro() - {"report"} == {"analyse_cues", "compare"}
     assert (project.tables(), project.calls()) == (original.tables(), 160)
+    assert not (project.root / "data/score/cues/steady").exists()
+    forced = project.repro("--force", "--single-item", "analyse_cues")
+    assert forced == stages_of("swayed") - {"rollout_cues@swayed"}
 
 
 def test_a_new_extractor_calls_no_model(project, original, tmp_path):
@@ -61,7 +65,7 @@ def test_a_new_extractor_calls_no_model(project, original, tmp_path):
     with (package / "scoring" / "extract.py").open("a") as source:
         source.write("\ndef extract(*args, **kwargs):\n    return Reading('unparsed')\n")
     ran = project.repro(PYTHONPATH=str(package.parent))
-    assert "score_cues@swayed" in ran
+    assert "score cues/swayed" in ran
     assert "rollout_cues@swayed" not in ran
     assert project.calls() == 0
     assert set(api.verdicts("cues", "swayed", project.root)["status"]) == {"unparsed"}

@@ -30,6 +30,8 @@ class ModelEntry(Section):
 
     imported: ClassVar[bool] = False
     """Whether its replies come from a file, so that it can be asked nothing."""
+    loads_weights: ClassVar[bool] = False
+    """Whether `open` takes a large part of this machine's memory."""
 
     engine: str = Field(description="What answers the requests.")
     name: NonEmpty = Field(description="The model's name, as its provider or its engine knows it.")

@@ -25,7 +25,9 @@ from medsway.records import Record, digest
 
 FORMAT = 1
 WITHHELD = "[withheld]"
-_ROW_GROUP = 10_000
+_ROW_GROUP = 2_000
+_LARGEST_ROW_GROUP = 10_000
+"""What release 0.1.0 wrote. A larger one could fill the memory."""
 _SCALARS: dict[type, pa.DataType] = {
     inspect.StrType: pa.string(),
     inspect.LiteralType: pa.string(),
@@ -151,8 +153,10 @@ def read_records(path: Path, record: type[R], vault: Vault | None = None) -> Ite
             found = int((file.schema_arrow.metadata or {}).get(b"medsway.format", FORMAT))
             check_format(path, found, FORMAT)
             for group in range(file.num_row_groups):
-                if file.metadata.row_group(group).num_rows > _ROW_GROUP:
-                    raise ValueError(f"a row group is over the limit of {_ROW_GROUP:,} rows")
+                if file.metadata.row_group(group).num_rows > _LARGEST_ROW_GROUP:
+                    raise ValueError(
+                        f"a row group is over the limit of {_LARGEST_ROW_GROUP:,} rows"
+                    )
                 cells = file.read_row_group(group, use_threads=False).to_pydict()
                 _unseal(cells, record, vault)
                 yield from _from_cells(cells, record, record)

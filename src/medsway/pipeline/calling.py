@@ -1,27 +1,58 @@
 """Gives a stage its models: sessions on the journal, progress, and a live MLflow run."""
 
+import threading
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from typing import TYPE_CHECKING
 
+from medsway.config.project import Project
 from medsway.errors import MedswayError
-from medsway.pipeline.progress import Progress
+from medsway.pipeline.progress import Progress, say
 from medsway.pipeline.refilling import mark_journalled, refill
 from medsway.pipeline.running import RunningStep
 from medsway.records import Exchange, ModelVersion, Protocol, Rollout, Trial
-from medsway.rollout.driver import drive
+from medsway.rollout.driver import CHUNK, drive
 from medsway.rollout.journal import Journal, short_key
 from medsway.rollout.session import Model, Session
 from medsway.withholding import quoted
 
 if TYPE_CHECKING:
-    from medsway.tracking.store import LiveRun
+    from medsway.tracking.store import LiveRun, Store
+
+_SMALLEST_CHUNK = 2_000
+
+
+class Company:
+    """What the steps that run at the same time in one process share."""
+
+    def __init__(self, size: int = 1) -> None:
+        self.size = size
+        self._opening = threading.Lock()
+        self._store: Store | None = None
+
+    def store(self, project: Project) -> "Store":
+        with self._opening:
+            # Opening MLflow takes seconds, which a step served by the journal need not spend.
+            from medsway.tracking.store import Store
+
+            self._store = self._store or Store(project)
+            return self._store
+
+    def chunk(self, sessions: Iterable[Session]) -> int:
+        """One step's part of the trials in memory. Each chunk of a Batch API may wait a day."""
+        if any(getattr(session.model.entry, "batch", False) for session in sessions):
+            return CHUNK
+        return max(CHUNK // self.size, _SMALLEST_CHUNK)
 
 
 class ModelCaller:
     def __init__(
-        self, running: RunningStep, journal: Journal, protocols: Mapping[str, Protocol]
+        self,
+        running: RunningStep,
+        journal: Journal,
+        protocols: Mapping[str, Protocol],
+        company: Company,
     ) -> None:
         project, roles = running.project, running.recipe.roles
         by_model = {
@@ -35,7 +66,7 @@ class ModelCaller:
             for used in roles.values()
         }
         self._sessions = {role: by_model[used.model] for role, used in roles.items()}
-        self._running, self._protocols = running, protocols
+        self._running, self._protocols, self._company = running, protocols, company
         self._counts: Counter[str] = Counter(trials=0, calls=0, failed=0)
         self._cost: float | None = None
         self._seen: set[int] = set()
@@ -45,12 +76,8 @@ class ModelCaller:
 
     def _advance(self, asked: int, answered: int) -> None:
         if self.live is None:
-            # Opening MLflow takes seconds, which a step served by the journal need not spend.
-            from medsway.tracking.store import LiveRun, Store
-
-            self.live = LiveRun(
-                Store(self._running.project), self._running.step, self._running.recipe
-            )
+            store = self._company.store(self._running.project)
+            self.live = store.live_run(self._running.step, self._running.recipe)
         if self.progress.advance(asked, answered):
             self.live.report(self.progress.answered, self.progress.asked)
 
@@ -71,7 +98,8 @@ class ModelCaller:
             )
 
     def __call__(self, trials: Iterable[Trial]) -> Iterator[Rollout]:
-        for rollout in drive(trials, self._protocols, self._sessions):
+        chunk = self._company.chunk(self._sessions.values())
+        for rollout in drive(trials, self._protocols, self._sessions, chunk):
             self._counts["trials"] += 1
             for exchange in rollout.exchanges:
                 self._count(exchange)
@@ -92,16 +120,22 @@ class ModelCaller:
         if self._cost is not None:
             metrics["cost"] = self._cost
         if counts["calls"]:
-            print(f"{self._running.step}: {counts['calls']} calls, {self.progress.answered} new")
+            say(f"{self._running.step}: {counts['calls']} calls, {self.progress.answered} new")
 
 
 @contextmanager
-def calling(running: RunningStep, protocols: Mapping[str, Protocol]) -> Iterator[ModelCaller]:
-    """Finishes the work on the way out. A failure shows in MLflow as a failed run."""
+def calling(
+    running: RunningStep, protocols: Mapping[str, Protocol], company: Company | None = None
+) -> Iterator[ModelCaller]:
+    """Finishes the work on the way out. A failure shows in MLflow as a failed run.
+
+    Whoever brings a `company` refills the journal first, and leaves the finished run to `track`.
+    """
     with closing(Journal(running.project.journal_path)) as journal:
-        # `dvc repro --single-item` skips `prepare`, and has already deleted this step's output.
-        refill(running.project, journal)
-        caller = ModelCaller(running, journal, protocols)
+        if company is None:
+            # `dvc repro --single-item` skips `prepare`, and has deleted this step's output.
+            refill(running.project, journal)
+        caller = ModelCaller(running, journal, protocols, company or Company())
         try:
             with closing(caller.progress):
                 yield caller
@@ -112,7 +146,7 @@ def calling(running: RunningStep, protocols: Mapping[str, Protocol]) -> Iterator
             raise
         manifest = running.finish()
         mark_journalled(journal, manifest)
-        if caller.live:
+        if caller.live and company is None:
             from medsway.tracking.runs import log_runs
 
             log_runs(caller.live.store, [manifest])

@@ -2,6 +2,7 @@
 
 import io
 import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ from ruamel.yaml.error import YAMLError
 
 from medsway.config.params import Params
 from medsway.errors import MedswayError
+from medsway.pipeline.recipes import EVALUATION
 
 _OUR_STAGE = re.compile(r"cues|(rollout|score|review|analyse)_.+")
 """The names of the generated stages that a project may cease to use."""
@@ -38,6 +40,15 @@ def check_stages(root: Path, params: Params) -> None:
             raise MedswayError(
                 f"params.yaml has {key}, but dvc.yaml has no stages for it: run `medsway upgrade`"
             )
+
+
+def frozen_rollouts(root: Path) -> set[str]:
+    """The studies whose rollout stage DVC is told never to run."""
+    file = root / "dvc.yaml"
+    text = file.read_text(encoding="utf-8-sig", errors="replace") if file.is_file() else ""
+    stages = _parse(text)["stages"] if "frozen" in text else {}
+    frozen = (name.partition("_") for name, s in stages.items() if _body(s).get("frozen"))
+    return {study for stage, _, study in frozen if stage == "rollout"}
 
 
 def _yaml() -> YAML:
@@ -110,13 +121,40 @@ def _drop_moved_metrics(present: Any, wanted: Any) -> None:
         present.pop("metrics", None)
 
 
+def _is_as_generated(stage: Any, name: str) -> bool:
+    """Of a stage that scores, reviews or analyses one model, as release 0.1.0 wrote them."""
+    step, _, study = name.partition("_")
+    body = _body(stage)
+    paths = (*body.get("deps", ()), *body.get("outs", ()))
+    return (
+        body.keys() <= {"desc", "cmd", "deps", "outs"}
+        and body.get("cmd") == f"medsway stage {step} {study}/${{item}}"
+        and all(re.match(rf"data/[a-z/]+/{re.escape(study)}(/\$|$)", str(path)) for path in paths)
+    )
+
+
+def _merge_evaluations(stages: Any, wanted: Any, params: Params) -> Iterator[str]:
+    """One stage for a study replaces three for each model, unless the user has changed those."""
+    for study in params.active_studies():
+        names = [f"{step}_{study}" for step in EVALUATION]
+        if not all(name in stages and _runs_medsway(stages[name]) for name in names):
+            continue
+        if all(_is_as_generated(stages[name], name) for name in names):
+            yield f"merges the stages {', '.join(names)} into {names[-1]}"
+            stages[names[-1]] = wanted[names[-1]]
+            del stages[names[0]], stages[names[1]]
+        else:
+            wanted.update({name: stages[name] for name in names})
+
+
 def upgraded(text: str, params: Params) -> tuple[str, list[str]]:
     """The file brought up to date, and a line for each change.
 
     A user's own stages stay, and so do their comments and their additions to our stages.
     """
     tree, fresh = _parse_with_comments(text), _parse(generated(params))
-    stages, wanted, changes = tree["stages"], fresh["stages"], []
+    stages, wanted = tree["stages"], fresh["stages"]
+    changes = list(_merge_evaluations(stages, wanted, params))
     for name in list(stages):
         if name not in wanted and _OUR_STAGE.fullmatch(name) and _runs_medsway(stages[name]):
             del stages[name]
@@ -135,7 +173,7 @@ def upgraded(text: str, params: Params) -> tuple[str, list[str]]:
             _drop_moved_metrics(_body(stages[name]), _body(stage))
             _add_lacking(_body(stages[name]), _body(stage))
             changes += [f"updates the stage {name}"] if repr(stages[name]) != before else []
-        position = list(stages).index(name) + 1
+        position = max(position, list(stages).index(name) + 1)
     before = repr(tree.get("metrics"))
     _add_lacking(tree, {"metrics": fresh["metrics"]})
     if repr(tree["metrics"]) != before:

@@ -8,11 +8,19 @@ from tqdm import tqdm
 _SECONDS_BETWEEN_LINES = 15
 
 
+def say(line: str) -> None:
+    """Prints above the bars."""
+    tqdm.write(line)
+
+
 class Progress:
+    """The bars of several threads stand under each other."""
+
     def __init__(self, name: str) -> None:
         self.asked = self.answered = 0
         self._name = name
-        self._bar = tqdm(desc=name, unit="call", delay=1, disable=not sys.stderr.isatty())
+        is_plain = not sys.stderr.isatty()
+        self._bar = tqdm(desc=name, unit="call", delay=1, leave=False, disable=is_plain)
         self._last = time.monotonic()
 
     def advance(self, asked: int, answered: int) -> bool:
@@ -25,7 +33,7 @@ class Progress:
             return False
         self._last = time.monotonic()
         if self._bar.disable:
-            print(f"{self._name}: {self.answered} of {self.asked} calls", file=sys.stderr)
+            sys.stderr.write(f"{self._name}: {self.answered} of {self.asked} calls\n")
         return True
 
     def close(self) -> None:

@@ -13,7 +13,8 @@ from medsway.pipeline.reading_settings import reading_settings
 from medsway.records import SUBJECT, digest
 from medsway.studies.registry import built_in, study_module
 
-PER_MODEL: tuple[Stage, ...] = ("rollout", "score", "review", "analyse")
+EVALUATION: tuple[Stage, ...] = ("score", "review", "analyse")
+PER_MODEL: tuple[Stage, ...] = ("rollout", *EVALUATION)
 _READING = ("reader", "reply_labels")
 """The keys of a study that only `score` uses."""
 

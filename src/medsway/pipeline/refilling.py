@@ -94,8 +94,8 @@ def refill(project: Project, journal: Journal) -> None:
     """Take in replies that came by `dvc pull`, or that the journal has lost."""
 
     def unread(manifests: Iterable[Manifest]) -> Iterator[Manifest]:
-        with_replies = (m for m in manifests if m.step.file(_REPLIES) in m.outputs)
-        return (manifest for manifest in with_replies if not journal.recall(_mark(manifest)))
+        stored = (m for m in manifests if m.step.file(_REPLIES) in m.outputs)
+        return (m for m in stored if m.metrics.get("calls") != 0 and not journal.recall(_mark(m)))
 
     before, last_whole = journal.size(), journal.recall(_SIZE)
     if has_lost_some := last_whole is None or before < int(last_whole):

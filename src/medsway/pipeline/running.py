@@ -10,6 +10,7 @@ from medsway.config.project import Project
 from medsway.files.hashes import hash_file
 from medsway.files.jsonfile import write_json
 from medsway.files.parquet import write_records
+from medsway.files.vault import Vault
 from medsway.pipeline.data_folder import DataFolder
 from medsway.pipeline.manifest import Manifest, Recipe, Step
 from medsway.provenance import Provenance
@@ -24,9 +25,13 @@ def git_commit(folder: Path) -> str:
 
 
 class RunningStep:
-    def __init__(self, project: Project, step: Step, recipe: Recipe) -> None:
+    def __init__(
+        self, project: Project, step: Step, recipe: Recipe, outputs_under: Path | None = None
+    ) -> None:
         self.project, self.step, self.recipe = project, step, recipe
-        self.data = DataFolder(project.root, project.vault)
+        self._target = outputs_under or project.root
+        # A connection of its own, as steps may run in several threads.
+        self.data = DataFolder(project.root, Vault(project.vault_path, project.params.hidden()))
         self.about = Provenance(
             identities={e.identity.epoch: e.identity for e in recipe.roles.values()}
         )
@@ -43,14 +48,14 @@ class RunningStep:
 
     def output(self, path: str) -> Path:
         self._outputs.append(path)
-        (self.project.root / path).parent.mkdir(parents=True, exist_ok=True)
-        return self.project.root / path
+        (self._target / path).parent.mkdir(parents=True, exist_ok=True)
+        return self._target / path
 
     def write(self, name: str, record: type[R], rows: Iterable[R]) -> int:
         """Hidden text is sealed. Verdicts and results hold none, and stay whole for a reviewer."""
         path = self.output(self.step.file(f"{name}.parquet"))
         has_text = record is not Verdict and "dataset" in record.__struct_fields__
-        return write_records(path, record, rows, self.project.vault if has_text else None)
+        return write_records(path, record, rows, self.data.vault if has_text else None)
 
     def inherit(self) -> Provenance:
         """Take over the provenance of every step read so far."""
@@ -67,7 +72,7 @@ class RunningStep:
             step=self.step,
             recipe=self.recipe,
             inputs={path: hash_file(root / path) for path in inputs},
-            outputs={path: hash_file(root / path) for path in sorted(self._outputs)},
+            outputs={path: hash_file(self._target / path) for path in sorted(self._outputs)},
             about=self.about,
             metrics={name: float(value) for name, value in self.metrics.items()},
             sources=tuple(sorted(self.sources, key=repr)),
@@ -78,5 +83,5 @@ class RunningStep:
             started=self._started,
             finished=utc_now(),
         )
-        write_json(root / self.step.manifest, manifest)
+        write_json(self._target / self.step.manifest, manifest)
         return manifest

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 import msgspec
 
 from medsway.engines.entry import ModelEntry
+from medsway.errors import MedswayError
 from medsway.records import Reply, Request
 from medsway.rollout.journal import Amount, Bill
 from medsway.rollout.settings import BudgetSettings
@@ -14,6 +15,10 @@ TEMPLATE_TOKENS = 128
 """Allowed for what a server puts around a prompt."""
 
 _WRITTEN = ("stop", "length", "refused")
+
+
+class OverBudgetError(MedswayError):
+    """The next call's worst case does not fit under a cap."""
 
 
 def cap_of(budget: BudgetSettings) -> Amount | None:

@@ -63,27 +63,32 @@ def as_quotable(reply: Reply, markers: Markers) -> Reply:
 
 
 def drive(
-    trials: Iterable[Trial], protocols: Mapping[str, Protocol], sessions: Mapping[str, Session]
+    trials: Iterable[Trial],
+    protocols: Mapping[str, Protocol],
+    sessions: Mapping[str, Session],
+    most_trials: int = CHUNK,
 ) -> Iterator[Rollout]:
     """Answer the trials, in order. `sessions` is keyed by role; roles may share one."""
     keepers = [one.model.entry for one in sessions.values() if one.model.identity.keeps_history]
     preferred = max((one.model.entry.conversations_at_once for one in sessions.values()), default=1)
     retries = max((entry.retries for entry in keepers if isinstance(entry, RemoteEntry)), default=0)
     known = {"once": once, **protocols}
-    for chunk in _chunks(trials, OPEN_CONVERSATIONS if keepers else preferred):
+    for chunk in _chunks(trials, most_trials, OPEN_CONVERSATIONS if keepers else preferred):
         rollouts = _drive_chunk(chunk, known, sessions)
         if keepers:
             _hold_lost_conversations_again(rollouts, known, sessions, retries)
         yield from rollouts
 
 
-def _chunks(trials: Iterable[Trial], most_conversations: float) -> Iterator[list[Trial]]:
+def _chunks(
+    trials: Iterable[Trial], most_trials: int, most_conversations: float
+) -> Iterator[list[Trial]]:
     chunk: list[Trial] = []
     conversations = 0
     for trial in trials:
         chunk.append(trial)
         conversations += trial.protocol != "once"
-        if len(chunk) >= CHUNK or conversations >= most_conversations:
+        if len(chunk) >= most_trials or conversations >= most_conversations:
             yield chunk
             chunk, conversations = [], 0
     if chunk:

@@ -2,8 +2,9 @@
 
 import logging
 import sqlite3
+import threading
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
@@ -12,9 +13,10 @@ from filelock import FileLock, Timeout
 
 from medsway.engines.base import Engine
 from medsway.engines.entry import ModelEntry
+from medsway.engines.interrupts import check_interrupt
 from medsway.errors import MedswayError
 from medsway.records import Identity, Reply, Request
-from medsway.rollout.budget import bill_for, cap_of, over_budget, worst_case
+from medsway.rollout.budget import OverBudgetError, bill_for, cap_of, over_budget, worst_case
 from medsway.rollout.disk import is_full, reserving
 from medsway.rollout.journal import Journal
 from medsway.rollout.settings import BudgetSettings
@@ -25,6 +27,9 @@ T = TypeVar("T")
 
 _SET_ASIDE = "/other-version"
 """Ends the key of a paid reply that `on_version_change: stop` did not accept."""
+
+_writing = threading.RLock()
+"""Threads queue here for the journal. SQLite would have them sleep and try again."""
 
 log = logging.getLogger(__name__)
 
@@ -76,6 +81,7 @@ class Session:
         self._unaffordable: Request | None = None
 
     def answer(self, pending: Mapping[str, Pending]) -> dict[str, Reply]:
+        check_interrupt()
         self._pending = pending
         self._replies = self._journal.get(list(pending))
         if len(self._replies) < len(pending):
@@ -135,8 +141,11 @@ class Session:
         try:
             lock.acquire(blocking=False)
         except Timeout:
-            log.warning("%s: waiting for another process that calls this model", self.model.key)
-            lock.acquire()
+            log.warning("%s: waiting for another process or step that calls it", self.model.key)
+        while not lock.is_locked:
+            check_interrupt()
+            with suppress(Timeout):
+                lock.acquire(timeout=1)
         try:
             yield
         finally:
@@ -185,7 +194,8 @@ class Session:
             self._check_identity()
         self._raise_alarm(self._alarm)
         if missing := self._missing():
-            self._raise_alarm(self._truncation.alarm or self._shortfall(len(missing)))
+            self._raise_alarm(self._truncation.alarm)
+            raise self._shortfall(len(missing))
 
     def _spend(self, engine: Engine, missing: dict[str, Request]) -> None:
         """Calls cost less than their worst case, so what did not fit the cap may fit afterwards."""
@@ -196,12 +206,13 @@ class Session:
             if self._alarm or not (self._unaffordable and 0 < len(missing) < count):
                 return
 
-    def _shortfall(self, unanswered: int) -> str:
+    def _shortfall(self, unanswered: int) -> MedswayError:
+        key = self.model.key
         if self._unaffordable is None:
-            return f"the engine left {unanswered:,} calls unanswered"
+            return MedswayError(f"{key}: the engine left {unanswered:,} calls unanswered")
         worst = worst_case(self.model.entry, self._unaffordable)
-        return (
-            f"stopped with {unanswered:,} calls to go: "
+        return OverBudgetError(
+            f"{key}: stopped with {unanswered:,} calls to go: "
             f"{over_budget(self._budget, self._journal.spent(), worst)}. "
             "Raise it in params.yaml to go on; `medsway estimate` shows what is left to pay"
         )
@@ -232,7 +243,8 @@ class Session:
     def _write(self, action: Callable[[], T]) -> T:
         """On a full disk, give up the reserve and stop: the calls in flight fit in its place."""
         try:
-            return action()
+            with _writing:
+                return action()
         except sqlite3.OperationalError as error:
             if not is_full(error):
                 raise

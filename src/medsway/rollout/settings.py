@@ -9,6 +9,9 @@ class RolloutSettings(Section):
     max_failed: float = Field(
         0.0, ge=0, le=1, description="The share of a stage's trials that may end in a failed call."
     )
+    models_at_once: int = Field(
+        32, ge=1, le=256, description="The most endpoints that are asked at the same time."
+    )
 
 
 class BudgetSettings(Section):

@@ -34,6 +34,11 @@ class ReviewSettings(Section):
         {}, description="The model that takes each part in the review, such as `judge`."
     )
 
+    @property
+    def is_set(self) -> bool:
+        """Left as it is by default, a review calls no model."""
+        return bool(self.model_fields_set)
+
 
 class StudySettings(Section):
     """`plan` depends on every key but `models`, `roles`, `review`, `reader` and `reply_labels`."""

@@ -182,6 +182,9 @@ class Store:
             )
         return str(run.info.run_id)
 
+    def live_run(self, step: Step, recipe: Recipe) -> "LiveRun":
+        return LiveRun(self, self.begin(step, recipe))
+
     def begin_logging(self, manifest: Manifest) -> str:
         """The same. A run half filled from other inputs is ended, as its parameters are fixed."""
         while True:
@@ -247,9 +250,8 @@ class Store:
 class LiveRun:
     """The run of a step that is calling a model, from its first call on."""
 
-    def __init__(self, store: Store, step: Step, recipe: Recipe) -> None:
-        self.store = store
-        self._run_id = store.begin(step, recipe)
+    def __init__(self, store: Store, run_id: str) -> None:
+        self.store, self._run_id = store, run_id
 
     def report(self, answered: int, asked: int) -> None:
         # A store that is briefly away must not end a paid rollout.

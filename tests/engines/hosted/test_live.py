@@ -9,7 +9,7 @@ from aiohttp import web
 
 from medsway.engines.remote.live import PROBE
 from medsway.engines.remote.responses import Response
-from medsway.engines.remote.throttle import LONGEST_BACKOFF, backoff
+from medsway.engines.remote.throttle import LONGEST_BACKOFF, Throttle, backoff
 from medsway.errors import MedswayError
 from tests.endpoint import FAULTS, ask, echo, error, prompt_of, questions, request, spent
 
@@ -120,6 +120,22 @@ def test_no_call_is_sent_before_retry_after_has_passed(server, tmp_path):
     server.respond = lambda body: echo(body) if server.times[1:] else error(429, "wait", refusal)
     ask(server.entry(), questions(5), tmp_path)
     assert server.times[1] - server.times[0] >= 0.4
+
+
+def test_models_at_one_address_share_its_rate_limit():
+    async def waits():
+        refused, neighbour, stranger = (Throttle(10, where) for where in ("one", "one", "other"))
+        for throttle in (refused, neighbour, stranger):
+            throttle.open_up()
+        for _ in range(3):
+            refused.refused(time.monotonic(), retry_after=0.05)
+        entering = [asyncio.create_task(t.enter()) for t in (neighbour, stranger) for _ in range(10)]
+        await asyncio.sleep(0)
+        during_the_pause = neighbour.in_flight, stranger.in_flight
+        await entering[0]
+        return during_the_pause, neighbour.in_flight
+
+    assert asyncio.run(waits()) == ((0, 10), 4)
 
 
 @pytest.mark.parametrize(

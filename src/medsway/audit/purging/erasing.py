@@ -14,6 +14,7 @@ from medsway.files.jsonfile import is_our_json
 from medsway.files.parquet import read_records, record_in, values_in
 from medsway.files.vault import Vault
 from medsway.pipeline.dvc_cache import DvcCache
+from medsway.pipeline.handover import Handover
 from medsway.pipeline.manifest import STAGES, Manifest
 from medsway.pipeline.refilling import leftover_databases, whole_journal
 from medsway.records import Exchange
@@ -143,6 +144,7 @@ def erase(project: Project, target: Target, manifests: list[Manifest]) -> Iterat
     The outputs go last, since they tell what the text is if this is stopped and run again.
     """
     cache = DvcCache(project)
+    Handover(project.root).clear()
     if local.database(project).is_file():
         yield f"MLflow: {_runs(project, target)} runs"
     replies, seals = _databases(project, target, [*stage_files(project), *cache.files()])

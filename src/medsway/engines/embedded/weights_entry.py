@@ -27,6 +27,7 @@ _FIRST_TOKENS: tuple[Ability, ...] = ("letters", "continuations", "schema")
 class WeightsEntry(ModelEntry):
     """`name` is a Hugging Face Hub id, or a folder written by `save_pretrained`."""
 
+    loads_weights = True
     offered: ClassVar[tuple[Ability, ...]]
     """What the engine can do, whatever the model."""
 

@@ -15,6 +15,7 @@ from medsway.engines.base import Ledger
 from medsway.engines.hosted.batch_api import Batch, BatchApi
 from medsway.engines.hosted.client import Client
 from medsway.engines.hosted.negotiation import Negotiation
+from medsway.engines.interrupts import run_until_interrupted
 from medsway.engines.remote.diagnosis import Fault
 from medsway.engines.remote.live import prefix_order
 from medsway.engines.remote.responses import Response, dig, listed
@@ -39,7 +40,7 @@ class BatchEngine:
 
     def answer(self, requests: Mapping[str, Request], ledger: Ledger) -> None:
         self._negotiation.recall(ledger)
-        asyncio.run(self._answer(requests, ledger))
+        run_until_interrupted(lambda: self._answer(requests, ledger))
 
     async def _answer(self, requests: Mapping[str, Request], ledger: Ledger) -> None:
         # A file of results is as large as all its replies, each of which has the usual limit.

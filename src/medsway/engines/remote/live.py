@@ -2,16 +2,15 @@
 
 import asyncio
 import logging
-import signal
-import threading
 from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import Awaitable, Callable, Iterator, Mapping
-from contextlib import AbstractAsyncContextManager, contextmanager, suppress
+from collections.abc import Awaitable, Callable, Mapping
+from contextlib import AbstractAsyncContextManager, suppress
 from dataclasses import dataclass
 from typing import TypeAlias
 
 from medsway.engines.base import Ledger
+from medsway.engines.interrupts import catching_interrupts
 from medsway.engines.remote.diagnosis import Fault, diagnose
 from medsway.engines.remote.endpoint import Endpoint
 from medsway.engines.remote.responses import NO_RESPONSE, Response
@@ -78,7 +77,7 @@ class _Call:
     request: Request
     failures: int = 0
     answered_before: int = 0
-    """How many calls of the run had been answered when this one last failed."""
+    """How many calls the address had answered when this one last failed."""
 
 
 class _Run:
@@ -91,7 +90,7 @@ class _Run:
         self._attempt = attempt
         self._ledger = ledger
         self._queue = deque(_Call(key, requests[key]) for key in prefix_order(requests))
-        self._throttle = Throttle(self._entry.concurrency)
+        self._throttle = Throttle(self._entry.concurrency, self._entry.destination)
         self._stopped = asyncio.Event()
         self._error: BaseException | None = None
         self._workers: list[asyncio.Task[None]] = []
@@ -106,7 +105,7 @@ class _Run:
     async def run(self) -> BaseException | None:
         count = min(self._entry.concurrency * WORKERS_PER_PLACE, len(self._queue))
         asyncio.get_running_loop().call_later(FIRST_CALL_SECONDS, self._throttle.open_up)
-        with self._catching_interrupts():
+        with catching_interrupts(self._interrupt):
             self._workers = [asyncio.create_task(self._work()) for _ in range(count)]
             await asyncio.gather(*self._workers, return_exceptions=True)
         return self._error
@@ -178,9 +177,9 @@ class _Run:
             await self._count_failing(outcome)
         wait = backoff(call.failures, outcome.retry_after)
         # While other calls get through, a rate limit is a queue and not a failure.
-        if outcome.status != 429 or call.answered_before == self._answered:
+        if outcome.status != 429 or call.answered_before == self._throttle.address.answered:
             call.failures += 1
-        call.answered_before = self._answered
+        call.answered_before = self._throttle.address.answered
         retried = outcome.action == "retry" and not spoils_session(call.request, outcome)
         if retried and call.failures <= self._entry.retries:
             return wait
@@ -255,15 +254,3 @@ class _Run:
         self._stop(KeyboardInterrupt())
         count = self._throttle.in_flight
         log.warning("Waiting for the %d calls in flight. Press Ctrl-C again to drop them.", count)
-
-    @contextmanager
-    def _catching_interrupts(self) -> Iterator[None]:
-        if threading.current_thread() is not threading.main_thread():
-            yield
-            return
-        loop = asyncio.get_running_loop()
-        before = signal.signal(signal.SIGINT, lambda *_: loop.call_soon_threadsafe(self._interrupt))
-        try:
-            yield
-        finally:
-            signal.signal(signal.SIGINT, before)

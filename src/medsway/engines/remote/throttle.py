@@ -2,8 +2,10 @@
 
 import asyncio
 import random
+import threading
 import time
 from collections import deque
+from weakref import WeakValueDictionary
 
 FIRST_BACKOFF = 0.25
 LONGEST_BACKOFF = 30.0
@@ -17,21 +19,36 @@ def backoff(failures: int, retry_after: float) -> float:
     return max(retry_after, wait / 2) + random.uniform(0, wait / 2)
 
 
+class Address:
+    """What a server has lately answered and refused. All the models there share its rate limit."""
+
+    _in_use: "WeakValueDictionary[str, Address]" = WeakValueDictionary()
+    _finding = threading.Lock()
+
+    def __init__(self) -> None:
+        self.answered = self.refused_in_a_row = self.shrinks = 0
+        self.shrunk_at = self.paused_until = 0.0
+
+    @classmethod
+    def at(cls, destination: str) -> "Address":
+        with cls._finding:
+            return cls._in_use.setdefault(destination, cls())
+
+
 class Throttle:
     """A limit on calls in flight that shrinks by a factor when refused and grows back by steps.
 
     It starts at one, so that a bad key or a refused parameter is found by a single call.
     """
 
-    def __init__(self, most: int) -> None:
-        self.limit = 1.0
+    def __init__(self, most: int, destination: str) -> None:
+        self.address = Address.at(destination)
         self.in_flight = 0
-        self._most = most
-        self._opened = False
+        self._limit, self._most = 1.0, most
+        self._shrinks = self.address.shrinks
+        self._opened = self._is_over = False
         self._waiting: deque[asyncio.Future[None]] = deque()
-        self._refused_in_a_row = 0
-        self._shrunk_at = 0.0
-        self._paused_until = 0.0
+        self._end_of_pause = 0.0
 
     async def enter(self) -> float:
         """Wait for a place. Returns the time, for `refused`."""
@@ -47,35 +64,46 @@ class Throttle:
 
     def open_up(self) -> None:
         if not self._opened:
-            self._opened, self.limit = True, self._most
+            self._opened, self._limit = True, self._most
             self._let_in()
 
     def answered(self) -> None:
-        self._refused_in_a_row = 0
-        self.limit = min(self.limit + _GROW, self._most)
+        self.address.answered += 1
+        self.address.refused_in_a_row = 0
+        self._limit = min(self._limit + _GROW, self._most)
         self.open_up()
 
     def refused(self, started: float, retry_after: float) -> None:
         """A call that began at `started` met a rate limit."""
-        now = time.monotonic()
+        address, now = self.address, time.monotonic()
         # One refusal may be one busy replica. Several in a row are the account's limit.
-        self._refused_in_a_row += 1
+        address.refused_in_a_row += 1
         # Calls that were out before the limit last shrank say nothing of the new one.
-        if self._refused_in_a_row >= _REFUSALS_TO_SHRINK and started > self._shrunk_at:
-            self.limit, self._shrunk_at = max(self.limit * _SHRINK, 1.0), now
-        if self._refused_in_a_row >= min(_REFUSALS_TO_PAUSE, self.limit) and retry_after:
-            self._paused_until = max(self._paused_until, now + retry_after)
-            asyncio.get_running_loop().call_later(retry_after + 0.002, self._let_in)
+        if address.refused_in_a_row >= _REFUSALS_TO_SHRINK and started > address.shrunk_at:
+            address.shrinks, address.shrunk_at = address.shrinks + 1, now
+        self._shrink()
+        if address.refused_in_a_row >= min(_REFUSALS_TO_PAUSE, self._limit) and retry_after:
+            address.paused_until = max(address.paused_until, now + retry_after)
 
     def resume(self) -> None:
-        """End a pause, so that those who wait can see that the run is over."""
-        self._paused_until = 0.0
+        """Ignore any pause, so that those who wait can see that the run is over."""
+        self._is_over = True
         self._let_in()
 
+    def _shrink(self) -> None:
+        """Once for each time that this model or another was told to slow down."""
+        seen, self._shrinks = self._shrinks, self.address.shrinks
+        self._limit = max(self._limit * _SHRINK ** (self._shrinks - seen), 1.0)
+
     def _let_in(self) -> None:
-        if time.monotonic() < self._paused_until:
+        self._shrink()
+        end = self.address.paused_until
+        if (left := end - time.monotonic()) > 0 and not self._is_over:
+            if end != self._end_of_pause:
+                self._end_of_pause = end
+                asyncio.get_running_loop().call_later(left + 0.002, self._let_in)
             return
-        while self._waiting and self.in_flight + 1 <= self.limit:
+        while self._waiting and self.in_flight + 1 <= self._limit:
             if not (place := self._waiting.popleft()).done():
                 self.in_flight += 1
                 place.set_result(None)

@@ -11,6 +11,7 @@ from pydantic import Field
 
 from medsway.engines.base import Ledger
 from medsway.engines.entry import ModelEntry
+from medsway.engines.interrupts import check_interrupt
 from medsway.errors import MedswayError
 from medsway.records import Ability, Identity, Reply, Request, digest, storable, utc_now
 
@@ -27,6 +28,7 @@ class SimulatedEngine:
             (key, request) for key, request in requests.items() if ledger.admit(key, request)
         )
         while batch := list(islice(admitted, BATCH)):
+            check_interrupt()
             now = utc_now()
             ledger.deliver({key: self._reply(request, now) for key, request in batch})
 

@@ -9,18 +9,25 @@ from medsway.files.jsonfile import write_json
 from medsway.pipeline.corrected_trials import note_trials
 from medsway.pipeline.datasets import find_origins
 from medsway.pipeline.gate_inputs import gate_inputs
+from medsway.pipeline.handover import Handover
 from medsway.pipeline.manifest import Recipe, Step
-from medsway.pipeline.recipes import idle_steps, report_code, settings_of, steps
+from medsway.pipeline.recipes import EVALUATION, idle_steps, report_code, settings_of, steps
 from medsway.pipeline.refilling import whole_journal
 from medsway.pipeline.staleness import recipe_of
 from medsway.records import digest
 
 # Stages depend on these as wholes, and DVC wants them to exist even when they are empty.
-_FOLDERS = ("pull", "cues", *(f"manifests/{s}" for s in ("pull", "cues", "plan", "analyse")))
+_FOLDERS = (
+    "pull",
+    "cues",
+    "plan",
+    *(f"manifests/{s}" for s in ("pull", "cues", "plan", "analyse")),
+)
 
 
 def run(project: Project) -> None:
     params, origins = project.params, find_origins(project)
+    Handover(project.root).clear()
     with whole_journal(project) as journal:
         for step in (*steps(params), *idle_steps(params)):
             recipe = recipe_of(project, step, origins)
@@ -31,5 +38,7 @@ def run(project: Project) -> None:
     compare = digest(settings_of(Step("compare"), params))
     report = Recipe(gate_inputs(project) | {"compare": compare}, report_code(params))
     write_json(project.root / "data/prepare/report.json", report)
-    for folder in _FOLDERS:
+    studies = (step.key for step in (*steps(params), *idle_steps(params)) if step.stage == "plan")
+    read_by_evaluate = ("rollout", *(f"prepare/{stage}" for stage in EVALUATION))
+    for folder in (*_FOLDERS, *(f"{f}/{study}" for study in studies for f in read_by_evaluate)):
         (project.root / "data" / folder).mkdir(parents=True, exist_ok=True)

@@ -1,0 +1,38 @@
+"""Does the work of the project in this folder in one process, with no DVC and no MLflow."""
+
+import gc
+import shutil
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+from unittest.mock import Mock
+
+from medsway.config.project import Project
+from medsway.pipeline.manifest import Manifest
+from medsway.pipeline.recipes import steps
+from medsway.pipeline.stages import identify, prepare, report
+from medsway.pipeline.starting import run_step
+
+
+def _copy_evidence(manifest: Manifest, target: Path) -> None:
+    for path in (*manifest.inputs, *manifest.outputs):
+        (target / path).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(path, target / path)
+
+
+def main() -> None:
+    gc.set_threshold(100_000)
+    store = Mock(download_evidence=_copy_evidence)
+    sys.modules["medsway.tracking.store"] = SimpleNamespace(Store=lambda project: store)
+    sys.modules["medsway.tracking.runs"] = Mock()
+    project = Project.find()
+    identify.run(project)
+    prepare.run(project)
+    for step in steps(project.params):
+        run_step(project, step)
+    report.run(project)
+    gc.freeze()
+
+
+if __name__ == "__main__":
+    main()

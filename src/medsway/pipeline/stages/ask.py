@@ -1,0 +1,46 @@
+"""Does the waiting rollouts side by side, since DVC runs one stage at a time. It always runs.
+
+No stage depends on this one, so `dvc repro rollout_STUDY@MODEL` still asks only that model.
+"""
+
+from collections import defaultdict
+
+from medsway.config.project import Project
+from medsway.pipeline.dvc_file import frozen_rollouts
+from medsway.pipeline.handover import Handover, is_done
+from medsway.pipeline.identities import current_identity
+from medsway.pipeline.manifest import Step
+from medsway.pipeline.recipes import roles_of, steps
+
+
+def _waiting(project: Project) -> list[Step]:
+    """A model whose weights are loaded here keeps a process to itself."""
+    params, frozen = project.params, frozen_rollouts(project.root)
+    return [
+        step
+        for step in steps(params)
+        if step.stage == "rollout"
+        and step.study not in frozen
+        and not any(params.models[key].loads_weights for key in roles_of(step, params).values())
+        and not is_done(project.root, step)
+    ]
+
+
+def _lane(project: Project, model: str) -> tuple[str, str]:
+    """Rollouts with the same lane take turns."""
+    destination = project.params.models[model].destination
+    # Ollama would unload one model to answer for another, at every call.
+    swaps_models = current_identity(project, model).facts.get("server") == "ollama"
+    return destination, "" if destination == "local" or swaps_models else model
+
+
+def run(project: Project) -> None:
+    waiting = _waiting(project)
+    if len(waiting) < 2:
+        return
+    from medsway.pipeline.lanes import roll_out_together
+
+    lanes = defaultdict(list)
+    for step in waiting:
+        lanes[_lane(project, step.model)].append(step)
+    roll_out_together(project, list(lanes.values()), Handover(project.root))

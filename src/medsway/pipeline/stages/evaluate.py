@@ -1,0 +1,59 @@
+"""Scores, reviews and analyses a study's rollouts, for all its models in one process.
+
+DVC keeps the outputs from one run to the next, and only the steps that are out of date are run.
+"""
+
+import subprocess
+import sys
+
+from medsway.config.params import Params
+from medsway.config.project import Project
+from medsway.errors import MedswayError, nearest
+from medsway.pipeline.handover import discard, is_done
+from medsway.pipeline.manifest import Step
+from medsway.pipeline.recipes import EVALUATION, roles_of
+from medsway.pipeline.starting import run_step
+
+
+def _tidy(project: Project, study: str, models: list[str]) -> bool:
+    """Makes the folders that DVC expects, and says whether a departed model had outputs there."""
+    departed = []
+    for stage in EVALUATION:
+        for folder in (f"data/{stage}/{study}", f"data/manifests/{stage}/{study}"):
+            (project.root / folder).mkdir(parents=True, exist_ok=True)
+        manifests = (project.root / "data/manifests" / stage / study).glob("*.json")
+        departed += [Step.of(stage, study, m.stem) for m in manifests if m.stem not in models]
+    for step in departed:
+        discard(project.root, step)
+    return bool(departed)
+
+
+def _may_load_weights(step: Step, params: Params) -> bool:
+    """Only the end of its process is sure to give a model's memory back."""
+    is_idle = step.stage == "review" and not params.all_studies()[step.study].review.is_set
+    return not is_idle and any(
+        params.models[m].loads_weights for m in roles_of(step, params).values()
+    )
+
+
+def run(project: Project, study: str) -> int:
+    root, params = project.root, project.params
+    if study not in params.all_studies():
+        hint = nearest(study, params.all_studies())
+        raise MedswayError(f"params.yaml has no study '{study}'; {hint}")
+    models = params.all_studies()[study].models
+    work = [Step.of(stage, study, model) for model in models for stage in EVALUATION]
+    # DVC does not say when a stage is forced, but otherwise something would have changed.
+    is_forced = not _tidy(project, study, models) and all(is_done(root, step) for step in work)
+    for step in work:
+        if not is_forced and is_done(root, step):
+            continue
+        print(f"Running step '{step}'", flush=True)
+        discard(root, step)
+        if not _may_load_weights(step, params):
+            run_step(project, step)
+        elif status := subprocess.call(
+            [sys.executable, "-m", "medsway", "stage", step.stage, step.key]
+        ):
+            return status
+    return 0
