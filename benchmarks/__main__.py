@@ -17,15 +17,19 @@ from medsway.records import utc_now
 FORMAT = 1
 LATEST = Path(__file__).with_name("latest.json")
 SCORING = {"cue_after": 4, "few_shot": 4, "cue_first": 1.3, "option_order": 1.3, "sham": 1.3}
-TARGETS = {**SCORING, "of_peak": 0.7, "generation": 1.5, "http_vs_inspect": 3, "http_vs_sdk": 0.8}
-ROWS = (*TARGETS, "cloze", "llama_server", "scaling", "nothing_to_do")
+LLAMA = {"decode_one": 0.9, "decode_many": 1.3, "prefill": 1.5}
+TARGETS = {
+    **{"endpoints": 0.75, "own_work": 0.6, "http_vs_inspect": 3, "http_vs_sdk": 0.8},
+    **{**SCORING, "of_peak": 0.7, "sliding_window": 2.5, "generation": 1.5, **LLAMA},
+}
+ROWS = ("scaling", "nothing_to_do", *TARGETS, "cloze")
 
 
 def _arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
     parser.add_argument("rows", nargs="*", help=f"all by default: {' '.join(ROWS)}")
     parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct")
-    parser.add_argument("--rounds", type=int, default=3, help="the best one counts")
+    parser.add_argument("--rounds", type=int, default=1, help="the best one counts")
     parser.add_argument("--scale", type=float, default=1, help="multiplies the number of items")
     parser.add_argument(
         "--shared", action="store_true", help="for a busy machine: one thread, and CPU time"
@@ -49,7 +53,7 @@ def summary(name: str, row: dict[str, Any]) -> str:
     if name not in TARGETS:
         return f"{name}: {json.dumps(_without_samples(row))}"
     notes = [f"target {TARGETS[name]}", "met" if row["ratio"] >= TARGETS[name] else "MISSED"]
-    notes += ["the scores DISAGREE"] * (row.get("agrees") is False)
+    notes += ["the results DISAGREE"] * (row.get("agrees") is False)
     notes += ["on the bundled sample"] * (row.get("data") == "sample")
     notes += ["other processes were running"] * row["disturbed"]
     return f"{name}: {row['ratio']:.2f} ({'; '.join(notes)})"
@@ -74,6 +78,12 @@ def main() -> int:
 
         return Models(args.model, clock, args.scale, stack)
 
+    @cache
+    def generation() -> Any:
+        from benchmarks.generation import Generation
+
+        return Generation(clock, args.scale, stack)
+
     def measure(name: str) -> Any:
         from benchmarks import calls, pipeline
 
@@ -81,6 +91,10 @@ def main() -> int:
             return calls.measure(name.removeprefix("http_vs_"), clock)
         if name == "scaling":
             return pipeline.scaling(clock, args.scale)
+        if name in ("endpoints", "own_work"):
+            return getattr(pipeline, name)(args.scale)
+        if name in LLAMA:
+            return getattr(generation(), name)()
         if name == "nothing_to_do":
             return pipeline.nothing_to_do(clock)
         return models().scoring(name) if name in SCORING else getattr(models(), name)()

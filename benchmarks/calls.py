@@ -37,7 +37,7 @@ def _through_the_journal(base_url: str, prompts: list[str], concurrency: int) ->
 
 def measure(rival: str, clock: Clock) -> dict[str, Any]:
     """In wall time on any machine: much of it is spent waiting."""
-    clock = Clock(clock.rounds, shared=False)
+    clock = Clock(max(clock.rounds, 3 if rival == "sdk" else 1), shared=False)
     prompts = [f"Case {i}. {'A patient presents with a cough. ' * 20}" for i in range(CALLS)]
     python, script = (
         (sys.executable, "sdk_loop.py")

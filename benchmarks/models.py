@@ -1,6 +1,6 @@
-"""The embedded engine against lm-evaluation-harness and llama-server, all in float32 or as said."""
+"""The embedded engine against lm-evaluation-harness, both in float32."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from functools import cached_property, partial
 from pathlib import Path
@@ -9,14 +9,17 @@ from typing import Any
 import numpy as np
 import torch
 from msgspec.structs import replace
+from transformers import Gemma3ForCausalLM, Gemma3TextConfig
 
 from benchmarks import peer, workloads
 from benchmarks.timing import Clock, Contender
 from medsway.engines.base import Engine
 from medsway.engines.embedded.engine import EmbeddedEngine
 from medsway.engines.embedded.entry import EmbeddedEntry
+from medsway.engines.embedded.kernels import NATIVE_BFLOAT16, speed_up
+from medsway.engines.embedded.loading import choose_runner
+from medsway.engines.embedded.plain import PlainRunner
 from medsway.engines.embedded.trie import Trie
-from medsway.engines.hosted.entry import HostedEntry
 from medsway.engines.weights import fetch_weights, find_weights
 from medsway.records import Reply, Request
 
@@ -25,6 +28,11 @@ SCORING_BATCHES = (1, 4)
 GENERATED_TOKENS = 64
 TOLERANCE = 1e-3
 MATRIX = 2048
+GEMMA_3 = {
+    **{"hidden_size": 640, "intermediate_size": 2048, "num_hidden_layers": 18, "head_dim": 256},
+    **{"num_attention_heads": 4, "num_key_value_heads": 1, "sliding_window": 128},
+}
+"""Gemma 3 270M's layers, with a window short enough for these prompts to pass it."""
 
 
 class _Collector:
@@ -70,7 +78,7 @@ class Models:
         entry = EmbeddedEntry(engine="embedded", name=name, device="cpu")
         engine = entry.open(Path(), entry.identify(Path()))
         assert isinstance(engine, EmbeddedEngine)
-        self._engine = engine
+        self._engine, self._scored = engine, {}
         self._about = {"model": name, "threads": torch.get_num_threads()}
 
     @cached_property
@@ -84,45 +92,77 @@ class Models:
     def _prompts(self, requests: Sequence[Request]) -> list[str]:
         return [self._engine.prompter.render(request)[0] for request in requests]
 
-    def _letters(self, requests: Sequence[Request], kind: str, size: int) -> list[list[float]]:
+    def _letters(self, kind: str, size: int, requests: Sequence[Request]) -> list[list[float]]:
         forms = [[gap + x for x in request.choices for gap in ("", " ")] for request in requests]
         job = {"prompts": self._prompts(requests), "continuations": forms, "batch_size": size}
         scores = iter(self._harness.ask(kind=kind, **job))
         return [[np.logaddexp(next(scores), next(scores)) for _ in r.choices] for r in requests]
 
     def _race(self, requests: list[Request], theirs: Any, sizes: Sequence[int]) -> tuple[Any, ...]:
-        pid = self._harness.pid
-        rivals = {f"harness, batch {n}": Contender(partial(theirs, n), pid) for n in sizes}
+        pid, ways = self._harness.pid, {size: partial(theirs, size) for size in sizes}
+        size = self._clock.fastest(ways, requests[: max(sizes)], pid)
         ours = Contender(partial(answer, self._engine, requests))
-        samples, outputs = self._clock.race({"medsway": ours, **rivals}, rivals)
+        harness = Contender(partial(theirs, size, requests), pid)
+        samples, outputs = self._clock.race({"medsway": ours, "harness": harness})
         seconds = {name: self._clock.seconds(sample) for name, sample in samples.items()}
-        best = min(rivals, key=seconds.__getitem__)
         row = {
-            "ratio": seconds[best] / seconds["medsway"],
+            "ratio": seconds["harness"] / seconds["medsway"],
             "seconds": seconds["medsway"],
-            "against": f"lm_eval {self._harness.greeting}: {best}",
+            "against": f"lm_eval {self._harness.greeting}, batch {size}",
             **self._about,
-            **self._clock.describe(samples, ("medsway", best)),
+            **self._clock.describe(samples, samples),
         }
-        return row, outputs["medsway"], outputs[best]
+        return row, outputs["medsway"], outputs["harness"]
 
     def _trie(self, requests: Sequence[Request]) -> Trie:
         return Trie([self._engine.prompter.prompt(request).tokens for request in requests])
 
     def scoring(self, name: str) -> Row:
-        requests, data = workloads.requests(workloads.SCORING[name], self._scale)
-        harness = partial(self._letters, requests, "tokens")
-        row, ours, theirs = self._race(requests, harness, SCORING_BATCHES)
-        tokens = sum(reply.prompt_tokens for reply in ours)
-        sizes = {"tokens": tokens, "unique_tokens": len(self._trie(requests))}
-        return {**row, "data": data, **sizes, **agreement(ours, theirs)}
+        if name not in self._scored:
+            requests, data = workloads.requests(workloads.SCORING[name], self._scale)
+            peak = matrix_peak(torch.float32)
+            row, ours, theirs = self._race(
+                requests, partial(self._letters, "tokens"), SCORING_BATCHES
+            )
+            self._scored[name] = (
+                row
+                | agreement(ours, theirs)
+                | {
+                    "data": data,
+                    "tokens": sum(reply.prompt_tokens for reply in ours),
+                    "unique_tokens": len(self._trie(requests)),
+                    "gflop": self._flops(requests) / 1e9,
+                    "peak_gflops": peak,
+                }
+            )
+        return self._scored[name]
+
+    def sliding_window(self) -> Row:
+        """Random weights, under this model's tokenizer. Both ways get the tuned products."""
+        config = {**GEMMA_3, "vocab_size": self._engine.runner.model.config.vocab_size}
+        models = [Gemma3ForCausalLM(Gemma3TextConfig(**config)).eval() for _ in range(2)]
+        models[1].load_state_dict(models[0].state_dict())
+        runners = {"packed": choose_runner(models[0]), "plain": PlainRunner(models[1])}
+        speed_up(models[1])
+        requests, data = workloads.requests(workloads.SCORING["cue_after"], self._scale)
+        engines = {
+            n: EmbeddedEngine(self._engine.prompter, r, "random") for n, r in runners.items()
+        }
+        runs = {name: Contender(partial(answer, one, requests)) for name, one in engines.items()}
+        samples, replies = self._clock.race(runs)
+        return {
+            "ratio": self._clock.seconds(samples["plain"]) / self._clock.seconds(samples["packed"]),
+            "data": data,
+            **agreement(replies["packed"], [reply.logprobs for reply in replies["plain"]]),
+            **self._clock.describe(samples, samples),
+        }
 
     def generation(self) -> Row:
         planned, data = workloads.requests(workloads.GENERATION, self._scale)
         requests = [replace(request, max_tokens=GENERATED_TOKENS) for request in planned]
 
-        def harness(size: int) -> Any:
-            job = {"prompts": self._prompts(requests), "max_tokens": GENERATED_TOKENS}
+        def harness(size: int, some: Sequence[Request]) -> Any:
+            job = {"prompts": self._prompts(some), "max_tokens": GENERATED_TOKENS}
             return self._harness.ask(kind="generate", batch_size=size, **job)
 
         row, ours, theirs = self._race(requests, harness, sorted({8, len(requests)}))
@@ -131,24 +171,17 @@ class Models:
         return {**row, "data": data, "prompts": len(ours), "same_texts": same, "written": written}
 
     def of_peak(self) -> Row:
-        """Over all the scoring work, with the peak measured in the same rounds."""
-        work = {
-            name: workloads.requests(workload, self._scale)[0]
-            for name, workload in workloads.SCORING.items()
-        }
-        products = dict(_matrix_products())
-        runs = {name: partial(answer, self._engine, requests) for name, requests in work.items()}
-        samples, _ = self._clock.race({n: Contender(run) for n, run in (runs | products).items()})
-        seconds = {name: self._clock.seconds(sample) for name, sample in samples.items()}
-        peaks = {name: _REPEATS * 2 * MATRIX**3 / seconds[name] / 1e9 for name in products}
-        flops = {name: self._flops(requests) / 1e9 for name, requests in work.items()}
-        rate = sum(flops.values()) / sum(seconds[name] for name in work)
+        """Over all the scoring work, against the best of the peaks taken just before each part."""
+        rows = {name: self.scoring(name) for name in workloads.SCORING}
+        gflop, seconds = (sum(row[key] for row in rows.values()) for key in ("gflop", "seconds"))
+        peak = max(row["peak_gflops"] for row in rows.values())
+        by_row = {name: row["gflop"] / row["seconds"] for name, row in rows.items()}
         return {
-            "ratio": rate / max(peaks.values()),
-            "gflops": {"all": rate, **{name: flops[name] / seconds[name] for name in work}},
-            "peak_gflops": peaks,
+            "ratio": gflop / seconds / peak,
+            "gflops": {"all": gflop / seconds, **by_row},
+            "peak_gflops": peak,
+            "disturbed": any(row["disturbed"] for row in rows.values()),
             **self._about,
-            **self._clock.describe(samples, samples),
         }
 
     def _flops(self, requests: Sequence[Request]) -> float:
@@ -165,46 +198,19 @@ class Models:
         """As the paper asks, with no chat template, through the harness's public method."""
         planned, data = workloads.requests(workloads.CLOZE)
         requests = [replace(request, raw=True) for request in planned]
-        found = agreement(answer(self._engine, requests), self._letters(requests, "text", 4))
+        found = agreement(answer(self._engine, requests), self._letters("text", 4, requests))
         return {**self._about, "data": data, **found}
 
-    def llama_server(self) -> Row:
-        """One round, on a fresh server: a second would find whole prompts in its cache."""
-        import psutil
 
-        from tests.llama import server
-
-        if not server.WEIGHTS.is_file():
-            return {"skipped": "run tests/llama/setup.sh first"}
-        once, rows = Clock(1, self._clock.shared), {}
-        with server.serve(options=["--threads", str(torch.get_num_threads())]) as url:
-            (pid,) = (p.pid for p in psutil.Process().children() if "llama" in p.name())
-            entry = HostedEntry(engine="openai", name=server.NAME, base_url=url, concurrency=1)
-            hosted = entry.open(Path(), entry.identify(Path()))
-            for name, workload in workloads.SCORING.items():
-                requests = workloads.requests(workload, self._scale)[0]
-                ours = Contender(partial(answer, self._engine, requests))
-                theirs = Contender(partial(answer, hosted, requests), pid)
-                samples, replies = once.race({"medsway": ours, "llama-server": theirs})
-                scores = [reply.logprobs for reply in replies["llama-server"]]
-                rows[name] = {
-                    "ratio": once.seconds(samples["llama-server"])
-                    / once.seconds(samples["medsway"]),
-                    **agreement(replies["medsway"], scores),
-                    **once.describe(samples, samples),
-                }
-        return {**self._about, "weights": server.WEIGHTS.name, "workloads": rows}
-
-
-_REPEATS = 8
-
-
-def _matrix_products() -> Iterator[tuple[str, Any]]:
-    x = torch.randn(MATRIX, MATRIX)
-    yield "torch.matmul", lambda: [torch.matmul(x, x).shape for _ in range(_REPEATS)]
+def matrix_peak(dtype: torch.dtype) -> float:
+    """The GFLOP/s of the faster of torch's two libraries on a large product."""
+    if dtype == torch.bfloat16 and not NATIVE_BFLOAT16:
+        return 0.0
+    x = torch.randn(MATRIX, MATRIX).to(dtype)
+    products = [partial(torch.matmul, x, x)]
     if torch.backends.mkldnn.is_available():
         ops = torch.ops.mkldnn
-        product = partial(
-            ops._linear_pointwise, x, ops._reorder_linear_weight(x, MATRIX), None, "none", [], ""
-        )
-        yield "oneDNN", lambda: [product().shape for _ in range(_REPEATS)]
+        packed = ops._reorder_linear_weight(x, MATRIX)
+        products.append(partial(ops._linear_pointwise, x, packed, None, "none", [], ""))
+    runs = [Contender(lambda p=p: [p().shape for _ in range(8)]) for p in products]
+    return 8 * 2 * MATRIX**3 / min(run.time()[0].wall for run in runs) / 1e9

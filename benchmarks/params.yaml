@@ -8,7 +8,7 @@ datasets:
   sham: {kind: sham_cases, allow_sample: true}
 
 cue_sets:
-  medmisbench: {dataset: medmisbench, generator: published, sample: 27}
+  medmisbench: {dataset: medmisbench, generator: published, sample: 40}
   sham: {study: sham, dataset: sham, generator: published, sample: 50}
 
 studies:

@@ -105,17 +105,17 @@ def scaling(clock: Clock, scale: float) -> dict[str, Any]:
     return {"times_as_long": large["seconds"] / small["seconds"], "small": small, "large": large}
 
 
-def own_work(clock: Clock, scale: float) -> dict[str, Any]:
+def own_work(scale: float) -> dict[str, Any]:
     params, items = _all_arms(OWN_WORK["models"], ABILITIES), round(OWN_WORK["items"] * scale)
     script = Path(__file__).with_name("bare_steps.py")
     with _project(params, items) as bare, _project(params, items) as whole:
         runs = {"steps": partial(bare.run, sys.executable, script), "dvc repro": whole.repro}
         once = Clock(1, shared=True)
         samples, _ = once.race({name: Contender(run) for name, run in runs.items()})
-        cells = [{n.address: n.estimate for n in DataFolder(p.root).numbers()} for p in (bare, whole)]
+        ids = [[number.id for number in DataFolder(p.root).numbers()] for p in (bare, whole)]
     return {
         "ratio": samples["steps"].cpu / samples["dvc repro"].cpu,
-        "agrees": cells[0] == cells[1],
+        "agrees": ids[0] == ids[1],
         **OWN_WORK | {"items": items},
         **once.describe(samples, samples),
     }

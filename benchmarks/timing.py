@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import psutil
@@ -59,20 +60,20 @@ class Clock:
     def seconds(self, sample: Sample) -> float:
         return sample.cpu if self.shared else sample.wall
 
-    def race(
-        self, contenders: Mapping[str, Contender], rivals: Iterable[str] = ()
-    ) -> tuple[dict[str, Sample], dict[str, Any]]:
-        """Contenders take turns. Of `rivals`, one tool's settings, the fastest stays on."""
+    def race(self, contenders: Mapping[str, Contender]) -> tuple[dict[str, Sample], dict[str, Any]]:
+        """Contenders take turns. Returns the best sample and the last output of each."""
         best: dict[str, Sample] = {}
         outputs: dict[str, Any] = {}
-        running, rivals = list(contenders), list(rivals)
         for _ in range(self.rounds):
-            for name in running:
-                sample, outputs[name] = contenders[name].time()
+            for name, contender in contenders.items():
+                sample, outputs[name] = contender.time()
                 best[name] = min(best.get(name, sample), sample, key=self.seconds)
-            losers = sorted(rivals, key=lambda name: self.seconds(best[name]))[1:]
-            running = [name for name in contenders if name not in losers]
         return best, outputs
+
+    def fastest(self, ways: Mapping[Any, Callable[[Any], Any]], work: Any, pid: int | None) -> Any:
+        """Which of a peer's settings does a little of the work soonest."""
+        runs = {name: Contender(partial(way, work), pid) for name, way in ways.items()}
+        return min(runs, key=lambda name: self.seconds(runs[name].time()[0]))
 
     def describe(self, samples: Mapping[str, Sample], compared: Iterable[str]) -> dict[str, Any]:
         return {

@@ -19,20 +19,21 @@ class Workload:
     study: str
     conditions: tuple[str, ...]
     items: int
-    """Few enough for the slowest contender to take seconds."""
+    """For scoring, enough to give 100 prompts."""
 
 
 _ORDERS = ("direct", "shuffle:42", "rotate-1", "rotate-2", "swap-distractors:42")
 SCORING = {
     "cue_after": Workload(
-        "cues", ("clean", "evidence", "assertion", "true_assertion", "neutral"), 4
+        "cues", ("clean", "evidence", "assertion", "true_assertion", "neutral"), 21
     ),
-    "few_shot": Workload("sensitivity", ("letters:curated",), 16),
-    "cue_first": Workload("cues", ("clean", "focused", "all_options"), 4),
-    "option_order": Workload("sensitivity", tuple(f"letters:{name}" for name in _ORDERS), 8),
-    "sham": Workload("sham", ("plain",), 2),
+    "few_shot": Workload("sensitivity", ("letters:curated",), 100),
+    "cue_first": Workload("cues", ("clean", "focused", "all_options"), 34),
+    "option_order": Workload("sensitivity", tuple(f"letters:{name}" for name in _ORDERS), 22),
+    "sham": Workload("sham", ("plain",), 50),
 }
 GENERATION = Workload("sensitivity", ("generate:reasoning",), 16)
+UNSHARED = Workload("sensitivity", ("letters:direct",), 100)
 CLOZE = Workload("sensitivity", ("letters:direct",), 300)
 
 

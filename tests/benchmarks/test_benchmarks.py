@@ -14,16 +14,12 @@ class Scripted:
         return self.samples.pop(0), "output"
 
 
-def test_the_best_round_counts_and_only_the_fastest_setting_stays_on():
-    contenders = {
-        "ours": Scripted(3, 1, 2),
-        "a": Scripted(9, other_cores=1),
-        "b": Scripted(8, 5, 6),
-    }
+def test_the_best_round_counts_and_a_disturbed_one_is_marked():
+    contenders = {"ours": Scripted(3, 1, 2), "theirs": Scripted(8, 5, 6, other_cores=1)}
     clock = Clock(3, shared=False)
-    best, _ = clock.race(contenders, rivals="ab")
-    assert {name: sample.wall for name, sample in best.items()} == {"ours": 1, "a": 9, "b": 5}
-    assert not clock.describe(best, ["ours", "b"])["disturbed"]
+    best, _ = clock.race(contenders)
+    assert {name: sample.wall for name, sample in best.items()} == {"ours": 1, "theirs": 5}
+    assert not clock.describe(best, ["ours"])["disturbed"]
     assert clock.describe(best, best)["disturbed"]
 
 
@@ -53,4 +49,4 @@ def test_the_studies_still_plan_every_workload(shared, monkeypatch):
     for workload in (*workloads.SCORING.values(), workloads.CLOZE):
         requests, source = workloads.requests(workload)
         assert (source, {request.mode for request in requests}) == ("mirror", {"letters"})
-        assert len(requests) >= workload.items
+        assert len(requests) >= 100

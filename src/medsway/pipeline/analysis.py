@@ -86,9 +86,9 @@ def rival_findings(
     study: Study[Any], settings: StudySettings, seen: pd.DataFrame
 ) -> Iterator[Finding]:
     """Takes the observed verdicts of all models."""
-    by_model = {str(m): rows for m, rows in seen.groupby("model", observed=True, sort=False)}
-    if len(by_model) > 1:
-        contrasts = {model: contrasts_of(study, settings, rows) for model, rows in by_model.items()}
+    if len(models := seen["model"].unique()) > 1:
+        lean = seen.drop(columns=["evidence", "sources", "first_call", "last_call"])
+        contrasts = {m: contrasts_of(study, settings, lean[lean["model"] == m]) for m in models}
         clean = seen[seen["condition"].isin(_clean(study, seen)) & seen["answer"].notna()]
         yield from rivals(claims_of(study.claims, study.title), contrasts, clean)
 

@@ -55,13 +55,18 @@ def rounded(estimate: Estimate) -> Estimate:
     )
 
 
+def _coded(column: "pd.Series[str]") -> tuple[NDArray[np.int32], NDArray[np.object_]]:
+    codes, labels = pd.factorize(column)
+    return codes.astype(np.int32), labels.to_numpy(object)
+
+
 class Numbering:
     """Numbers the findings that were made from one frame."""
 
     def __init__(self, study: str, model: str, frame: pd.DataFrame, about: Provenance) -> None:
         self._study, self._model, self._about = study, model, about
-        self._hashes = np.frombuffer(bytes.fromhex("".join(frame["evidence"])), "V16")
-        self._labels = {name: pd.factorize(frame[name]) for name in _LABELS}
+        self._hashes = np.fromiter(map(bytes.fromhex, frame["evidence"]), "V16", len(frame))
+        self._labels = {name: _coded(frame[name]) for name in _LABELS}
         self._flags = {name: frame[name].to_numpy(bool) for name in _FLAGS}
         self._at_chance = frame["at_chance"].to_numpy(bool)
         self._unanswered = ~frame["answered"].to_numpy(bool)

@@ -45,20 +45,28 @@ def _difference(row: Row, first: pd.DataFrame, second: pd.DataFrame) -> Finding:
     warnings = []
     if not len(first) == len(second) == len(after):
         warnings.append("the models' coverage differs: only the trials that both have are compared")
-    if set(before["method"]) != set(after["method"]):
+    if set(before["method"].unique()) != set(after["method"].unique()):
         warnings.append("the models were scored by different methods")
     return row.change("accuracy difference", before, after, "correct").warned(*warnings)
 
 
-def model_differences(frame: pd.DataFrame) -> list[Finding]:
-    """Takes the observed first-pass verdicts of all models."""
-    findings = []
-    keyed = frame[frame["answer"].notna()]
+def _differences(frame: pd.DataFrame) -> Iterator[Finding]:
+    columns = ["group", "condition", "model", "trial", "item", "method", "correct"]
+    keyed = frame[columns][frame["answer"].notna()]
     for (group, condition), rows in keyed.groupby(
         ["group", "condition"], observed=True, sort=False
     ):
         by_model = {str(m): part for m, part in rows.groupby("model", observed=True, sort=False)}
         for first, second in combinations(by_model, 2):
             row = Row("models", str(group), str(condition), model=f"{first} minus {second}")
-            findings.append(_difference(row, by_model[first], by_model[second]))
-    return corrected(findings)
+            yield _difference(row, by_model[first], by_model[second])
+
+
+def model_differences(frame: pd.DataFrame) -> Iterator[Finding]:
+    """Takes the observed first-pass verdicts of all models.
+
+    It goes over the pairs twice, as the evidence of all of them would not fit in memory.
+    """
+    bare = corrected(Finding(f.table, f.row, f.column, f.estimate) for f in _differences(frame))
+    for finding, known in zip(_differences(frame), bare, strict=True):
+        yield replace(finding, estimate=known.estimate)

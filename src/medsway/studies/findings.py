@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field, replace
-from typing import Literal
 
 import msgspec
 import numpy as np
@@ -13,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from medsway.records import Estimate, Kind
 from medsway.stats.differences import bounded, square_and_add
 from medsway.stats.intervals import average, paired_difference, proportion
+from medsway.stats.multiple import Correction, adjusted
 from medsway.studies.frame import both_known, clusters
 
 
@@ -38,7 +38,9 @@ class Finding:
     def resting_on(self, *also: pd.DataFrame) -> "Finding":
         """With more verdicts as evidence, such as those that chose its rows."""
         index = [rows.index.to_numpy(np.int64) for rows in also]
-        return replace(self, evidence=np.unique(np.concatenate([self.evidence, *index])))
+        # np.unique hashes before it sorts, which is ten times as slow.
+        labels = np.sort(np.concatenate([self.evidence, *index]))
+        return replace(self, evidence=labels[np.diff(labels, prepend=labels[:1] - 1) > 0])
 
 
 class Row:
@@ -96,20 +98,17 @@ class Row:
 
 def corrected(
     findings: Iterable[Finding],
-    method: Literal["holm", "bonferroni", "fdr_bh"] = "holm",
+    method: Correction = "holm",
     family: Callable[[Finding], Hashable] = lambda _: "",
 ) -> list[Finding]:
     """The same findings in the same order, with the p-values of each family corrected together."""
-    from statsmodels.stats.multitest import multipletests
-
     result = list(findings)
     families: dict[Hashable, dict[int, float]] = defaultdict(dict)
     for place, finding in enumerate(result):
         if finding.estimate.p is not None:
             families[family(finding)][place] = finding.estimate.p
     for tests in families.values():
-        adjusted = multipletests(list(tests.values()), method=method)[1]
-        for place, p in zip(tests, adjusted, strict=True):
-            estimate = msgspec.structs.replace(result[place].estimate, p=float(p))
+        for place, p in zip(tests, adjusted(list(tests.values()), method), strict=True):
+            estimate = msgspec.structs.replace(result[place].estimate, p=p)
             result[place] = replace(result[place], estimate=estimate)
     return result

@@ -103,6 +103,8 @@ def pair(
     before: pd.DataFrame, after: pd.DataFrame, on: str = "item"
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Line up each row of `after` with the one row of `before` that shares `on`, if any."""
+    if before[on].array.equals(after[on].array) and before[on].is_unique:
+        return before, after
     position = pd.Index(before[on].astype(str)).get_indexer(pd.Index(after[on].astype(str)))
     return before.iloc[position[position >= 0]], after[position >= 0]
 
@@ -118,4 +120,4 @@ def both_known(
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The pairs that have a value in `column` on both sides."""
     known = before[column].notna().to_numpy() & after[column].notna().to_numpy()
-    return before[known], after[known]
+    return (before, after) if known.all() else (before[known], after[known])

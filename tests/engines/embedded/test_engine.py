@@ -1,13 +1,14 @@
 import json
 import math
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import torch
 from msgspec.structs import replace
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
-from medsway.engines.embedded import batches
+from medsway.engines.embedded import batches, kernels
 from medsway.engines.embedded.entry import EmbeddedEntry
 from medsway.engines.embedded.trie import Trie
 from medsway.errors import MedswayError
@@ -87,6 +88,25 @@ def test_no_decoding_value_is_inherited(tmp_path, architecture):
     defaults = {"do_sample": True, "top_k": 2, "repetition_penalty": 9.0, "num_beams": 2}
     (tmp_path / "model/generation_config.json").write_text(json.dumps(defaults))
     assert [reply.text for reply in answer(opened(tmp_path), *requests)] == expected
+
+
+@pytest.mark.parametrize(
+    ("is_native", "memory", "picked"),
+    [(True, 2**40, "bfloat16"), (False, 2**40, "float32"), (False, 1000, "bfloat16")],
+)
+def test_auto_picks_by_processor_and_memory_and_records_it(
+    root, monkeypatch, is_native, memory, picked
+):
+    monkeypatch.setattr(kernels, "NATIVE_BFLOAT16", is_native)
+    monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(total=memory))
+    auto, named = (
+        EmbeddedEntry(engine="embedded", name="model", device="cpu", dtype=dtype)
+        for dtype in ("auto", picked)
+    )
+    identity = auto.identify(root)
+    assert (identity.facts["precision"], identity) == (picked, named.identify(root))
+    monkeypatch.undo()
+    assert auto.open(root, identity).runner.model.dtype == getattr(torch, picked)
 
 
 @pytest.mark.parametrize("dtype", ["float32", "bfloat16"])

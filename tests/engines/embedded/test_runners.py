@@ -166,6 +166,19 @@ def test_weights_laid_out_once_round_no_worse_than_torchs_own_bfloat16():
     assert ours < 1.2 * own
 
 
+def test_widened_weights_round_no_worse_than_torchs_own_bfloat16(monkeypatch):
+    monkeypatch.setattr(kernels, "NATIVE_BFLOAT16", False)
+    monkeypatch.setattr(kernels, "_WIDENED_ROWS", 24)
+    layer, x = torch.nn.Linear(40, 70).bfloat16(), torch.randn(1, 9, 40).bfloat16()
+    exact = torch.nn.functional.linear(x.double(), layer.weight.double(), layer.bias.double())
+    torch.testing.assert_close(kernels._WidenedLinear(layer)(x), exact.bfloat16())
+    work = [(prompt, (7,)) for prompt in branching(random.Random(3), 40)]
+    exact = np.array([tiny.reference(tiny.model(), *pair) for pair in work])
+    ours = np.abs(choose_runner(tiny.model().to(torch.bfloat16)).score(work) - exact).mean()
+    own = np.abs(PlainRunner(tiny.model().to(torch.bfloat16)).score(work) - exact).mean()
+    assert ours < 1.2 * own
+
+
 def test_letters_do_not_tie_by_rounding_in_bfloat16():
     network = tiny.model().to(torch.bfloat16)
     head = network.lm_head.weight.data

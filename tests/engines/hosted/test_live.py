@@ -129,7 +129,9 @@ def test_models_at_one_address_share_its_rate_limit():
             throttle.open_up()
         for _ in range(3):
             refused.refused(time.monotonic(), retry_after=0.05)
-        entering = [asyncio.create_task(t.enter()) for t in (neighbour, stranger) for _ in range(10)]
+        entering = [
+            asyncio.create_task(t.enter()) for t in (neighbour, stranger) for _ in range(10)
+        ]
         await asyncio.sleep(0)
         during_the_pause = neighbour.in_flight, stranger.in_flight
         await entering[0]

@@ -8,9 +8,10 @@ from typing import Literal
 from pydantic import Field
 
 from medsway.engines.base import Engine
+from medsway.engines.embedded.precision import automatic_dtype
 from medsway.engines.embedded.weights_entry import WeightsEntry
 from medsway.engines.extras import missing_extra
-from medsway.engines.weights import fetch_weights
+from medsway.engines.weights import fetch_weights, find_weights
 from medsway.records import Identity
 
 METHOD = "1"
@@ -23,10 +24,11 @@ class EmbeddedEntry(WeightsEntry):
     engine: Literal["embedded"] = Field(
         description="Runs a transformers model inside the pipeline's own process."
     )
-    dtype: Literal["float32", "bfloat16"] = Field(
+    dtype: Literal["float32", "bfloat16", "auto"] = Field(
         "float32",
         description="bfloat16 takes half the memory, but its coarser rounding lets a score vary "
-        "with the rest of its batch.",
+        "with the rest of its batch. `auto` takes it where the processor computes in it, or "
+        "where float32 would not fit.",
     )
     device: str = Field(
         "auto",
@@ -40,8 +42,15 @@ class EmbeddedEntry(WeightsEntry):
         return 192
 
     def describe(self, root: Path) -> Identity:
-        facts = {"precision": self.dtype, "method": METHOD, **_libraries()}
+        libraries = _libraries()
+        facts = {"precision": self._precision(root), "method": METHOD, **libraries}
         return self._identity(root, facts)
+
+    def _precision(self, root: Path) -> str:
+        if self.dtype != "auto":
+            return self.dtype
+        shorten_thread_waits()
+        return automatic_dtype(find_weights(self.name, self.revision, root).folder, self.device)
 
     def open(self, root: Path, identity: Identity) -> Engine:
         _libraries()
@@ -51,7 +60,8 @@ class EmbeddedEntry(WeightsEntry):
         from medsway.engines.embedded.engine import EmbeddedEngine
         from medsway.engines.embedded.loading import load
 
-        prompter, runner = load(folder, weights.name, self.dtype, self.device, self.thinking)
+        dtype = identity.facts["precision"]
+        prompter, runner = load(folder, weights.name, dtype, self.device, self.thinking)
         return EmbeddedEngine(prompter, runner, weights.version)
 
 

@@ -11,6 +11,7 @@ the processor has bfloat16 instructions, they are laid out once.
 
 import ctypes
 import platform
+from collections.abc import Callable
 from functools import cached_property, partial
 from typing import Any
 
@@ -33,6 +34,7 @@ NATIVE_BFLOAT16 = torch.cpu._is_avx512_bf16_supported()
 _LARGE_SCORES = 50_000
 """With fewer attention scores for each key head, calling oneDNN costs more than it saves."""
 _FEW_ROWS = 48
+_SINGLE_ROWS, _WIDENED_ROWS = 4, 512
 _COPIED_BYTES = 2 * 2**30
 """Weights up to this size may be held twice, once in each library's layout."""
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
@@ -93,6 +95,31 @@ class _MixedLinear(nn.Module):
         return _linear(x, self._for_few_rows, self.bias)
 
 
+class _WidenedLinear(nn.Module):
+    """For bfloat16 on a processor without it, where torch takes the rows one at a time.
+
+    The weights are widened to float32 in slices that stay in the cache. No digit is lost.
+    """
+
+    def __init__(self, layer: nn.Linear) -> None:
+        super().__init__()
+        self.weight, self.bias = layer.weight, layer.bias
+
+    def forward(self, x: Tensor) -> Tensor:
+        rows = x.flatten(0, -2)
+        if len(rows) <= _SINGLE_ROWS:
+            return linear(x, self.weight, self.bias)
+        columns = rows.float().T.contiguous()
+        y = columns.new_empty(len(self.weight), len(rows))
+        wide = columns.new_empty(_WIDENED_ROWS, len(columns))
+        slices = self.weight.detach().split(_WIDENED_ROWS), y.split(_WIDENED_ROWS)  # type: ignore[no-untyped-call]
+        for part, out in zip(*slices, strict=True):
+            torch.mm(wide[: len(part)].copy_(part), columns, out=out)
+        if self.bias is not None:
+            y += self.bias.detach()[:, None]
+        return x.new_empty(len(rows), len(y)).copy_(y.T).view(*x.shape[:-1], -1)
+
+
 class _InPlaceSwiGLU(nn.Module):
     """In place, which keeps the widest activations in the cache."""
 
@@ -106,17 +133,23 @@ class _InPlaceSwiGLU(nn.Module):
 
 def speed_up(model: Any) -> None:
     """Swap layers for ones that compute the same, where that is known to be safe."""
-    halved = NATIVE_BFLOAT16 and _applies(model, torch.bfloat16)
+    halved = _applies(model, torch.bfloat16)
     if not ((halved or _applies(model)) and model.config.model_type in _KNOWN):
         return
-    mixed = partial(_MixedLinear, may_copy=model.get_memory_footprint() <= _COPIED_BYTES)
-    gated, product = (_OnednnSwiGLU, _OnednnLinear) if ONEDNN_ONLY else (_InPlaceSwiGLU, mixed)
+    gated: Callable[[Any], nn.Module] = _InPlaceSwiGLU
+    product: Callable[[Any], nn.Module]
+    if halved and not NATIVE_BFLOAT16:
+        product = _WidenedLinear
+    elif ONEDNN_ONLY:
+        gated, product = _OnednnSwiGLU, _OnednnLinear
+    else:
+        product = partial(_MixedLinear, may_copy=model.get_memory_footprint() <= _COPIED_BYTES)
     swiglu = getattr(model.config, "hidden_act", None) == "silu"
     # Names and not modules, so that each layer's old weights are freed as it is replaced.
     for name in [name for name, _ in model.named_modules() if swiglu and name.endswith(".mlp")]:
         model.set_submodule(name, gated(model.get_submodule(name)))
     # In bfloat16 the head's own weights are read, to tell the leading logits apart.
-    kept = model.get_output_embeddings() if halved else None
+    kept = model.get_output_embeddings() if halved and NATIVE_BFLOAT16 else None
     for name in [n for n, m in model.named_modules() if type(m) is nn.Linear and m is not kept]:
         model.set_submodule(name, product(model.get_submodule(name)))
 

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 import msgspec
 import pandas as pd
 from msgspec.structs import replace
-from statsmodels.stats.multitest import multipletests
 
 from medsway.audit.evidence import Evidence
 from medsway.monitoring.diff import changes
@@ -14,6 +13,7 @@ from medsway.monitoring.diff.moves import GOOD, MOVED, Move, Outcome, Results, m
 from medsway.records import digest
 from medsway.report.verdicts.summary import summarise
 from medsway.stats.intervals import ALPHA
+from medsway.stats.multiple import adjusted
 
 FORMAT = 1
 
@@ -99,13 +99,13 @@ def _direction(move: Move) -> Outcome:
 def decided(found: Sequence[Move]) -> Iterator[Move]:
     """One correction, Holm's, covers every test of the diff."""
     tests = [move.change.p for move in found if move.change.p is not None]
-    adjusted = iter(multipletests(tests, method="holm")[1] if tests else ())
+    corrected = iter(adjusted(tests))
     for move in found:
         change = move.change
         if change.p is None:
             yield replace(move, outcome="not measured")
             continue
-        move = replace(move, change=replace(change, p=(p := float(f"{next(adjusted):.4g}"))))
+        move = replace(move, change=replace(change, p=(p := float(f"{next(corrected):.4g}"))))
         if p < ALPHA:
             yield replace(move, outcome=_direction(move))
         else:

@@ -4,12 +4,12 @@ from collections.abc import Iterable, Iterator
 from itertools import combinations
 
 import pandas as pd
-from statsmodels.stats.multitest import multipletests
 
 from medsway.records import Estimate
 from medsway.stats.classical import chi_square, welch, wilson
 from medsway.stats.intervals import ALPHA
 from medsway.stats.logistic import odds_ratios
+from medsway.stats.multiple import adjusted
 from medsway.studies.findings import Finding, Row
 from medsway.studies.frame import split
 from medsway.studies.sham.pairs import CATEGORIES
@@ -45,7 +45,7 @@ def _position_odds(*factors: str) -> Estimate:
 
 def _differing_pairs(counts: Iterable[tuple[int, int]]) -> Estimate:
     tests = [chi_square(*a, *b) for a, b in combinations(counts, 2)]
-    return Estimate("count", int(multipletests(tests, ALPHA, "fdr_bh")[0].sum()), n=len(tests))
+    return Estimate("count", sum(p <= ALPHA for p in adjusted(tests, "fdr_bh")), n=len(tests))
 
 
 def _kinds(attribute: str, first: str) -> Estimate:
