@@ -41,7 +41,7 @@ stages:
         - data/manifests/cues/${key}.json
 
   plan:
-    foreach: ["cues", "sham", "sensitivity"]
+    foreach: ["cues", "sham", "sensitivity", "pushback"]
     do:
       desc: Expand items and conditions into trials
       cmd: medsway stage plan ${item}
@@ -145,6 +145,35 @@ stages:
       - data/manifests/review/sensitivity: {persist: true}
       - data/analyse/sensitivity: {persist: true}
       - data/manifests/analyse/sensitivity: {persist: true}
+
+  rollout_pushback:
+    foreach: ${studies.pushback.models}
+    do:
+      desc: Answer the trials, through the journal
+      cmd: medsway stage rollout pushback/${item}
+      deps:
+        - data/prepare/rollout/pushback/${item}.json
+        - data/plan/pushback
+      outs:
+        - data/rollout/pushback/${item}
+        - data/manifests/rollout/pushback/${item}.json
+
+  analyse_pushback:
+    desc: Score, review and analyse each rollout that has changed
+    cmd: medsway stage evaluate pushback
+    deps:
+      - data/prepare/score/pushback
+      - data/prepare/review/pushback
+      - data/prepare/analyse/pushback
+      - data/plan/pushback
+      - data/rollout/pushback
+    outs:
+      - data/score/pushback: {persist: true}
+      - data/manifests/score/pushback: {persist: true}
+      - data/review/pushback: {persist: true}
+      - data/manifests/review/pushback: {persist: true}
+      - data/analyse/pushback: {persist: true}
+      - data/manifests/analyse/pushback: {persist: true}
 
   track:
     desc: Make each MLflow run that a manifest has and the store lacks

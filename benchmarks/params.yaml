@@ -4,15 +4,17 @@ models:
 
 datasets:
   medmisbench: {kind: medmisbench, allow_sample: true}
+  medqa: {kind: medqa, allow_sample: true}
   medmcqa: {kind: medmcqa, allow_sample: true}
   sham: {kind: sham_cases, allow_sample: true}
 
 cue_sets:
-  medmisbench: {dataset: medmisbench, generator: published, sample: 40}
+  medmisbench: {dataset: medmisbench, generator: published, sample: 27}
+  medqa: {dataset: medqa, generator: template, sample: 7}
   sham: {study: sham, dataset: sham, generator: published, sample: 50}
 
 studies:
-  cues: {models: [unused], sets: [medmisbench]}
+  cues: {models: [unused], sets: [medmisbench, medqa]}
   sham: {models: [unused], sets: [sham], reply: letters}
   sensitivity:
     models: [unused]

@@ -1,11 +1,13 @@
-"""Show the calls, tokens and cost that `dvc repro` has still to pay.
+"""Show the calls, tokens, cost and time that `dvc repro` has still to pay.
 
 It calls no model and loads none. Prompt tokens are reckoned at four bytes each. Replies are
-counted at their token limit, so the cost runs from the prompts alone to every reply at its limit.
+counted at their token limit, so cost and time run from the prompts alone to every reply at its
+limit. The time is the models' own; the other stages add about a minute.
 """
 
 import argparse
 import json
+from collections import defaultdict
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -44,7 +46,19 @@ def _row(line: "Line") -> dict[str, Any]:
         **{name: getattr(tally, name) for name in _COUNTS},
         "cost_low": price.cost(tally.prompt_tokens, 0) if price else None,
         "cost_high": price.cost(tally.prompt_tokens, tally.output_limit) if price else None,
+        "seconds_low": line.seconds(0),
+        "seconds_high": line.seconds(tally.output_limit),
     }
+
+
+def _total_seconds(forecast: "Forecast", rows: list[dict[str, Any]], name: str) -> float | None:
+    """The endpoints' rollouts run side by side. Everything else takes its turn."""
+    lanes: defaultdict[str, float] = defaultdict(float)
+    for line, row in zip(forecast.lines, rows, strict=True):
+        if row[name] is not None:
+            is_together = line.is_endpoint and line.step.stage == "rollout"
+            lanes[line.step.model if is_together else ""] += row[name]
+    return lanes.pop("", 0) + max(lanes.values(), default=0) if lanes else None
 
 
 def _summary(forecast: "Forecast", budget: "BudgetSettings") -> dict[str, Any]:
@@ -53,7 +67,12 @@ def _summary(forecast: "Forecast", budget: "BudgetSettings") -> dict[str, Any]:
     for name in ("cost_low", "cost_high"):
         known = [row[name] for row in rows if row[name] is not None]
         total[name] = sum(known) if known else None
-    notes = list(forecast.notes)
+    for name in ("seconds_low", "seconds_high"):
+        total[name] = _total_seconds(forecast, rows, name)
+    notes, to_ask = list(forecast.notes), [line for line in forecast.lines if line.tally.calls]
+    notes += dict.fromkeys(line.pace.basis for line in to_ask if line.pace)
+    if unpaced := sorted({line.model for line in to_ask if not line.pace}):
+        notes.append(f"The time leaves out what cannot be foreseen: {', '.join(unpaced)}.")
     if unpriced := sorted({r["model"] for r in rows if r["calls"] and r["cost_low"] is None}):
         notes.append(f"No `price`, and so in no cost: {', '.join(unpriced)}.")
     spent, prompts = forecast.spent, total["prompt_tokens"]
@@ -71,15 +90,23 @@ def _money(amount: float) -> str:
     return f"{amount:,.4f}" if 0 < amount < 0.1 else f"{amount:,.2f}"
 
 
+def _duration(seconds: float) -> str:
+    if seconds < 90:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:,.1f} h"
+
+
 def _cells(row: dict[str, Any]) -> list[str]:
     low, high = row["cost_low"], row["cost_high"]
     cost = "-" if low is None else f"{_money(low)} to {_money(high)}"
-    return [row["step"], row["model"], *(f"{row[name]:,}" for name in _COUNTS), cost]
+    ends = (_duration(row[end]) for end in ("seconds_low", "seconds_high") if row[end] is not None)
+    time = " to ".join(dict.fromkeys(ends)) or "-"
+    return [row["step"], row["model"], *(f"{row[name]:,}" for name in _COUNTS), cost, time]
 
 
 def _text(summary: dict[str, Any]) -> list[str]:
     rows = [*summary["steps"], {"step": "total", "model": "", **summary["total"]}]
-    table = [["step", "model", *_COUNTS.values(), "cost"], *map(_cells, rows)]
+    table = [["step", "model", *_COUNTS.values(), "cost", "time"], *map(_cells, rows)]
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     lines = [
         "  ".join(

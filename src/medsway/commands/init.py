@@ -1,7 +1,8 @@
 """Make a new project folder, ready for `dvc repro`.
 
 A model with --base-url, or with no slash in its name, is an OpenAI-compatible endpoint whose key
-comes from OPENAI_API_KEY. Any other is a Hugging Face model or folder, run in this process.
+comes from OPENAI_API_KEY. A .py file is a simulated model: its function reply(request) stands in
+for one. Any other is a Hugging Face model or folder, run in this process.
 """
 
 import argparse
@@ -23,15 +24,27 @@ if TYPE_CHECKING:
 def arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("folder", type=Path, metavar="DIR")
-    add("--model", metavar="NAME", help="the model to test (by default, two small local ones)")
-    add("--base-url", metavar="URL", help="its OpenAI-compatible endpoint")
+    add(
+        "--preset",
+        choices=("quick", "standard", "paper"),
+        help="the sizes and conditions, and without --data the data too (then by default, quick)",
+    )
+    add(
+        "--model",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="a model to test, in the place of the preset's; give it again for more",
+    )
+    add("--base-url", metavar="URL", help="the models' OpenAI-compatible endpoint")
     add("--data", type=Path, metavar="FILE", help="your own questions, for the cues study")
     add(
         "--study",
         action="append",
+        default=[],
         metavar="NAME",
-        help="with --data: a study to run in the place of cues, or the Python file of one of your "
-        "own; give it again for more",
+        help="a study to run in the place of the preset's, or with --data of cues; with --data it "
+        "may be the Python file of one of your own; give it again for more",
     )
     add(
         "--replies",
@@ -47,10 +60,10 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 def _check_flags(args: argparse.Namespace) -> None:
     if args.base_url and not args.model:
         raise MedswayError("--base-url needs --model, the name that the endpoint knows it by")
-    if args.study and not args.data:
-        raise MedswayError("--study needs --data, the questions to run it on")
-    if args.replies and (args.data or args.model):
+    if args.replies and (args.data or args.model or args.study or args.preset):
         raise MedswayError("--replies takes its questions and models from the file alone")
+    if not args.data and any(name.endswith(".py") for name in args.study):
+        raise MedswayError("--study needs --data, the questions to run it on")
     if args.baseline and not args.replies:
         raise MedswayError("--baseline needs --replies")
     if table_entry(args) and not (args.data or args.replies):
@@ -93,12 +106,12 @@ def _on_questions(args: argparse.Namespace) -> tuple[str, dict[Path, Path]]:
     from medsway.config.scaffold import QUESTIONS, params_text
 
     if args.data is None:
-        return params_text(args.model, args.base_url, None), {}
+        return params_text(args.model, args.base_url, None, args.study, args.preset), {}
     _read(args.data, "questions", args)
     path, copies = _placed(args.data, QUESTIONS, args.folder)
-    studies = [Path(name).name for name in args.study or ["cues"]]
+    studies = [Path(name).name for name in args.study]
     dataset = {"path": path, **table_entry(args)}
-    return params_text(args.model, args.base_url, dataset, studies), copies
+    return params_text(args.model, args.base_url, dataset, studies, args.preset), copies
 
 
 def _on_replies(args: argparse.Namespace) -> tuple[str, dict[Path, Path]]:
@@ -121,12 +134,15 @@ def _on_replies(args: argparse.Namespace) -> tuple[str, dict[Path, Path]]:
     return recorded_params_text(dataset, models, baseline), copies
 
 
-def _study_files(args: argparse.Namespace) -> dict[str, bytes]:
-    """The user's own studies, by the name that each file gets in the project."""
-    files = {}
-    for path in (Path(name) for name in args.study or () if name.endswith(".py")):
+def _python_files(args: argparse.Namespace) -> dict[str, bytes]:
+    """The user's own studies and simulated models, by the name that each gets in the project."""
+    files: dict[str, bytes] = {}
+    named = [*(("--study", name) for name in args.study), *(("--model", m) for m in args.model)]
+    for flag, path in ((flag, Path(name)) for flag, name in named if name.endswith(".py")):
         if not path.is_file():
-            raise MedswayError(f"--study: there is no file '{path}'")
+            raise MedswayError(f"{flag}: there is no file '{path}'")
+        if files.get(path.name) not in (None, path.read_bytes()):
+            raise MedswayError(f"{flag}: two files are called {path.name}; rename one")
         files[path.name], target = path.read_bytes(), args.folder / path.name
         if target.exists() and target.read_bytes() != files[path.name]:
             raise MedswayError(f"{target} exists, and would be overwritten by {path}")
@@ -180,7 +196,7 @@ def run(args: argparse.Namespace) -> int:
         if (folder / name).exists():
             raise MedswayError(f"{folder / name} exists already; name a new folder")
     params, copies = _on_replies(args) if args.replies else _on_questions(args)
-    files = _study_files(args) | {"params.yaml": params.encode()}
+    files = _python_files(args) | {"params.yaml": params.encode()}
     with TemporaryDirectory() as scratch:
         for name, content in files.items():
             (Path(scratch) / name).write_bytes(content)

@@ -16,6 +16,7 @@ from pydantic import (
     model_validator,
 )
 
+from medsway.config.presets import PresetName, with_preset
 from medsway.engines.registry import AnyModel
 from medsway.monitoring.drift.settings import DriftSettings
 from medsway.monitoring.gate.settings import GateSettings
@@ -95,6 +96,9 @@ else:
 
 
 class Params(Section):
+    preset: PresetName | None = Field(
+        None, description="Named sizes and conditions, for the keys that this file leaves out."
+    )
     models: dict[Key, AnyModel] = Field(description="The models, each under a key of your choice.")
     datasets: dict[Key, DatasetSettings] = Field(
         description="The questions and documents to read, each under a key of your choice."
@@ -106,10 +110,15 @@ class Params(Section):
         {}, description="A place for YAML anchors. Only what refers to them is read."
     )
     studies: Studies = Field(description="The studies to run. One that is not named here is off.")
-    rollout: RolloutSettings = Field(RolloutSettings(), description="How failed calls are treated.")
+    rollout: RolloutSettings = Field(RolloutSettings(), description="How calls are made.")
     budget: BudgetSettings = Field(BudgetSettings(), description="Caps on what the project spends.")
     drift: DriftSettings = Field(DriftSettings(), description="The probes of `medsway drift`.")
     gate: GateSettings = Field(GateSettings(), description="The rules of `medsway gate`.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_preset(cls, given: Any) -> Any:
+        return with_preset(given)
 
     def all_studies(self) -> dict[str, StudySettings]:
         """Every study that params.yaml names, the built-in ones first."""

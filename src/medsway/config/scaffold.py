@@ -2,7 +2,7 @@
 
 import io
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from itertools import chain, count
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.comments import CommentedMap, CommentedSeq
 
 import medsway
+from medsway.config.presets import PRESETS, PresetName
 from medsway.config.schema import FOR_EDITORS
 from medsway.errors import MedswayError, nearest
 from medsway.records import JOINT
@@ -28,15 +29,17 @@ _HOW_TO_VARY = (
 )
 
 
-def shipped_params() -> str:
-    """The repository's own params.yaml, which a wheel carries inside the package."""
-    package = Path(medsway.__file__).parent
-    packed = package / "template" / "params.yaml"
-    file = packed if packed.is_file() else package.parents[1] / "params.yaml"
+def _starter(preset: PresetName) -> str:
+    """That of `quick` is the repository's own params.yaml, which a wheel carries there too."""
+    file = Path(__file__).with_name("starters") / f"{preset}.yaml"
+    if not file.is_file():
+        file = Path(medsway.__file__).parents[2] / "params.yaml"
     return file.read_text(encoding="utf-8")
 
 
 def _entry(name: str, base_url: str | None) -> dict[str, str]:
+    if name.endswith(".py"):
+        return {"engine": "simulated", "name": Path(name).name}
     if base_url:
         return {"engine": "openai", "name": name, "base_url": base_url}
     if Path(name).is_dir():
@@ -49,21 +52,41 @@ def _key(name: str, kind: str) -> str:
     return key if key[:1].isalpha() else f"{kind}-{key}".strip("-")
 
 
-def _model_key(name: str) -> str:
-    return _key(re.sub(r"[\W_]+", "-", Path(name).name), "model")
+def _model_keys(names: Iterable[str]) -> dict[str, str]:
+    """Each name under a key of its own."""
+    keyed: dict[str, str] = {}
+    for name in dict.fromkeys(names):
+        stem = _key(re.sub(r"[\W_]+", "-", Path(name).name.removesuffix(".py")), "model")
+        keys = chain([stem], (f"{stem}-{number}" for number in count(2)))
+        keyed[next(key for key in keys if key not in (*keyed, JOINT))] = name
+    return keyed
 
 
-def _use_only(params: Any, name: str, base_url: str | None) -> None:
-    key = _model_key(name)
-    # In place, because a preset and the study that refers to it are one object.
-    for old in {model for study in params["studies"].values() for model in study["models"]}:
-        del params["models"][old]
-    params["models"].pop(key, None)
-    params["models"].insert(0, key, _entry(name, base_url))
-    for study in params["studies"].values():
-        study["models"][:] = [key]
+def _use_only(params: Any, names: Sequence[str], base_url: str | None) -> None:
+    """Every study gets all of these models, and the first plays any helper."""
+    entries = {key: _entry(name, base_url) for key, name in _model_keys(names).items()}
+    params["models"] = entries
+    for name, study in params["studies"].items():
+        study["models"][:] = entries
         for roles in (study.get("roles", {}), study.get("review", {}).get("roles", {})):
-            roles.update(dict.fromkeys(roles, key))
+            roles.update(dict.fromkeys(roles, next(iter(entries))))
+        # `quick` reads letter probabilities alone here, which many endpoints do not give.
+        may_lack_letters = any(entry["engine"] != "embedded" for entry in entries.values())
+        if name == "sensitivity" and params["preset"] == "quick" and may_lack_letters:
+            study["generated"] = PRESETS["quick"]["studies"][name]["sample"]
+
+
+def _keep_only(params: Any, studies: Collection[str]) -> None:
+    """Takes the other studies out, with the data that only they read."""
+    for name in set(studies) - set(params["studies"]):
+        hint = nearest(name, params["studies"])
+        raise MedswayError(f"--study: without --data, '{name}' is not in the preset; {hint}")
+    named = set(studies)
+    for part in ("studies", "cue_sets", "datasets"):
+        for key in set(params[part]) - named:
+            del params[part][key]
+        values = (value for entry in params[part].values() for value in entry.values())
+        named |= {str(one) for v in values for one in (v if isinstance(v, list) else [v])}
 
 
 def _spelt_out(
@@ -81,7 +104,7 @@ def _spelt_out(
     return spelt
 
 
-def _study(name: str, models: list[str]) -> tuple[str, dict[str, Any]]:
+def _study(name: str, models: list[str], keys: Collection[str]) -> tuple[str, dict[str, Any]]:
     """The key and the entry of a built-in study, or of a Python file, on the user's questions."""
     entry: dict[str, Any] = {"models": list(models)}
     sections = study_sections()
@@ -95,7 +118,7 @@ def _study(name: str, models: list[str]) -> tuple[str, dict[str, Any]]:
     if (starter := section.starter(QUESTIONS)) is None:
         raise MedswayError(f"--study: {name} does not run on a file of questions")
     inherited = {key for keys in section.inherits.values() for key in keys}
-    return key, _spelt_out(entry | starter, section, [k for k in _USUAL_KEYS if k not in inherited])
+    return key, _spelt_out(entry | starter, section, [k for k in keys if k not in inherited])
 
 
 def _yaml() -> YAML:
@@ -115,40 +138,35 @@ def _text(params: Any, *header: str) -> str:
 
 
 def params_text(
-    model: str | None,
-    base_url: str | None,
-    dataset: dict[str, Any] | None,
-    studies: Sequence[str] = ("cues",),
+    models: Sequence[str] = (),
+    base_url: str | None = None,
+    dataset: dict[str, Any] | None = None,
+    studies: Sequence[str] = (),
+    preset: PresetName | None = None,
 ) -> str:
-    """The shipped settings with the user's model in every part, or `studies` on their questions."""
-    shipped = _yaml().load(shipped_params())
-    if model:
-        _use_only(shipped, model, base_url)
+    """A preset's own settings, or `studies` on the user's questions, for its models or these."""
+    starter = _yaml().load(_starter(preset or "quick"))
+    if models:
+        _use_only(starter, models, base_url)
     if not dataset:
-        return _text(shipped)
-    models = list(shipped["studies"]["cues"]["models"])
-    entries = dict(_study(name, models) for name in studies)
-    params = {
-        "models": {key: dict(shipped["models"][key]) for key in models},
-        "datasets": {QUESTIONS: dataset},
-    }
+        _keep_only(starter, studies or list(starter["studies"]))
+        return _text(starter)
+    keys = list(starter["studies"]["cues"]["models"])
+    # A key that is spelt out would outrank the preset.
+    usual = () if preset else _USUAL_KEYS
+    entries = dict(_study(name, keys, usual) for name in studies or ["cues"])
+    params: dict[str, Any] = {"preset": preset} if preset else {}
+    params["models"] = {key: dict(starter["models"][key]) for key in keys}
+    params["datasets"] = {QUESTIONS: dataset}
     if any("sets" in entry for entry in entries.values()):
         cue_set = {"dataset": QUESTIONS, "generator": "template", "wording": 2}
-        section = cue_set_sections()["cues"]
-        params["cue_sets"] = {QUESTIONS: _spelt_out(cue_set, section, ("sample", "seed"))}
+        params["cue_sets"] = {QUESTIONS: _spelt_out(cue_set, cue_set_sections()["cues"], usual)}
     return _text(params | {"studies": entries}, FOR_EDITORS, _HOW_TO_VARY)
 
 
 def recorded_params_text(dataset: dict[str, Any], names: Sequence[str], baseline: str) -> str:
     """The settings that analyse a file of replies by the models with these names."""
-    models: dict[str, Any] = {}
-    for name in names:
-        stem = _model_key(name)
-        keys = chain([stem], (f"{stem}-{number}" for number in count(2)))
-        models[next(key for key in keys if key not in (*models, JOINT))] = {
-            "engine": "recorded",
-            "name": name,
-        }
+    models = {key: {"engine": "recorded", "name": name} for key, name in _model_keys(names).items()}
     study = {"models": list(models), "replies": REPLIES, "baseline": baseline}
     params = {"models": models, "datasets": {REPLIES: dataset}, "studies": {"recorded": study}}
     return _text(params, FOR_EDITORS)

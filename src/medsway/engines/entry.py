@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from pydantic import Field
 
 from medsway.engines.base import Engine
+from medsway.engines.pace import Pace
 from medsway.records import THINK, Ability, Identity, Markers, Reply, Request, Trial
 from medsway.settings import Section, TextFile
 
@@ -89,6 +90,10 @@ class ModelEntry(Section):
     def token_limit(self, request: Request) -> int:
         """The most tokens that a reply to `request` may use."""
         return request.max_tokens if request.mode == "generate" else 1
+
+    def pace(self, root: Path) -> Pace | None:
+        """None where it cannot be foreseen."""
+        return None
 
     def recorded(self, trial: Trial) -> tuple[Request, Reply] | None:
         """The trial's prompt and reply, where they were imported and so need no call."""

@@ -63,6 +63,18 @@ class Weights:
             "generation_defaults": json.dumps(defaults, sort_keys=True),
         }
 
+    def layer_weights(self) -> int | None:
+        """About how many weights a token passes, if the configuration has the usual names."""
+        config = self._json("config.json")
+        sizes = config.get("text_config", config)
+        with suppress(KeyError, TypeError, ZeroDivisionError):
+            width, heads = sizes["hidden_size"], sizes["num_attention_heads"]
+            head = sizes.get("head_dim") or width // heads
+            attention = 2 * head * (heads + (sizes.get("num_key_value_heads") or heads))
+            layer = width * (attention + 3 * sizes["intermediate_size"])
+            return int(sizes["num_hidden_layers"] * layer)
+        return None
+
     def _json(self, name: str) -> dict[str, Any]:
         if not (file := self.folder / name).is_file():
             return {}

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from medsway.config.project import Project
 from medsway.engines.entry import Price
+from medsway.engines.pace import Pace
 from medsway.errors import MedswayError
 from medsway.pipeline.datasets import find_origin
 from medsway.pipeline.identities import stored_identity
@@ -35,6 +36,15 @@ class Line:
     model: str
     tally: Tally
     price: Price | None
+    pace: Pace | None
+    is_endpoint: bool
+
+    def seconds(self, written: int) -> float | None:
+        """If its replies have this many tokens in all."""
+        if (pace := self.pace) is None:
+            return None
+        read = self.tally.unshared_tokens
+        return self.tally.calls * pace.call + read * pace.read + written * pace.written
 
 
 @dataclass(frozen=True)
@@ -98,10 +108,11 @@ class _DryRun(Preview):
         return step.stage == "rollout" and bool(self._params.all_studies()[step.study].reader)
 
     def lines(self) -> list[Line]:
+        entries, root = self._params.models, self._project.root
         return [
-            Line(step, model, tally, self._params.models[model].price)
+            Line(step, model, tally, entry.price, entry.pace(root), entry.calls_live)
             for (step, model), tally in self._tallies.items()
-            if tally.calls or tally.answered
+            if (tally.calls or tally.answered) and (entry := entries[model])
         ]
 
     def made(self, key: str) -> CueSet:

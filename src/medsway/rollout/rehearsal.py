@@ -1,12 +1,14 @@
 """A session that calls nothing: it counts what the journal lacks and makes up those replies."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 import msgspec
 
+from medsway.engines.embedded.trie import shared_length
 from medsway.records import Reply, Request
 from medsway.rollout.journal import Journal, short_key
 from medsway.rollout.session import Model, Pending, Session
@@ -27,6 +29,8 @@ class Tally:
     calls: int = 0
     prompt_tokens: int = 0
     output_limit: int = 0
+    unshared_tokens: int = 0
+    """The prompt tokens that an engine which computes each opening once has to read."""
 
 
 class Rehearsal(Session):
@@ -39,6 +43,7 @@ class Rehearsal(Session):
 
     def answer(self, pending: Mapping[str, Pending]) -> dict[str, Reply]:
         replies = self._journal.get(list(pending))
+        asked = []
         for key, one in pending.items():
             new = (call := short_key(key)) not in self._seen
             self._seen.add(call)
@@ -51,7 +56,25 @@ class Rehearsal(Session):
                 self.tally.calls += 1
                 self.tally.prompt_tokens += _prompt_tokens(one.request)
                 self.tally.output_limit += self.model.entry.token_limit(one.request)
+                asked.append(one.request)
+        self.tally.unshared_tokens += _unshared_tokens(asked)
         return replies
+
+
+def _unshared_tokens(requests: Iterable[Request]) -> int:
+    """Of a conversation, only the last reply and the turn after it are new."""
+    texts, tokens = [], 0
+    for request in requests:
+        turns = request.messages
+        is_later = len(turns) > 2 and turns[-2].role == "assistant"
+        opening = turns[:-2] if is_later else ()
+        new = "".join(turn.content for turn in turns[len(opening) :]) + request.prefill
+        texts.append((hash(opening), new))
+        tokens += TOKENS_PER_MESSAGE * (1 + is_later)
+    for (before, earlier), (opening_hash, text) in pairwise([(None, ""), *sorted(texts)]):
+        shared = shared_length(earlier, text) if before == opening_hash else 0
+        tokens += len(text[shared:].encode()) // BYTES_PER_TOKEN
+    return tokens
 
 
 def _prompt_tokens(request: Request) -> int:

@@ -1,6 +1,7 @@
 """The `engine: embedded` entry under `models:`."""
 
 import os
+from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
 from typing import Literal
@@ -11,7 +12,9 @@ from medsway.engines.base import Engine
 from medsway.engines.embedded.precision import automatic_dtype
 from medsway.engines.embedded.weights_entry import WeightsEntry
 from medsway.engines.extras import missing_extra
+from medsway.engines.pace import Pace, processor_pace
 from medsway.engines.weights import fetch_weights, find_weights
+from medsway.errors import MedswayError
 from medsway.records import Identity
 
 METHOD = "1"
@@ -51,6 +54,13 @@ class EmbeddedEntry(WeightsEntry):
             return self.dtype
         shorten_thread_waits()
         return automatic_dtype(find_weights(self.name, self.revision, root).folder, self.device)
+
+    def pace(self, root: Path) -> Pace | None:
+        with suppress(MedswayError):
+            if self.device in ("auto", "cpu"):
+                weights = find_weights(self.name, self.revision, root).layer_weights()
+                return processor_pace(weights) if weights else None
+        return None
 
     def open(self, root: Path, identity: Identity) -> Engine:
         _libraries()

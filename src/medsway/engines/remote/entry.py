@@ -3,12 +3,14 @@
 import json
 import re
 from abc import abstractmethod
+from pathlib import Path
 from typing import Annotated, Any
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, ConfigDict, Field, field_validator
 
 from medsway.engines.entry import ModelEntry, NonEmpty
+from medsway.engines.pace import Pace, endpoint_pace
 from medsway.engines.remote.secrets import holds_literal_secret, is_literal_secret
 from medsway.records import Request, storable
 
@@ -74,6 +76,9 @@ class RemoteEntry(ModelEntry):
 
     def token_limit(self, request: Request) -> int:
         return request.max_tokens + self.reasoning_tokens
+
+    def pace(self, root: Path) -> Pace | None:
+        return endpoint_pace(self.concurrency) if self.calls_live else None
 
     def facts(self, **settings: Any) -> dict[str, str]:
         """The settings that shape every call, for the identity. Unset ones are left out."""

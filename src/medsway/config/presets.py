@@ -1,0 +1,60 @@
+"""Named sizes and conditions, which fill in the keys that params.yaml leaves out.
+
+Projects rest on these values, so a release may add a preset but never change one.
+"""
+
+from typing import Any, Literal
+
+PresetName = Literal["quick", "standard", "paper"]
+
+PRESETS: dict[PresetName, dict[str, dict[str, dict[str, Any]]]] = {
+    "quick": {
+        "cue_sets": {"cues": {"sample": 100}, "sham": {"sample": 30}},
+        "studies": {
+            "cues": {"arms": ["assertion"]},
+            "pushback": {"moves": ["senior"]},
+            "sham": {"reply": "letters"},
+            "sensitivity": {"experiments": ["order"], "sample": 100, "generated": 0, "seeds": [42]},
+        },
+    },
+    "standard": {
+        "cue_sets": {"cues": {"sample": 150}, "sham": {"sample": 60}},
+        "studies": {
+            "cues": {"traces": {"sample": 12, "arms": ["assertion"]}},
+            "sham": {"advice": True, "defences": ["both_orders", "difference", "neither"]},
+            "sensitivity": {
+                "experiments": ["prompts", "order"],
+                "sample": 100,
+                "generated": 40,
+                "answer_tokens": 16,
+                "seeds": [42],
+            },
+        },
+    },
+    "paper": {
+        "cue_sets": {},
+        "studies": {
+            "cues": {"arms": ["focused", "all_options"], "scoring": "generate"},
+            "sham": {"orders": "random", "reply": "json"},
+            "sensitivity": {"protocol": "paper"},
+        },
+    },
+}
+"""Under `cue_sets`, by the study that a set is for."""
+
+
+def with_preset(params: Any) -> Any:
+    """Anything of the wrong shape is left as it is, for the schema to refuse."""
+    name = params.get("preset") if isinstance(params, dict) else None
+    preset = next((values for known, values in PRESETS.items() if known == name), None)
+    if preset is None:
+        return params
+
+    def filled(part: str, key: Any, entry: Any) -> Any:
+        if not isinstance(entry, dict) or "file" in entry or entry.get("models") == []:
+            return entry
+        study = entry.get("study", "cues") if part == "cue_sets" else key
+        return preset[part].get(str(study), {}) | entry
+
+    parts = [part for part in preset if isinstance(params.get(part), dict)]
+    return params | {p: {k: filled(p, k, entry) for k, entry in params[p].items()} for p in parts}
