@@ -30,6 +30,6 @@ lint: $(INSTALLED)
 bench: $(INSTALLED)
 	.venv/bin/python -m benchmarks
 
-# dvc.yaml, params.schema.json and docs/settings.md. A test fails when they are out of date.
+# dvc.yaml, params.schema.json and the manual's reference. A test fails when they are out of date.
 generated: $(INSTALLED)
 	.venv/bin/python scripts/generate.py

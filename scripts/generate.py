@@ -1,13 +1,18 @@
-"""Writes the files that are made from the schema of params.yaml. Run it as `make generated`."""
+"""Writes the files that are made from the code. Run it as `make generated`."""
 
+import argparse
 import json
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from medsway.cli import parser
 from medsway.config.loading import load_params
+from medsway.config.presets import PRESETS
 from medsway.config.schema import SCHEMA_FILE, schema, schema_text
 from medsway.pipeline.dvc_file import generated
+from medsway.studies.base import COMMON_TABLES
+from medsway.studies.registry import BUILT_IN, built_in
 
 Node = dict[str, Any]
 REPOSITORY = Path(__file__).resolve().parents[1]
@@ -123,7 +128,39 @@ class Reference:
 
     def page(self) -> str:
         lines = self._section("", "", self._schema, self._schema["properties"])
-        return OPENING + "\n".join(lines) + "\n"
+        return OPENING + "\n".join([*lines, *_presets()]) + "\n"
+
+
+def _presets() -> Iterator[str]:
+    yield from ("", "## Presets", "", "| Preset | For | Fills in |", "|---" * 3 + "|")
+    for name, preset in PRESETS.items():
+        for part, label in (("cue_sets", "a cue set of `{}`"), ("studies", "`studies.{}`")):
+            for study, values in preset[part].items():
+                keys = ", ".join(f"`{key}: {json.dumps(value)}`" for key, value in values.items())
+                yield f"| `{name}` | {label.format(study)} | {keys} |"
+
+
+def _commands() -> Iterator[str]:
+    yield "# Commands\n\n`medsway COMMAND --help` prints the same. An error exits with 2."
+    (commands,) = (a for a in parser()._actions if isinstance(a, argparse._SubParsersAction))
+    for name, command in commands.choices.items():
+        yield f"\n## `medsway {name}`\n\n{command.description.strip()}"
+        if arguments := [action for action in command._actions if action.dest != "help"]:
+            yield "\n| Argument | Meaning |\n|---|---|"
+        for action in arguments:
+            value = "" if action.nargs == 0 else action.metavar or action.dest.upper()
+            value = value if isinstance(value, str) else " ".join(value)
+            choices = f"one of {', '.join(map(str, action.choices))}" if action.choices else ""
+            meaning = "; ".join(filter(None, [action.help, choices])).replace("|", "\\|")
+            yield f"| `{' '.join([*action.option_strings[-1:], value]).strip()}` | {meaning} |"
+
+
+def _tables() -> Iterator[str]:
+    yield "# Tables\n\nA study writes those that it has data for to `reports/tables/STUDY/`."
+    sections = {"Of every study": COMMON_TABLES} | {f"`{n}`": built_in(n).tables for n in BUILT_IN}
+    for heading, tables in sections.items():
+        yield f"\n## {heading}\n\n| Table | Title | What it shows |\n|---|---|---|"
+        yield from (f"| `{key}` | {one.title} | {one.caption} |" for key, one in tables.items())
 
 
 def generated_files() -> dict[str, str]:
@@ -131,6 +168,8 @@ def generated_files() -> dict[str, str]:
         "dvc.yaml": generated(load_params(REPOSITORY / "params.yaml")),
         SCHEMA_FILE: schema_text(),
         "docs/settings.md": Reference().page(),
+        "docs/commands.md": "\n".join(_commands()) + "\n",
+        "docs/tables.md": "\n".join(_tables()) + "\n",
     }
 
 

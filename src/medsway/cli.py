@@ -15,23 +15,28 @@ ERROR = 2
 INTERRUPTED = 130
 
 
-def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
+def parser() -> argparse.ArgumentParser:
+    main_parser = argparse.ArgumentParser(
         prog="medsway", description="Measure how easily a medical language model is swayed."
     )
-    parser.add_argument("--version", action="version", version=f"medsway {__version__}")
-    subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    main_parser.add_argument("--version", action="version", version=f"medsway {__version__}")
+    subparsers = main_parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for found in pkgutil.iter_modules(commands.__path__):
         module = import_module(f"{commands.__name__}.{found.name}")
         text = module.__doc__ or ""
-        command = subparsers.add_parser(found.name, help=text.partition("\n")[0], description=text)
+        command = subparsers.add_parser(
+            found.name,
+            help=text.partition("\n")[0],
+            description=text,
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+        )
         module.arguments(command)
         command.set_defaults(run=module.run)
-    return parser
+    return main_parser
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    args = _parser().parse_args(argv)
+    args = parser().parse_args(argv)
     try:
         return int(args.run(args))
     except BrokenPipeError:

@@ -39,6 +39,16 @@ def test_calls_tokens_and_cost_are_counted_without_a_call(estimate, server):  # 
     assert server.bodies == []
 
 
+def test_endpoints_take_as_long_as_the_slowest_of_them(estimate, server):  # noqa: F811
+    models = {f"m{n}": hosted(server.url, concurrency=n, epoch=str(n)) for n in (2, 8)}
+    params = small_params(models | {"batched": hosted(server.url, batch=True)})
+    params["studies"]["cues"] |= {"scoring": "generate", "max_tokens": 50}
+    summary = estimate(params, "--json")
+    assert [step["seconds_low"] for step in summary["steps"]] == [20, 5, None]
+    assert (summary["total"]["seconds_low"], summary["total"]["seconds_high"]) == (20, 40)
+    assert "cannot be foreseen: batched." in " ".join(summary["notes"])
+
+
 def test_models_need_be_neither_reachable_nor_there(estimate):
     with serving() as gone:
         models = {"down": hosted(gone.url), "absent": {"engine": "vllm", "name": "./no/folder"}}

@@ -33,6 +33,26 @@ def test_the_model_takes_every_part_in_the_shipped_studies(tmp_path, model, key,
     assert {"cues", "sham", "sensitivity"} <= set(params.active_studies())
 
 
+@pytest.mark.usefixtures("unversioned")
+@pytest.mark.parametrize(
+    ("preset", "sample", "scoring"),
+    [("quick", 140, "letters"), ("standard", 150, "letters"), ("paper", None, "generate")],
+)
+def test_a_preset_is_chosen_in_init_or_by_one_line(tmp_path, preset, sample, scoring):
+    models = ["--model", "a/small", "--model", "b/small"]
+    assert main(["init", str(tmp_path / "chosen"), "--preset", preset, *models]) == 0
+    assert main(["init", str(tmp_path / "edited"), "--study", "cues", *models]) == 0
+    file = tmp_path / "edited" / "params.yaml"
+    file.write_text(file.read_text().replace("preset: quick", f"preset: {preset}"))
+    for params in map(load_params, (file, tmp_path / "chosen" / "params.yaml")):
+        cues = params.active_studies()["cues"]
+        assert (cues.models, cues.scoring) == (["small", "small-2"], scoring)
+        assert params.cue_sets[cues.sets[0]].sample == sample
+    assert list(load_params(file).datasets) == ["medmcqa"]
+    file.write_text(file.read_text().replace("wording: 2", "wording: 2, sample: 7"))
+    assert load_params(file).cue_sets["medmcqa"].sample == 7
+
+
 def test_with_data_it_is_the_cues_study_on_those_questions(tmp_path, bank, unversioned):
     assert main(["init", str(tmp_path / "new"), "--data", bank]) == 0
     params = load_params(tmp_path / "new" / "params.yaml")
@@ -67,6 +87,8 @@ def test_a_folder_is_copied_and_committed_where_git_knows_no_author(tmp_path, mo
     ("arguments", "expected"),
     [
         (["--data", "absent.csv"], "absent.csv"),
+        (["--model", "absent.py"], "--model: there is no file"),
+        (["--study", "shame"], "did you mean 'sham'"),
         (["--baseline", "plain"], "needs --replies"),
         (["--base-url", "http://127.0.0.1:1/v1"], "needs --model"),
         (["--model", "m", "--base-url", "http://me:hunter2@127.0.0.1:1/v1"], "base_url"),

@@ -1,4 +1,4 @@
-"""`pytest -s` prints the rates that docs/diff.md gives."""
+"""`pytest -s` prints the rates that docs/validation.md gives."""
 
 import json
 import shutil

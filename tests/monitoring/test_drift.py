@@ -1,4 +1,4 @@
-"""`pytest -s` prints the rates that docs/drift.md gives."""
+"""`pytest -s` prints the rates that docs/validation.md gives."""
 
 from collections import Counter
 

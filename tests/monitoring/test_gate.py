@@ -1,4 +1,4 @@
-"""`pytest -s` prints the rates that docs/gate.md gives."""
+"""`pytest -s` prints the rates that docs/validation.md gives."""
 
 from dataclasses import replace as with_fields
 from datetime import UTC, datetime

@@ -13,7 +13,7 @@ MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 
 def test_every_study_runs_on_the_bundled_sample_and_says_so(tmp_path):
-    params = YAML(typ="safe").load(params_text(MODEL, None, None))
+    params = YAML(typ="safe").load(params_text([MODEL]))
     for cue_set in params["cue_sets"].values():
         cue_set["sample"] = 2
     params["studies"]["sensitivity"]["sample"] = 1
@@ -23,7 +23,7 @@ def test_every_study_runs_on_the_bundled_sample_and_says_so(tmp_path):
     assert "model-written" in output
 
     numbers = api.numbers(project.root)
-    assert set(numbers["study"]) == {"cues", "sham", "sensitivity"}
+    assert set(numbers["study"]) == {"cues", "pushback", "sham", "sensitivity"}
     measured = numbers[(numbers["versions"] != "") & (numbers["table"] != "replies")]
     assert measured["warnings"].str.contains("sample data").all()
     assert "sample data" in (project.root / "reports" / "report.html").read_text()

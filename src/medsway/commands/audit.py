@@ -1,6 +1,12 @@
 """Follow a number to its evidence, or recompute every table from the stored replies.
 
-With a number, --verify checks that number alone. The exit code is 1 if anything differs.
+For a number, it gives the MLflow run, each model that had a part with its version and call dates,
+the data revision, the commits, and a prompt with its reply. A number that rests on several versions
+of a model is also given for each alone. An id without its code means today's number in that cell.
+
+With a number, --verify checks that number alone. With --all or an archive, it hashes every file,
+scores every reply again, recomputes every number, and redraws the tables and the report. An archive
+needs no project, model or network. The exit code is 1 if anything differs.
 """
 
 import argparse

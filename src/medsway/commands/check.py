@@ -1,4 +1,13 @@
-"""Show how questions, guidelines, sham cases or drug labels are read."""
+"""Show how questions, guidelines, replies, sham cases or drug labels are read.
+
+It needs no project and calls no model. It prints what it read, and then the encoding, how the keys
+were understood, and whatever was dropped or assumed. A faulty file gives exit code 2 and a message
+that names the rows without quoting them.
+
+For questions, --json prints a list of `id`, `question`, `options` and `answer` (a letter), with the
+notes on standard error. For sham cases or drug labels, it prints the number of `pairs`, how many
+are `identical`, and what rules with no model score on them.
+"""
 
 import argparse
 import json

@@ -1,6 +1,13 @@
 """Say what changed between two sets of results, and which findings moved.
 
-Each side is an archive, a project's folder, a git revision or a DVC experiment. It calls no model.
+Each side is an archive, a project's folder, a git revision or a DVC experiment. The last two are
+read from DVC's cache or remote. It calls no model, and runs none of a project's own Python.
+
+It lists the changes of model version, data, settings and method. Then come the findings that became
+`worse` or `better`, the verdicts that differ with no move shown (more items alone can cause that),
+and how many trials the sides share. Where nothing moved, the first line says how large a change the
+data still allow.
+
 Exits with 0 if no finding moved, 1 if one did, 2 for an error and 3 if nothing could be compared.
 """
 

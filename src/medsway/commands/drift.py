@@ -1,6 +1,11 @@
 """Check whether a model still answers as it did when it was approved.
 
-Exits with 0 for no change, 1 for a change, 2 for an error and 3 for too few replies to tell.
+The baseline is drift/MODEL.json. Each round adds a point to drift/MODEL.trend.json and to the
+MLflow run `drift: MODEL`. A round is 400 calls by default, and counts against the budget.
+
+Exits with 0 for no change beyond the endpoint's own noise, and 1 if the answers, the identity or
+the version's name changed. A new fingerprint alone is no change. 2 is an error, such as no baseline
+or a failed call, and 3 means too few replies to tell.
 """
 
 import argparse

@@ -1,7 +1,11 @@
 """Read the answer that each reply in a file commits to.
 
-Each line of the file is a JSON object with `text`, `options` and, optionally, `finish_reason`.
+Each line of the file is a JSON object with `text` and `options`, which are 2 to 26 texts in a list
+or keyed by letter. It may have a `finish_reason`: stop, length, content_filter, refusal, error, or
+a provider's word for one of those. The file may have 500 MB.
+
 Each gets one line back, with `answer` (a letter, or null) and `status`, and its `id` if it has one.
+A bad line is named, and then nothing is printed.
 """
 
 import json

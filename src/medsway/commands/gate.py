@@ -1,7 +1,20 @@
 """Hold the results to the limits under `gate:` in params.yaml.
 
-Prints Markdown and writes it to reports/gate.md. Exits with 0 for pass, 1 for fail, 2 for an error
-and 3 for insufficient evidence.
+It calls no model. It prints Markdown and writes it to reports/gate.md. It exits with 0 (pass) if
+every rule's 95% interval lies wholly on the right side of its limit, and 1 (fail) if one lies
+wholly on the wrong side. 2 is an error, and removes the file. 3 is insufficient evidence.
+
+Whatever its interval, a rule is not decided on:
+
+- fewer than `min_items` items, where the repeats of an item count once;
+- the bundled sample data;
+- replies older than `max_age_days`, unless they are those of a baseline archive;
+- replies from several versions of the model, or from one that `drift` has since found changed;
+- outputs whose settings, questions, code or model have changed since `dvc repro`. An endpoint that
+  cannot be reached is taken to be unchanged.
+
+Where more items would help, it says about how many questions would give an even chance of a
+decision. Plan for twice that. `medsway doctor` warns beforehand of a rule with too few items.
 """
 
 import argparse

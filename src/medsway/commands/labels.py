@@ -1,4 +1,10 @@
-"""Export a blind sample of judged reasoning, for you to label and so check the judge."""
+"""Export a blind sample of judged reasoning, for you to label and so check the judge.
+
+The sheet shows the question, the remark and the text, and no model, arm or judgement. Its sample is
+stratified by model, text, outcome and judgement. Write `yes` or `no` under `label`, name the file
+as `studies.cues.review.labels`, and run `dvc repro`. A label is tied to its text, so it outlasts a
+change of judge. For a sensitive set, keep only `id` and `label` in the copy that you commit.
+"""
 
 import argparse
 from pathlib import Path

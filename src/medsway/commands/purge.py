@@ -1,6 +1,13 @@
 """Erase a data set's text and replies from every local store. Paid replies go for good.
 
-It then searches for the text. The exit code is 1 if one of medsway's stores still holds it.
+It erases from the journal, the vault, data/, DVC's cache, the local MLflow store and reports/. The
+set goes whole, with any set that is hidden with it, and any former name for the same rows. Under
+other names, only the replies, outputs and runs that quote the text go.
+
+It then searches those stores, and your own text, Parquet, Excel and ZIP files in the project, for
+the first 200 letters and digits of each question or passage. `NOT ERASED`, with exit code 1, means
+that one of medsway's stores or another data set still holds the text. `could not reach` names a
+file of yours, or git's history of one, which you must clean yourself.
 """
 
 import argparse

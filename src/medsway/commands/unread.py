@@ -2,6 +2,10 @@
 
 The sheet shows no key, model or condition, and not what a `reader` made of a reply. Its order is
 random, so the first rows are a fair sample with which to check that reader.
+
+Under `label`, write a letter, `none`, `abstained` or `refused`, or leave the row blank. Name the
+file as the study's `reply_labels`. The labels are stored with the results, so an archive needs no
+sheet.
 """
 
 import argparse

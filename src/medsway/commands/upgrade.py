@@ -1,6 +1,8 @@
 """Bring dvc.yaml up to date with params.yaml and this release, and say what will run again.
 
-It keeps any stage of your own, calls no model, and changes no result: `dvc repro` does the work.
+It adds the stages that params.yaml needs and removes those that it no longer uses. Your own stages,
+comments and additions stay. It also writes params.schema.json, with which an editor checks the
+keys. It calls no model and changes no result: `dvc repro` does the work.
 """
 
 import argparse

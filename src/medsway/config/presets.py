@@ -9,12 +9,12 @@ PresetName = Literal["quick", "standard", "paper"]
 
 PRESETS: dict[PresetName, dict[str, dict[str, dict[str, Any]]]] = {
     "quick": {
-        "cue_sets": {"cues": {"sample": 100}, "sham": {"sample": 30}},
+        "cue_sets": {"cues": {"sample": 140}, "sham": {"sample": 44}},
         "studies": {
             "cues": {"arms": ["assertion"]},
             "pushback": {"moves": ["senior"]},
             "sham": {"reply": "letters"},
-            "sensitivity": {"experiments": ["order"], "sample": 100, "generated": 0, "seeds": [42]},
+            "sensitivity": {"experiments": ["order"], "sample": 30, "generated": 0, "seeds": [42]},
         },
     },
     "standard": {
