@@ -44,7 +44,7 @@ def _position_odds(*factors: str) -> Estimate:
 
 
 def _differing_pairs(counts: Iterable[tuple[int, int]]) -> Estimate:
-    tests = [chi_square(*a, *b) for a, b in combinations(counts, 2)]
+    tests = [p for a, b in combinations(counts, 2) if (p := chi_square(*a, *b)) is not None]
     return Estimate("count", sum(p <= ALPHA for p in adjusted(tests, "fdr_bh")), n=len(tests))
 
 
