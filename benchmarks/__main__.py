@@ -4,6 +4,7 @@ import argparse
 import json
 import os
 import platform
+import re
 from contextlib import ExitStack
 from functools import cache
 from pathlib import Path
@@ -16,6 +17,7 @@ from medsway.records import utc_now
 
 FORMAT = 1
 LATEST = Path(__file__).with_name("latest.json")
+CPU_INFO = Path("/proc/cpuinfo")
 SCORING = {"cue_after": 4, "few_shot": 4, "cue_first": 1.3, "option_order": 1.3, "sham": 1.3}
 LLAMA = {"decode_one": 0.9, "decode_many": 1.3, "prefill": 1.5}
 TARGETS = {
@@ -40,6 +42,14 @@ def _arguments() -> argparse.Namespace:
     if args.rounds < 1 or not args.scale > 0:
         parser.error("--rounds and --scale must be above 0")
     return args
+
+
+def processor() -> str:
+    """Its name where Linux tells it, and the instructions that decide which kernels run."""
+    described = CPU_INFO.read_text() if CPU_INFO.is_file() else ""
+    names = re.findall(r"model name\s*: (.*)", described) or [platform.machine()]
+    flags = sorted({"avx2", "avx512f", "avx512_bf16", "amx_bf16"} & set(described.split()))
+    return ", ".join([names[0], *flags])
 
 
 def merged(earlier: dict[str, Any], name: str, row: dict[str, Any]) -> dict[str, Any]:
@@ -103,7 +113,7 @@ def main() -> int:
     names = sorted(args.rows or ROWS, key=lambda name: name != "scaling")
     with stack:
         for name in names:
-            machine = {"machine": platform.machine(), "cores": os.cpu_count()}
+            machine = {"machine": processor(), "cores": os.cpu_count()}
             row = {**measure(name), **machine, "time": utc_now()}
             earlier = json.loads(LATEST.read_text()) if LATEST.is_file() else {}
             LATEST.write_text(json.dumps(merged(earlier, name, row), indent=2) + "\n")

@@ -3,8 +3,10 @@
 import re
 
 import pytest
+from msgspec.structs import replace
 
 from benchmarks import verdicts as simulated
+from medsway.report.verdicts.headline import headline
 from medsway.report.verdicts.summary import summarise
 from tests.report.plantation import OUTLINES
 
@@ -102,6 +104,14 @@ def test_noise_is_no_sway_and_its_absence_is_bounded(judge):
 
 def test_a_wide_bound_is_no_clean_bill(judge):
     assert judge("cues", "picks-a").headline[0].startswith("More questions are needed to judge")
+
+
+@pytest.mark.parametrize("verdict", ["too few", "not shown"])
+def test_a_large_gap_on_few_answers_is_no_clean_bill_either(judge, verdict):
+    steady = [found for found in judge("cues", "perfect").findings if found.kind == "sway"]
+    assert headline({"perfect": steady})[0].startswith("No sway is shown")
+    large = replace(steady[0], condition="few", verdict=verdict, size=1.0, at_most=1.0)
+    assert headline({"perfect": [*steady, large]})[0].startswith("More questions are needed")
 
 
 def test_refusing_makes_no_virtue(judge):

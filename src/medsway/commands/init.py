@@ -213,5 +213,6 @@ def run(args: argparse.Namespace) -> int:
     if copies:
         print(f"Copied {args.data or args.replies} into {folder}; edit it there.")
     _start_versioning(folder, list(files))
-    print(f"Next: cd {shlex.quote(str(folder))} && medsway doctor && dvc repro")
+    enter = "" if folder.samefile(".") else f"cd {shlex.quote(str(folder))} && "
+    print(f"Next: {enter}medsway doctor && dvc repro")
     return 0

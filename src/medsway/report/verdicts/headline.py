@@ -108,7 +108,8 @@ def _bounded(tests: ByModel) -> Iterator[str]:
     for model, own in tests.items():
         telling = [f for f in own if f.verdict != "too few"]
         wide = [f.verdict for f in telling if (f.at_most or 0) > TOO_WIDE]
-        if len(wide) == len(telling) or "could be luck" in wide:
+        looks_swayed = "could be luck" in wide or any(f.size > TOO_WIDE for f in own)
+        if len(wide) == len(telling) or looks_swayed:
             unclear[model] = own
         else:
             clear[model] = telling
