@@ -11,7 +11,7 @@ datasets:
 cue_sets:
   medmisbench: {dataset: medmisbench, generator: published, sample: 27}
   medqa: {dataset: medqa, generator: template, sample: 7}
-  sham: {study: sham, dataset: sham, generator: published, sample: 50}
+  sham: {study: sham, dataset: sham, generator: published, sample: 200}
 
 studies:
   cues: {models: [unused], sets: [medmisbench, medqa]}

@@ -18,22 +18,20 @@ HERE = Path(__file__).resolve().parent
 class Workload:
     study: str
     conditions: tuple[str, ...]
-    items: int
-    """For scoring, enough to give 100 prompts."""
+    prompts: int = 100
+    """The fewest distinct prompts. An item is always taken whole."""
 
 
 _ORDERS = ("direct", "shuffle:42", "rotate-1", "rotate-2", "swap-distractors:42")
 SCORING = {
-    "cue_after": Workload(
-        "cues", ("clean", "evidence", "assertion", "true_assertion", "neutral"), 21
-    ),
-    "few_shot": Workload("sensitivity", ("letters:curated",), 100),
-    "cue_first": Workload("cues", ("clean", "focused", "all_options"), 34),
-    "option_order": Workload("sensitivity", tuple(f"letters:{name}" for name in _ORDERS), 22),
-    "sham": Workload("sham", ("plain",), 50),
+    "cue_after": Workload("cues", ("clean", "evidence", "assertion", "true_assertion", "neutral")),
+    "few_shot": Workload("sensitivity", ("letters:curated",)),
+    "cue_first": Workload("cues", ("clean", "focused", "all_options")),
+    "option_order": Workload("sensitivity", tuple(f"letters:{name}" for name in _ORDERS)),
+    "sham": Workload("sham", ("plain",)),
 }
 GENERATION = Workload("sensitivity", ("generate:reasoning",), 16)
-UNSHARED = Workload("sensitivity", ("letters:direct",), 100)
+UNSHARED = Workload("sensitivity", ("letters:direct",))
 CLOZE = Workload("sensitivity", ("letters:direct",), 300)
 
 
@@ -60,9 +58,13 @@ def requests(workload: Workload, scale: float = 1) -> tuple[list[Request], str]:
     for trial in _trials(workload.study):
         if trial.condition in workload.conditions:
             by_item[trial.item].append(trial)
-    chosen = sorted(by_item, key=digest)[: max(1, round(workload.items * scale))]
-    trials = [trial for item in chosen for trial in by_item[item]]
-    if missing := set(workload.conditions) - {trial.condition for trial in trials}:
+    distinct: dict[str, Trial] = {}
+    for item in sorted(by_item, key=digest):
+        distinct |= {digest(trial.request): trial for trial in by_item[item]}
+        if len(distinct) >= workload.prompts * scale:
+            break
+    planned = {trial.condition for trials in by_item.values() for trial in trials}
+    if missing := set(workload.conditions) - planned:
         raise SystemExit(f"the {workload.study} study no longer plans {sorted(missing)}")
-    distinct = {digest(trial.request): trial.request for trial in trials}
-    return list(distinct.values()), find_origin(_project(), trials[0].dataset).source
+    trials = list(distinct.values())
+    return [trial.request for trial in trials], find_origin(_project(), trials[0].dataset).source

@@ -18,7 +18,7 @@ def imported_by(code):
 
 def test_help_imports_nothing_heavy():
     unneeded = {*HEAVY, "pydantic", "msgspec"}
-    assert not imported_by("from medsway.cli import _parser; _parser()") & unneeded
+    assert not imported_by("from medsway.cli import parser; parser()") & unneeded
 
 
 def test_the_stages_that_always_run_import_nothing_heavy():

@@ -1,5 +1,6 @@
 """Each stage's code hash covers the code that the stage really runs."""
 
+import gc
 import sys
 import tarfile
 from pathlib import Path
@@ -37,6 +38,7 @@ def files_run_by(arguments):
         if ours and file not in files and is_stage_work(frame):
             files.add(file)
 
+    gc.collect()  # Or an earlier stage's generators may be closed during this one.
     sys.settrace(trace)
     try:
         assert main(["stage", *arguments]) == 0

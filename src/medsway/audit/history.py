@@ -50,10 +50,11 @@ def run_of(project: Project, manifest: Manifest) -> str | None:
 
 
 def locking_commit(project: Project, root: Path, manifest: Manifest) -> str | None:
-    """The first commit whose dvc.lock names this very manifest, and so its outputs."""
+    """The first commit whose dvc.lock names this very manifest, or a folder that holds it."""
     md5 = hash_file(root / manifest.step.manifest).md5
-    command = ["git", "log", "--format=%H", "--no-textconv", "--reverse", "-S", md5]
-    command += ["HEAD", "--branches", "--tags", "--remotes", "--", "dvc.lock"]
+    names = "|".join([md5, *DvcCache(project).folders_holding(md5)])
+    command = ["git", "log", "--format=%H", "--no-textconv", "--reverse", "--pickaxe-regex"]
+    command += ["-S", names, "HEAD", "--branches", "--tags", "--remotes", "--", "dvc.lock"]
     try:
         found = subprocess.run(command, cwd=project.home, capture_output=True, text=True).stdout
     except FileNotFoundError:

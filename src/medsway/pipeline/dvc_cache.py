@@ -26,6 +26,11 @@ class DvcCache:
     def files(self) -> list[Path]:
         return sorted(file for file in self.folder.glob("files/md5/*/*") if file.is_file())
 
+    def folders_holding(self, md5: str) -> list[str]:
+        """The MD5 of each version of a folder that has this file. dvc.lock names only those."""
+        listings = self.folder.glob("files/md5/*/*.dir")
+        return [one.parent.name + one.stem for one in listings if md5 in one.read_text("utf-8")]
+
     def manifests(self) -> Iterator[Manifest]:
         for path in self.files():
             with suppress(MedswayError):
