@@ -13,9 +13,13 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from medsway.config.project import Project
+    from medsway.config.root import find_root
     from medsway.pipeline.handover import Handover
     from medsway.pipeline.manifest import Step
+
+    if args.stage == "rollout" and Handover(find_root()).take(Step(args.stage, args.key)):
+        return 0
+    from medsway.config.project import Project
 
     project = Project.find()
     if args.stage == "evaluate":
@@ -24,8 +28,8 @@ def run(args: argparse.Namespace) -> int:
         return evaluate.run(project, args.key)
     if args.stage in _WITHOUT_RECIPE:
         import_module(f"medsway.pipeline.stages.{args.stage}").run(project)
-    elif not Handover(project.root).take(step := Step(args.stage, args.key)):
+    else:
         from medsway.pipeline.starting import run_step
 
-        run_step(project, step)
+        run_step(project, Step(args.stage, args.key))
     return 0

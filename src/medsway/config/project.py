@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from medsway.config.environment import Environment, silence_telemetry
-from medsway.errors import MedswayError
+from medsway.config.root import find_root
 from medsway.files.vault import Vault
 
 if TYPE_CHECKING:
@@ -23,11 +23,7 @@ class Project:
     def find(cls, start: Path | None = None) -> "Project":
         """The project that holds `start`, or else the working directory."""
         silence_telemetry()
-        here = (start or Path.cwd()).resolve()
-        for folder in (here, *here.parents):
-            if (folder / "params.yaml").is_file():
-                return cls(folder, Environment())
-        raise MedswayError(f"no params.yaml in {here} or above it; `medsway init DIR` makes one")
+        return cls(find_root(start), Environment())
 
     @cached_property
     def params(self) -> "Params":

@@ -14,6 +14,8 @@ from urllib.parse import unquote
 from filelock import FileLock
 from mlflow import MlflowClient, MlflowException, set_tracking_uri
 from mlflow.entities import Run, ViewType
+from mlflow.store.artifact.artifact_repo import ArtifactRepository
+from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 from sqlalchemy import URL
 from sqlalchemy.exc import SQLAlchemyError
 
@@ -102,6 +104,7 @@ class Store:
             os.environ.setdefault(name, value)
         logging.getLogger("mlflow").setLevel(logging.WARNING)
         self.project = project
+        self._repositories: dict[str, ArtifactRepository] = {}
         self.uri = _credentials_to_environment(tracking_uri(project))
         self.is_local = not project.env.mlflow_tracking_uri
         make_private(project.journal_path.parent)
@@ -224,11 +227,18 @@ class Store:
             for run_id, standing in corrections(self._may_stand_wrong(current), current).items():
                 self.client.set_tag(run_id, local.STANDING, standing)
 
+    def _artifacts(self, run_id: str) -> ArtifactRepository:
+        """The client would read the whole run twice for every file, with all its metrics."""
+        if run_id not in self._repositories:
+            location = self.client.get_run(run_id).info.artifact_uri
+            self._repositories[run_id] = get_artifact_repository(location, self.uri)
+        return self._repositories[run_id]
+
     def download(self, run_id: str, artifact: str, target: Path) -> Path:
         target.parent.mkdir(parents=True, exist_ok=True)
         with TemporaryDirectory() as scratch:
             try:
-                shutil.copy(self.client.download_artifacts(run_id, artifact, scratch), target)
+                shutil.copy(self._artifacts(run_id).download_artifacts(artifact, scratch), target)
             except (MlflowException, OSError):
                 raise MedswayError(
                     f"the MLflow run {run_id} has lost {artifact}: delete the run, then `dvc repro`"
