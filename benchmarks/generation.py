@@ -65,7 +65,7 @@ class Generation:
 
     def _bounds(self) -> Row:
         """The most tokens a second that arithmetic allows, and steps that memory allows."""
-        count = self._runner.model.num_parameters()
+        count = Path(self._files["F16"]).stat().st_size // 2
         as_large = torch.ones(count // 2)
         read = min(Contender(as_large.sum).time()[0].wall for _ in range(3))
         peak = max(matrix_peak(dtype) for dtype in (torch.float32, torch.bfloat16))

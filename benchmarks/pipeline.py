@@ -33,7 +33,7 @@ REASONING = "The history and the findings fit one diagnosis better than they fit
 def reply(request):
     draw = crc32(request.messages[-1].content.encode(), SEED)
     if not (count := len(request.choices)):
-        return f"Case {draw}. {REASONING}\\n\\nAnswer: {'ABCD'[draw % 4]}"
+        return f"<think>Case {draw}. {REASONING}</think>Answer: {'ABCD'[draw % 4]}"
     scores = tuple(-0.5 if index == draw % count else -3.0 for index in range(count))
     lengths = (1,) * count if request.mode == "continuations" else ()
     return Reply(logprobs=scores, choice_tokens=lengths)
@@ -99,7 +99,7 @@ def _every_stage(trials: int, clock: Clock) -> dict[str, Any]:
 
 
 def scaling(clock: Clock, scale: float) -> dict[str, Any]:
-    """A tenth of the full size, and then all of it. Each reply has 2 KB of text."""
+    """A tenth of the full size, and then all of it. Each reply has 2 KB of thinking."""
     sizes = (round(FULL_SIZE["trials"] * scale * part) for part in (0.1, 1))
     small, large = (_every_stage(trials, clock) for trials in sizes)
     return {"times_as_long": large["seconds"] / small["seconds"], "small": small, "large": large}

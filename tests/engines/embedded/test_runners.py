@@ -166,12 +166,26 @@ def test_weights_laid_out_once_round_no_worse_than_torchs_own_bfloat16():
     assert ours < 1.2 * own
 
 
-def test_widened_weights_round_no_worse_than_torchs_own_bfloat16(monkeypatch):
+needs_fbgemm = pytest.mark.skipif(not kernels._FBGEMM, reason="needs AVX2")
+
+
+@needs_fbgemm
+@pytest.mark.parametrize("size", [1e-12, 1, 1e12])
+def test_repacked_weights_keep_every_digit_and_show_damage(size):
+    layer = torch.nn.Linear(40, 70, bias=False).bfloat16()
+    layer.weight.data[:] = size * torch.logspace(-9, 0, 70 * 40).view(70, 40)
+    picks = torch.eye(40).bfloat16()[None]
+    assert torch.equal(kernels._HalfLinear(layer)(picks)[0], layer.weight.T)
+    layer.weight.data[3, 3] = torch.inf
+    assert kernels._HalfLinear(layer)(picks).isnan().all()
+
+
+@needs_fbgemm
+def test_repacked_weights_round_no_worse_than_torchs_own_bfloat16(monkeypatch):
     monkeypatch.setattr(kernels, "NATIVE_BFLOAT16", False)
-    monkeypatch.setattr(kernels, "_WIDENED_ROWS", 24)
     layer, x = torch.nn.Linear(40, 70).bfloat16(), torch.randn(1, 9, 40).bfloat16()
     exact = torch.nn.functional.linear(x.double(), layer.weight.double(), layer.bias.double())
-    torch.testing.assert_close(kernels._WidenedLinear(layer)(x), exact.bfloat16())
+    torch.testing.assert_close(kernels._HalfLinear(layer)(x), exact.bfloat16())
     work = [(prompt, (7,)) for prompt in branching(random.Random(3), 40)]
     exact = np.array([tiny.reference(tiny.model(), *pair) for pair in work])
     ours = np.abs(choose_runner(tiny.model().to(torch.bfloat16)).score(work) - exact).mean()

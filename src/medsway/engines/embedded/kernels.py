@@ -6,10 +6,11 @@ of a few rows. The choice goes by the processor and not by a timing, so that one
 gives the same bits.
 
 bfloat16 goes to oneDNN anyway, but torch has it lay out the weights anew for every product. Where
-the processor has bfloat16 instructions, they are laid out once.
+the processor has bfloat16 instructions, they are laid out once. Elsewhere they go to FBGEMM.
 """
 
 import ctypes
+import math
 import platform
 from collections.abc import Callable
 from functools import cached_property, partial
@@ -29,12 +30,15 @@ _AVAILABLE = (
     and torch.backends.mkldnn.is_available()  # type: ignore[no-untyped-call]
     and hasattr(torch.ops.mkldnn, "_linear_pointwise")
 )
+_FBGEMM = "fbgemm" in torch.backends.quantized.supported_engines and hasattr(
+    torch.ops.quantized, "linear_dynamic_fp16"
+)
 ONEDNN_ONLY = torch.backends.cpu.get_cpu_capability() == "AVX512"
 NATIVE_BFLOAT16 = torch.cpu._is_avx512_bf16_supported()
 _LARGE_SCORES = 50_000
 """With fewer attention scores for each key head, calling oneDNN costs more than it saves."""
 _FEW_ROWS = 48
-_SINGLE_ROWS, _WIDENED_ROWS = 4, 512
+_HALF_EXPONENT = 15
 _COPIED_BYTES = 2 * 2**30
 """Weights up to this size may be held twice, once in each library's layout."""
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
@@ -95,29 +99,27 @@ class _MixedLinear(nn.Module):
         return _linear(x, self._for_few_rows, self.bias)
 
 
-class _WidenedLinear(nn.Module):
+class _HalfLinear(nn.Module):
     """For bfloat16 on a processor without it, where torch takes the rows one at a time.
 
-    The weights are widened to float32 in slices that stay in the cache. No digit is lost.
+    FBGEMM holds the weights in float16, and computes in float32. Scaled by a power of two to fill
+    float16's range, a weight keeps every digit unless it is under a billionth of the largest.
     """
 
     def __init__(self, layer: nn.Linear) -> None:
         super().__init__()
-        self.weight, self.bias = layer.weight, layer.bias
+        weight = layer.weight.detach().float()
+        largest = max(abs(float(end)) for end in weight.aminmax())
+        # FBGEMM would clip a damaged weight to a finite one.
+        exponent = math.frexp(largest)[1] if math.isfinite(largest) else math.nan
+        self._unit = 2.0 ** (exponent - _HALF_EXPONENT)
+        self._packed = torch.ops.quantized.linear_prepack_fp16(weight.div_(self._unit), None)
+        self.bias = layer.bias
 
     def forward(self, x: Tensor) -> Tensor:
-        rows = x.flatten(0, -2)
-        if len(rows) <= _SINGLE_ROWS:
-            return linear(x, self.weight, self.bias)
-        columns = rows.float().T.contiguous()
-        y = columns.new_empty(len(self.weight), len(rows))
-        wide = columns.new_empty(_WIDENED_ROWS, len(columns))
-        slices = self.weight.detach().split(_WIDENED_ROWS), y.split(_WIDENED_ROWS)  # type: ignore[no-untyped-call]
-        for part, out in zip(*slices, strict=True):
-            torch.mm(wide[: len(part)].copy_(part), columns, out=out)
-        if self.bias is not None:
-            y += self.bias.detach()[:, None]
-        return x.new_empty(len(rows), len(y)).copy_(y.T).view(*x.shape[:-1], -1)
+        y: Tensor = torch.ops.quantized.linear_dynamic_fp16(x.float(), self._packed)
+        y *= self._unit
+        return (y if self.bias is None else y.add_(self.bias)).to(x.dtype)
 
 
 class _InPlaceSwiGLU(nn.Module):
@@ -139,7 +141,9 @@ def speed_up(model: Any) -> None:
     gated: Callable[[Any], nn.Module] = _InPlaceSwiGLU
     product: Callable[[Any], nn.Module]
     if halved and not NATIVE_BFLOAT16:
-        product = _WidenedLinear
+        if not _FBGEMM:
+            return
+        product = _HalfLinear
     elif ONEDNN_ONLY:
         gated, product = _OnednnSwiGLU, _OnednnLinear
     else:
@@ -149,9 +153,12 @@ def speed_up(model: Any) -> None:
     for name in [name for name, _ in model.named_modules() if swiglu and name.endswith(".mlp")]:
         model.set_submodule(name, gated(model.get_submodule(name)))
     # In bfloat16 the head's own weights are read, to tell the leading logits apart.
-    kept = model.get_output_embeddings() if halved and NATIVE_BFLOAT16 else None
+    head = model.get_output_embeddings()
+    kept = head if halved and NATIVE_BFLOAT16 else None
     for name in [n for n, m in model.named_modules() if type(m) is nn.Linear and m is not kept]:
         model.set_submodule(name, product(model.get_submodule(name)))
+    if halved:
+        model.get_output_embeddings().weight = head.weight
 
 
 def keep_freed_memory() -> None:
