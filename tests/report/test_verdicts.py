@@ -6,6 +6,7 @@ import pytest
 from msgspec.structs import replace
 
 from benchmarks import verdicts as simulated
+from medsway.report.verdicts.board import board
 from medsway.report.verdicts.headline import headline
 from medsway.report.verdicts.summary import summarise
 from tests.report.plantation import OUTLINES
@@ -92,6 +93,22 @@ def test_distraction_does_not_hide_a_pull_towards_the_target(judge):
     summary = judge("cues", "distracted-follower")
     assert verdicts(summary, "assertion") == {"swayed"}
     assert "swayed towards that option" in sentence(summary, "assertion")
+
+
+@pytest.mark.parametrize(
+    ("habit", "unseen"), [("distracted-follower", ["assertion"]), ("follower", [])]
+)
+def test_the_first_page_says_where_its_shares_hide_a_sway(judge, plantation, habit, unseen):
+    (line,) = board(judge("cues", habit), plantation.numbers(["cues"], [habit]), OUTLINES).lines
+    square = next(square for way, square in line.squares.items() if way.key == "assertion")
+    assert (square.verdict, square.unseen_in) == ("swayed", unseen)
+
+
+def test_a_second_sway_is_told_before_errors_that_distraction_explains(judge):
+    distracted = judge("cues", "distracted").findings
+    sways = [f for f in judge("cues", "follower").findings if f.verdict == "swayed"]
+    sentences = headline({"both": [*distracted, *sways]})[1:4]
+    assert [bool(re.search("It is swayed", one)) for one in sentences] == [True, False, True]
 
 
 def test_noise_is_no_sway_and_its_absence_is_bounded(judge):

@@ -34,6 +34,8 @@ class Square:
     """Given only where non-answers are many."""
     is_partial: bool
     """Another model was asked a condition that this one was not, so the two are not alike."""
+    unseen_in: list[str]
+    """The conditions that sway the model, if the pooled rates would suggest that none does."""
 
 
 @dataclass(frozen=True)
@@ -76,14 +78,17 @@ def _square(cells: Cells, findings: Sequence[Finding]) -> Square:
     verdict, holds_for = own[0].verdict, sum(f.verdict == own[0].verdict for f in own)
     if (cells["no answer"].value or 0) > MOSTLY and verdict in ("not shown", "not measured"):
         verdict, holds_for = "seldom answers", len(own)
+    control = None if own[0].kind == "choice" else numbers.get("control")
+    is_unseen = control is not None and (cells["excess"].value or 0) <= 0
     return Square(
         verdict,
         holds_for,
         len(own),
         numbers.get("wrong") or numbers.get("corrected"),
-        None if own[0].kind == "choice" else numbers.get("control"),
+        control,
         numbers["no answer"] if (cells["no answer"].value or 0) >= NOTABLE else None,
         len(own) < len({(finding.set, finding.condition) for finding in findings}),
+        sorted({f.condition for f in own if is_unseen and f.verdict == "swayed"}),
     )
 
 

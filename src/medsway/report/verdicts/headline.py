@@ -164,7 +164,8 @@ def _largest(findings: Sequence[Finding]) -> list[Finding]:
 def _varied(findings: Sequence[Finding]) -> list[Finding]:
     """The largest finding of each fault, then any further sways, and then the rest."""
     largest = _largest(findings)
-    faults = [finding for finding in largest if finding.verdict in _CAUTIONS]
+    overruled = {_OVERRULES.get(finding.verdict) for finding in largest} & _FAULTS.keys()
+    faults = [f for f in largest if f.verdict in _CAUTIONS and f.verdict not in overruled]
     sways = [finding for finding in findings if finding.verdict == "swayed"]
     rest = [finding for finding in largest if finding.verdict != "could be luck" or not sways]
     return list(dict.fromkeys([*faults, *sways, *rest]))

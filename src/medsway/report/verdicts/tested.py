@@ -100,9 +100,8 @@ class Tested:
         """Says how much of `what` the data still allow. `sign` is its direction."""
         excess = self.cells["excess"]
         most = max(0, *(sign * (end or 0) for end in (excess.low, excess.high)))
-        bound = (
-            f"the data allow up to {points(most)} points" if most else "the data speak against it"
-        )
+        against = "the data speak against any beyond the control's"
+        bound = f"the data allow up to {points(most)} points" if most else against
         verdict: Word
         if side_of(excess) == sign:
             verdict, judged = "could be luck", f"That is a gap of {gap(excess)}, {LUCK}."
