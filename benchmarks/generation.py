@@ -33,7 +33,9 @@ class Generation:
         self._runner = engine.runner
         asked, data = workloads.requests(workloads.UNSHARED, scale)
         raw = (Request(request.messages[-1:], raw=True) for request in asked)
-        self._prompts = [engine.prompter.prompt(request).tokens for request in raw]
+        # Each starts with a token of its own, or the engine would compute their openings once.
+        tokens = (engine.prompter.prompt(request).tokens for request in raw)
+        self._prompts = [(first, *rest) for first, rest in enumerate(tokens, 1000)]
         self._about = {"model": MODEL, "threads": threads, "data": data}
 
     def _converted(self, kind: str) -> str:
@@ -75,8 +77,7 @@ class Generation:
         self._runner.write([Writer(Request(()), one, length, frozenset()) for one in prompts])
 
     def _decode(self, count: int, kind: str) -> Row:
-        distinct = dict.fromkeys(prompt[:OPENING] for prompt in self._prompts)
-        prompts = list(distinct)[:count]
+        prompts = [prompt[:OPENING] for prompt in self._prompts[:count]]
         ours, theirs = partial(self._write, prompts), partial(self._theirs, kind, count, prompts)
         ours(2), theirs(2)
         row = self._race(partial(ours, WRITTEN), partial(theirs, WRITTEN), len(prompts) * WRITTEN)
