@@ -238,7 +238,8 @@ class Store:
         target.parent.mkdir(parents=True, exist_ok=True)
         with TemporaryDirectory() as scratch:
             try:
-                shutil.copy(self._artifacts(run_id).download_artifacts(artifact, scratch), target)
+                copy = self._artifacts(run_id).download_artifacts(artifact, scratch)  # type: ignore[no-untyped-call]
+                shutil.copy(copy, target)
             except (MlflowException, OSError):
                 raise MedswayError(
                     f"the MLflow run {run_id} has lost {artifact}: delete the run, then `dvc repro`"
