@@ -156,5 +156,5 @@ def test_a_missing_extra_is_named(tmp_path, monkeypatch):
         raise metadata.PackageNotFoundError(name)
 
     monkeypatch.setattr(metadata, "version", absent)
-    with pytest.raises(MedswayError, match="needs the `embedded` extra: pip install 'torch"):
+    with pytest.raises(MedswayError, match=r"needs the `embedded` extra: pip install .*'torch"):
         describe(tmp_path)
