@@ -141,10 +141,10 @@ def _python_files(args: argparse.Namespace) -> dict[str, bytes]:
     for flag, path in ((flag, Path(name)) for flag, name in named if name.endswith(".py")):
         if not path.is_file():
             raise MedswayError(f"{flag}: there is no file '{path}'")
-        if files.get(path.name) not in (None, path.read_bytes()):
+        content, target = path.read_bytes(), args.folder / path.name
+        if files.setdefault(path.name, content) != content:
             raise MedswayError(f"{flag}: two files are called {path.name}; rename one")
-        files[path.name], target = path.read_bytes(), args.folder / path.name
-        if target.exists() and target.read_bytes() != files[path.name]:
+        if target.exists() and target.read_bytes() != content:
             raise MedswayError(f"{target} exists, and would be overwritten by {path}")
     return files
 

@@ -66,14 +66,15 @@ def _use_only(params: Any, names: Sequence[str], base_url: str | None) -> None:
     """Every study gets all of these models, and the first plays any helper."""
     entries = {key: _entry(name, base_url) for key, name in _model_keys(names).items()}
     params["models"] = entries
-    for name, study in params["studies"].items():
+    for study in params["studies"].values():
         study["models"][:] = entries
         for roles in (study.get("roles", {}), study.get("review", {}).get("roles", {})):
             roles.update(dict.fromkeys(roles, next(iter(entries))))
-        # `quick` reads letter probabilities alone here, which many endpoints do not give.
-        may_lack_letters = any(entry["engine"] != "embedded" for entry in entries.values())
-        if name == "sensitivity" and params["preset"] == "quick" and may_lack_letters:
-            study["generated"] = PRESETS["quick"]["studies"][name]["sample"]
+    # In `sensitivity`, `quick` reads letter probabilities alone, which many endpoints do not give.
+    may_lack_letters = any(entry["engine"] != "embedded" for entry in entries.values())
+    if params["preset"] == "quick" and may_lack_letters:
+        sample = PRESETS["quick"]["studies"]["sensitivity"]["sample"]
+        params["studies"]["sensitivity"]["generated"] = sample
 
 
 def _keep_only(params: Any, studies: Collection[str]) -> None:

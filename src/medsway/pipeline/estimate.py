@@ -108,11 +108,12 @@ class _DryRun(Preview):
         return step.stage == "rollout" and bool(self._params.all_studies()[step.study].reader)
 
     def lines(self) -> list[Line]:
-        entries, root = self._params.models, self._project.root
+        entries = self._params.models
+        used = {key: tally for key, tally in self._tallies.items() if tally.calls or tally.answered}
+        paces = {model: entries[model].pace(self._project.root) for model in {m for _, m in used}}
         return [
-            Line(step, model, tally, entry.price, entry.pace(root), entry.calls_live)
-            for (step, model), tally in self._tallies.items()
-            if (tally.calls or tally.answered) and (entry := entries[model])
+            Line(step, model, tally, entries[model].price, paces[model], entries[model].calls_live)
+            for (step, model), tally in used.items()
         ]
 
     def made(self, key: str) -> CueSet:
