@@ -156,5 +156,6 @@ def test_a_missing_extra_is_named(tmp_path, monkeypatch):
         raise metadata.PackageNotFoundError(name)
 
     monkeypatch.setattr(metadata, "version", absent)
-    with pytest.raises(MedswayError, match=r"needs the `embedded` extra: pip install .*'torch"):
+    advice = "needs the `embedded` extra: pip install 'psutil>=6' 'torch"
+    with pytest.raises(MedswayError, match=advice):
         describe(tmp_path)

@@ -53,7 +53,7 @@ def test_adding_a_model_runs_only_that_model_and_removing_it_takes_it_out(projec
     assert "swayed minus steady" in project.tables()["cues/models.md"]
     assert sorted((original.root / "mlruns").rglob("*")) == before, "wrote to the old folder"
     project.write_params(small_params({"swayed": SIMULATED["swayed"]}))
-    assert project.repro() - {"compare", "report"} == {"analyse_cues"}
+    assert project.repro() - {"report"} == {"analyse_cues"}
     assert (project.tables(), project.calls()) == (original.tables(), 160)
     assert not (project.root / "data/score/cues/steady").exists()
     forced = project.repro("--force", "--single-item", "analyse_cues")
