@@ -3,6 +3,7 @@ import asyncio
 import pytest
 
 from medsway.errors import MedswayError
+from medsway.rollout.journal import Amount, Bill, Journal
 from tests.endpoint import ask, completion, echo, questions, spent
 
 PRICE = {"input": 1000.0, "output": 2000.0}
@@ -33,6 +34,23 @@ def test_the_cap_is_shared_by_all_models_and_counts_what_came_before_it(server, 
     with pytest.raises(MedswayError, match="2,760 are spent"):
         ask(server.entry(epoch="another"), questions(10), tmp_path, max_tokens=3000)
     assert len(server.bodies) == 10
+
+
+@pytest.mark.parametrize("cap", [{"max_tokens": 1000}, {"max_tokens": 1000, "max_cost": 1000}])
+def test_a_refusal_names_its_cap_though_another_models_reply_has_since_made_room(
+    server, tmp_path, monkeypatch, cap
+):
+    hold, in_flight = Journal.hold, Amount(900, 0)
+
+    def beside_another_call(journal, key, worst, most):
+        hold(journal, "another", in_flight, most)
+        refused = hold(journal, key, worst, most)
+        journal.put([], Bill(Amount(15, 0), ["another"]))
+        return refused
+
+    monkeypatch.setattr(Journal, "hold", beside_another_call)
+    with pytest.raises(MedswayError, match=r"budget.max_tokens is 1,000; 900 are spent"):
+        ask(server.entry(price=PRICE), questions(1), tmp_path, **cap)
 
 
 def test_a_run_that_fits_is_not_stopped_by_its_worst_case(server, tmp_path):

@@ -174,9 +174,10 @@ class Journal:
                 "UPDATE spent SET tokens = max(tokens, ?), cost = max(cost, ?)", amount
             )
 
-    def hold(self, key: str, worst: Amount, cap: Amount) -> bool:
+    def hold(self, key: str, worst: Amount, cap: Amount) -> Amount | None:
         """Count a call's worst case as spent until its reply comes, unless that passes the cap.
 
+        A refusal returns what was spent at that moment: other models' replies may soon lower it.
         An earlier hold on the key stays spent: that call never came back, but may be billed.
         """
         with self._db:
@@ -186,9 +187,10 @@ class Journal:
                 "AND (:cost = 0 OR cost + :cost <= :most_cost)",
                 {**worst._asdict(), "most_tokens": cap.tokens, "most_cost": cap.cost},
             ).rowcount
-            if fits:
-                self._db.execute("INSERT OR REPLACE INTO holds VALUES (?, ?, ?)", (key, *worst))
-        return bool(fits)
+            if not fits:
+                return self.spent()
+            self._db.execute("INSERT OR REPLACE INTO holds VALUES (?, ?, ?)", (key, *worst))
+        return None
 
     def _settle(self, bill: Bill) -> None:
         tokens, cost = bill.used

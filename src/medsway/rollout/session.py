@@ -78,7 +78,8 @@ class Session:
         self._truncation: TruncationWatch
         self._alarm = ""
         """Why no more calls may be sent, if that is so."""
-        self._unaffordable: Request | None = None
+        self._unaffordable = ""
+        """Which cap refused a call, if one did."""
 
     def answer(self, pending: Mapping[str, Pending]) -> dict[str, Reply]:
         check_interrupt()
@@ -100,9 +101,9 @@ class Session:
             return False
         if cap := self._cap:
             worst = worst_case(self.model.entry, request)
-            if not self._write(lambda: self._journal.hold(key, worst, cap)):
-                self._unaffordable = request
-        return self._unaffordable is None
+            if spent := self._write(lambda: self._journal.hold(key, worst, cap)):
+                self._unaffordable = over_budget(self._budget, spent, worst)
+        return not self._unaffordable
 
     def deliver(self, replies: Mapping[str, Reply]) -> None:
         bill = bill_for(self.model.entry, replies)
@@ -200,7 +201,7 @@ class Session:
     def _spend(self, engine: Engine, missing: dict[str, Request]) -> None:
         """Calls cost less than their worst case, so what did not fit the cap may fit afterwards."""
         while True:
-            self._unaffordable = None
+            self._unaffordable = ""
             engine.answer(missing, self)
             count, missing = len(missing), self._missing()
             if self._alarm or not (self._unaffordable and 0 < len(missing) < count):
@@ -208,12 +209,10 @@ class Session:
 
     def _shortfall(self, unanswered: int) -> MedswayError:
         key = self.model.key
-        if self._unaffordable is None:
+        if not self._unaffordable:
             return MedswayError(f"{key}: the engine left {unanswered:,} calls unanswered")
-        worst = worst_case(self.model.entry, self._unaffordable)
         return OverBudgetError(
-            f"{key}: stopped with {unanswered:,} calls to go: "
-            f"{over_budget(self._budget, self._journal.spent(), worst)}. "
+            f"{key}: stopped with {unanswered:,} calls to go: {self._unaffordable}. "
             "Raise it in params.yaml to go on; `medsway estimate` shows what is left to pay"
         )
 
