@@ -26,6 +26,13 @@ def test_any_text_comes_back(tmp_path_factory, texts):
     assert list(pd.read_parquet(path)["reply.text"]) == texts
 
 
+def test_chosen_rows_are_found_across_row_groups(tmp_path):
+    path, chosen = tmp_path / "x.parquet", [0, 4999, 19_999]
+    write_records(path, Exchange, (exchange("d", str(row)) for row in range(20_000)))
+    assert pq.ParquetFile(path).num_row_groups > 3
+    assert [int(e.reply.text) for e in read_records(path, Exchange, only=chosen)] == chosen
+
+
 def test_hidden_text_is_only_in_the_vault(tmp_path):
     path, vault = tmp_path / "x.parquet", Vault(tmp_path / "vault.sqlite", ["ward"])
     rows = [exchange("ward", "Mrs Marker"), exchange("open", "a textbook")]

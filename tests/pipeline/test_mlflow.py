@@ -147,6 +147,19 @@ def test_an_experiment_is_told_from_the_run_before_it(project, store, monkeypatc
     assert (project.root / "reports/metrics.json").is_file()
 
 
+def test_mlflow_reads_the_numbers_and_replies_as_tables(project, store):
+    analysis = Step.of("analyse", "cues", "swayed")
+    run_id = store.find(read_manifest(project.root, analysis))
+    numbers, replies = (
+        store.client.load_table(store.experiment_id, name, [run_id])
+        for name in ("numbers.json", "replies.json")
+    )
+    stored = pd.read_parquet(project.root / analysis.file("numbers.parquet"))
+    assert list(numbers["column"]) == list(stored["column"])
+    calls = pd.read_parquet(project.root / "data/rollout/cues/swayed/exchanges.parquet")
+    assert list(replies["trial"]) == list(calls["trial"])
+
+
 def test_a_run_that_was_cut_short_on_other_inputs_does_not_block_the_next(project, store):
     manifest = read_manifest(project.root, Step.of("score", "cues", "swayed"))
     store.client.delete_run(store.find(manifest))

@@ -5,10 +5,10 @@ and maps are JSON text. In a row of a hidden data set every text column that the
 call `public` is null, and `seal` is the hash under which the vault keeps those cells.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
-from itertools import islice
+from itertools import count, islice
 from operator import attrgetter
 from pathlib import Path
 from typing import Any, TypeVar
@@ -146,8 +146,14 @@ def _from_cells(cells: Cells, record: type[R], root: type[Record], prefix: str =
     return (record(**dict(zip(values, row, strict=True))) for row in rows)
 
 
-def read_records(path: Path, record: type[R], vault: Vault | None = None) -> Iterator[R]:
-    """Stream the rows. Without a vault, hidden text reads as withheld: safe to pass on."""
+def read_records(
+    path: Path, record: type[R], vault: Vault | None = None, only: Container[int] | None = None
+) -> Iterator[R]:
+    """Stream the rows, or `only` those with these numbers.
+
+    Without a vault, hidden text reads as withheld: safe to pass on.
+    """
+    numbers = count()
     try:
         with pq.ParquetFile(path) as file:
             found = int((file.schema_arrow.metadata or {}).get(b"medsway.format", FORMAT))
@@ -157,7 +163,10 @@ def read_records(path: Path, record: type[R], vault: Vault | None = None) -> Ite
                     raise ValueError(
                         f"a row group is over the limit of {_LARGEST_ROW_GROUP:,} rows"
                     )
-                cells = file.read_row_group(group, use_threads=False).to_pydict()
+                rows = file.read_row_group(group, use_threads=False)
+                if only is not None:
+                    rows = rows.filter([number in only for number in islice(numbers, len(rows))])
+                cells = rows.to_pydict()
                 _unseal(cells, record, vault)
                 yield from _from_cells(cells, record, record)
     except FileNotFoundError:

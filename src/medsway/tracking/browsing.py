@@ -6,8 +6,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+import msgspec
 import pandas as pd
 import pyarrow.parquet as pq
+from mlflow.utils.mlflow_tags import MLFLOW_LOGGED_ARTIFACTS
 
 from medsway.files.parquet import read_records
 from medsway.pipeline.manifest import Step
@@ -23,27 +25,27 @@ from medsway.tracking.store import Store, milliseconds
 
 TABLE_ROWS = 1000
 TRACES = 5
-REPLIES = "replies.json"
+NUMBERS, REPLIES = "numbers.json", "replies.json"
 _STRATUM = ["group", "condition", "reply.finish"]
-
-
-def _has(store: Store, run_id: str, name: str) -> bool:
-    return name in [found.path for found in store.client.list_artifacts(run_id)]
 
 
 def _log_table(
     store: Store, run_id: str, name: str, header: Sequence[str], rows: Sequence[Sequence[Any]]
 ) -> None:
-    # `log_table` appends, and a run that was cut short may have its table already.
-    if rows and not _has(store, run_id, name):
-        columns = dict(zip(header, map(list, zip(*rows, strict=True)), strict=True))
-        store.client.log_table(run_id, columns, name)
+    """As MLflow's `log_table` lays it out. That one appends, and reads the whole run twice."""
+    if rows:
+        store.upload(run_id, name, msgspec.json.encode({"columns": header, "data": rows}))
+
+
+def tables_tag(store: Store, run_id: str) -> dict[str, str]:
+    """Has the UI show these files as tables."""
+    names = [name for name in store.files(run_id) if name in (NUMBERS, REPLIES)]
+    tables = [{"path": name, "type": "table"} for name in names]
+    return {MLFLOW_LOGGED_ARTIFACTS: json.dumps(tables)} if tables else {}
 
 
 def log_numbers(store: Store, run_id: str, numbers: Sequence[Number]) -> None:
-    _log_table(
-        store, run_id, "numbers.json", DATED_FIELDS, [as_dated_fields(number) for number in numbers]
-    )
+    _log_table(store, run_id, NUMBERS, DATED_FIELDS, [*map(as_dated_fields, numbers)])
 
 
 def _log_trace(store: Store, run_id: str, exchange: Exchange) -> None:
@@ -90,8 +92,8 @@ def stratified(calls: pd.DataFrame, size: int) -> pd.DataFrame:
 def log_replies(store: Store, run_id: str, step: Step) -> None:
     root = store.project.root
     kept = stratified(_strata(root, step), TABLE_ROWS)
-    wanted, stored = set(kept.index), read_records(root / step.file("exchanges.parquet"), Exchange)
-    exchanges = [exchange for row, exchange in enumerate(stored) if row in wanted]
+    file = root / step.file("exchanges.parquet")
+    exchanges = list(read_records(file, Exchange, only=set(kept.index)))
     labels = kept[["group", "condition", "sample"]].itertuples(index=False)
     rows = [(*as_exchange_fields(e), *own) for e, own in zip(exchanges, labels, strict=True)]
     _log_table(store, run_id, REPLIES, (*EXCHANGE_FIELDS, "set", "condition", "sample"), rows)
@@ -102,10 +104,9 @@ def log_replies(store: Store, run_id: str, step: Step) -> None:
 
 def share_replies(store: Store, source: str, run_id: str) -> None:
     """Shows the replies and traces of the run `source` in another run too."""
-    if _has(store, source, REPLIES):
+    if REPLIES in store.files(source):
         with TemporaryDirectory() as scratch:
-            table = json.loads(store.download(source, REPLIES, Path(scratch, REPLIES)).read_bytes())
-        _log_table(store, run_id, REPLIES, table["columns"], table["data"])
+            store.upload_file(run_id, store.download(source, REPLIES, Path(scratch, REPLIES)))
     traces = store.client.search_traces(
         locations=[store.experiment_id], run_id=source, include_spans=False
     )

@@ -33,11 +33,10 @@ def _children(store: Store, manifest: Manifest, earlier: Sequence[Manifest]) -> 
 
 def _log_evidence(store: Store, run_id: str, manifest: Manifest, earlier: list[Manifest]) -> None:
     """The files that `compare` and an audit read back."""
-    store.client.log_text(run_id, msgspec.json.encode(earlier).decode(), LINEAGE)
+    store.upload(run_id, LINEAGE, msgspec.json.encode(earlier))
     read = manifest.inputs if manifest.step.stage == "analyse" else {}
     for path in (*read, *manifest.outputs):
-        folder = Path(path).parent.as_posix()
-        store.client.log_artifact(run_id, str(store.project.root / path), folder)
+        store.upload_file(run_id, store.project.root / path, Path(path).parent.as_posix())
 
 
 def _log_replies(
@@ -80,6 +79,7 @@ def _log(store: Store, manifest: Manifest) -> None:
     lines = [*map(markdown_text, facts.description(manifest, numbers))]
     lines += filter(None, _log_replies(store, run_id, manifest, children))
     tags = facts.tags(manifest, numbers) | _place_tags(store, manifest, earlier)
+    tags |= browsing.tables_tag(store, run_id)
     tags[MLFLOW_RUN_NOTE] = "\n".join(f"- {line}" for line in lines)
     own_numbers = numbers if step.stage == "analyse" else []
     metrics = manifest.metrics | dict(facts.number_metrics(own_numbers))
@@ -95,7 +95,7 @@ def _log(store: Store, manifest: Manifest) -> None:
     )
     if datasets := facts.datasets(manifest):
         client.log_inputs(run_id, datasets)
-    client.log_dict(run_id, msgspec.to_builtins(manifest), "manifest.json")
+    store.upload(run_id, "manifest.json", msgspec.json.format(msgspec.json.encode(manifest)))
     for child in children.values():
         client.set_tag(child, MLFLOW_PARENT_RUN_ID, run_id)
     # Last, so that a run cut short is completed by the next process and not taken as whole.

@@ -104,7 +104,8 @@ class Store:
             os.environ.setdefault(name, value)
         logging.getLogger("mlflow").setLevel(logging.WARNING)
         self.project = project
-        self._repositories: dict[str, ArtifactRepository] = {}
+        self._locations: dict[str, str] = {}
+        """Where the files are, for each run that has been seen."""
         self.uri = _credentials_to_environment(tracking_uri(project))
         self.is_local = not project.env.mlflow_tracking_uri
         make_private(project.journal_path.parent)
@@ -153,6 +154,7 @@ class Store:
         while True:
             with explaining(f"cannot read the MLflow store {self.uri}"):
                 page = self.client.search_runs(self._searched, where, view, page_token=token)
+            self._locations |= {run.info.run_id: run.info.artifact_uri for run in page}
             own = (None, *self._names)
             yield from (run for run in page if self.is_local or run.data.tags.get(PROJECT) in own)
             if not (token := page.token):
@@ -171,28 +173,30 @@ class Store:
         elsewhere = (run.info.run_id for run in self.runs(_matching(manifest)))
         return self.find_here(manifest) or next(elsewhere, None)
 
-    def begin(self, step: Step, recipe: Recipe, started: str | None = None) -> str:
+    def begin(self, step: Step, recipe: Recipe, started: str | None = None) -> Run:
         """A running run for the step: the one that a killed process left, or else a new one."""
         attempt = digest(step, recipe)
         with self.lock:
             for run in self.runs_here(f"tags.`{_ATTEMPT}` = '{attempt}' AND status = 'RUNNING'"):
-                return str(run.info.run_id)
+                return run
             run = self.client.create_run(
                 self.experiment_id,
                 milliseconds(started) if started else None,
                 {_ATTEMPT: attempt, STAGE: step.stage} | self.project_tag,
                 run_name(step),
             )
-        return str(run.info.run_id)
+        self._locations[run.info.run_id] = run.info.artifact_uri
+        return run
 
     def live_run(self, step: Step, recipe: Recipe) -> "LiveRun":
-        return LiveRun(self, self.begin(step, recipe))
+        return LiveRun(self, self.begin(step, recipe).info.run_id)
 
     def begin_logging(self, manifest: Manifest) -> str:
         """The same. A run half filled from other inputs is ended, as its parameters are fixed."""
         while True:
-            run_id = self.begin(manifest.step, manifest.recipe, manifest.started)
-            if self.client.get_run(run_id).data.tags.get(_LOGGING) in (None, manifest.fingerprint):
+            run = self.begin(manifest.step, manifest.recipe, manifest.started)
+            run_id: str = run.info.run_id
+            if run.data.tags.get(_LOGGING) in (None, manifest.fingerprint):
                 self.client.set_tag(run_id, _LOGGING, manifest.fingerprint)
                 return run_id
             self.client.set_terminated(run_id, "KILLED")
@@ -228,11 +232,19 @@ class Store:
                 self.client.set_tag(run_id, local.STANDING, standing)
 
     def _artifacts(self, run_id: str) -> ArtifactRepository:
-        """The client would read the whole run twice for every file, with all its metrics."""
-        if run_id not in self._repositories:
-            location = self.client.get_run(run_id).info.artifact_uri
-            self._repositories[run_id] = get_artifact_repository(location, self.uri)
-        return self._repositories[run_id]
+        """Of a run that was found or begun here. The client would read it anew, metrics and all."""
+        return get_artifact_repository(self._locations[run_id], self.uri)
+
+    def files(self, run_id: str) -> list[str]:
+        return [found.path for found in self._artifacts(run_id).list_artifacts()]
+
+    def upload_file(self, run_id: str, file: Path, folder: str | None = None) -> None:
+        self._artifacts(run_id).log_artifact(str(file), folder)  # type: ignore[no-untyped-call]
+
+    def upload(self, run_id: str, name: str, content: bytes) -> None:
+        with TemporaryDirectory() as scratch:
+            Path(scratch, name).write_bytes(content)
+            self.upload_file(run_id, Path(scratch, name))
 
     def download(self, run_id: str, artifact: str, target: Path) -> Path:
         target.parent.mkdir(parents=True, exist_ok=True)
