@@ -1,7 +1,9 @@
 """A larger model in bfloat16, against llama.cpp built for this processor."""
 
+import re
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -20,7 +22,17 @@ from tests.llama.convert import convert
 MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 OPENING, WRITTEN, AT_ONCE = 8, 48, 16
 """A reply starts from a question's first few tokens, so that nearly all the time is decoding."""
+DECODING_ROUNDS = 3
+"""Decoding takes seconds and depends on the speed of memory, which neighbours on the host share."""
 Prompts = Sequence[tuple[int, ...]]
+
+
+def _seconds_in_products(work: Callable[[], Any]) -> float:
+    """What the work would take if all but the library's matrix products cost nothing."""
+    with torch.profiler.profile() as profile:
+        work()
+    products = [op for op in profile.key_averages() if re.search("linear|::(add)?mm", op.key)]
+    return float(sum(op.self_cpu_time_total for op in products)) / 1e6
 
 
 class Generation:
@@ -51,17 +63,19 @@ class Generation:
         job = {"prompts": prompts, "length": length, "at_once": at_once}
         return self._llama.ask(weights=self._files[kind], **job)
 
-    def _race(self, ours: Callable[[], Any], theirs: Callable[[], Any], tokens: int) -> Row:
+    def _race(
+        self, ours: Callable[[], Any], theirs: Callable[[], Any], tokens: int, clock: Clock
+    ) -> Row:
         contenders = {"medsway": Contender(ours), "llama.cpp": Contender(theirs, self._llama.pid)}
-        samples, _ = self._clock.race(contenders)
-        rates = {name: tokens / self._clock.seconds(sample) for name, sample in samples.items()}
+        samples, _ = clock.race(contenders)
+        rates = {name: tokens / clock.seconds(sample) for name, sample in samples.items()}
         return {
             "ratio": rates["medsway"] / rates["llama.cpp"],
             "tokens": tokens,
             "tokens_per_second": rates,
             "against": self._llama.greeting,
             **self._about,
-            **self._clock.describe(samples, samples),
+            **clock.describe(samples, samples),
             **self._bounds(),
         }
 
@@ -80,8 +94,12 @@ class Generation:
         prompts = [prompt[:OPENING] for prompt in self._prompts[:count]]
         ours, theirs = partial(self._write, prompts), partial(self._theirs, kind, count, prompts)
         ours(2), theirs(2)
-        row = self._race(partial(ours, WRITTEN), partial(theirs, WRITTEN), len(prompts) * WRITTEN)
-        return {**row, "weights": kind, "at_once": len(prompts)}
+        ours, theirs = partial(ours, WRITTEN), partial(theirs, WRITTEN)
+        tokens = len(prompts) * WRITTEN
+        clock = replace(self._clock, rounds=max(self._clock.rounds, DECODING_ROUNDS))
+        row = self._race(ours, theirs, tokens, clock)
+        by_products = tokens / min(_seconds_in_products(ours) for _ in range(clock.rounds))
+        return {**row, "by_products": by_products, "weights": kind, "at_once": len(prompts)}
 
     def decode_one(self) -> Row:
         return self._decode(1, "F16")
@@ -101,5 +119,5 @@ class Generation:
             way([self._prompts[0][:2]])
         best = self._clock.fastest(ways, self._prompts[:4], self._llama.pid)
         tokens = sum(map(len, self._prompts))
-        row = self._race(self._score, partial(ways[best], self._prompts), tokens)
+        row = self._race(self._score, partial(ways[best], self._prompts), tokens, self._clock)
         return {**row, "weights": best[0], "at_once": best[1], "prompts": len(self._prompts)}

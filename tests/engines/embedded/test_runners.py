@@ -193,6 +193,20 @@ def test_repacked_weights_round_no_worse_than_torchs_own_bfloat16(monkeypatch):
     assert ours < 1.2 * own
 
 
+@needs_fbgemm
+def test_replies_written_with_float32_attention_follow_the_model_in_half_the_room(monkeypatch):
+    monkeypatch.setattr(kernels, "NATIVE_BFLOAT16", False)
+    chosen, network = choose_runner(tiny.model().to(torch.bfloat16)), tiny.model()
+    assert chosen.writing_tokens == chosen.cache_tokens // 2
+    prompts = branching(random.Random(3), 8)
+    writers = [Writer(tiny.ask(""), prompt, 8, frozenset()) for prompt in prompts]
+    chosen.write(writers)
+    for writer in writers:
+        logits = network(torch.tensor([[*writer.prompt, *writer.tokens[:-1]]])).logits[0, -8:]
+        behind = logits.max(-1).values - logits[range(8), writer.tokens]
+        assert behind.max() < 0.1 * logits.std()
+
+
 def test_letters_do_not_tie_by_rounding_in_bfloat16():
     network = tiny.model().to(torch.bfloat16)
     head = network.lm_head.weight.data

@@ -76,7 +76,8 @@ class Rows:
         """Start a row from its prompt's keys and values, each (heads, tokens, size)."""
         if layer not in self._layers:
             rows, room = len(self.lengths), max(self.lengths) + _GROWTH
-            self._layers[layer] = [x.new_zeros(rows, len(x), room, x.shape[2]) for x in (k, v)]
+            shapes = [(rows, len(x), room, x.shape[2]) for x in (k, v)]
+            self._layers[layer] = [k.new_zeros(shape, dtype=self._dtype) for shape in shapes]
         for held, x in zip(self._layers[layer], (k, v), strict=True):
             held[row, :, : x.shape[1]] = x
 
@@ -106,12 +107,12 @@ class Rows:
     def attend(self, layer: Layer, q: Tensor, k: Tensor, v: Tensor) -> Tensor:
         rows, mask, caches = len(self._rows), self._mask(layer.window), self._layers[layer.number]
         for held, x in zip(caches, (k, v), strict=True):
-            held[self._rows, :, self._positions] = x[0].transpose(0, 1)
+            held[self._rows, :, self._positions] = x[0].transpose(0, 1).to(self._dtype)
         keys, values = (held[:rows, :, : mask.shape[3]] for held in caches)
         # Heads that share their keys go in as one head's queries, so the keys are read once.
-        grouped = q[0].transpose(0, 1).reshape(rows, k.shape[1], -1, q.shape[3])
+        grouped = q[0].transpose(0, 1).reshape(rows, k.shape[1], -1, q.shape[3]).to(self._dtype)
         out = scaled_dot_product_attention(grouped, keys, values, mask, scale=layer.scale)
-        return out.reshape(1, rows, q.shape[1], -1)
+        return out.reshape(1, rows, q.shape[1], -1).to(q.dtype)
 
 
 class Tree:

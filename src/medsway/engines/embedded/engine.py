@@ -45,7 +45,7 @@ class EmbeddedEngine:
             yield self._score, scored[part]
         written = [job for job in ordered if job.request.mode == "generate"]
         lengths = [len(job.prompt.tokens) + job.limit for job in written]
-        for part in writing_batches(lengths, self.runner.cache_tokens):
+        for part in writing_batches(lengths, self.runner.writing_tokens):
             yield self._write, written[part]
 
     def _run(self, work: _Work, jobs: Sequence[Job]) -> dict[str, Reply]:

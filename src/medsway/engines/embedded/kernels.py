@@ -112,13 +112,13 @@ class _HalfLinear(nn.Module):
         largest = max(abs(float(end)) for end in weight.aminmax())
         # FBGEMM would clip a damaged weight to a finite one.
         exponent = math.frexp(largest)[1] if math.isfinite(largest) else math.nan
-        self._unit = 2.0 ** (exponent - _HALF_EXPONENT)
+        self._unit = torch.tensor(2.0 ** (exponent - _HALF_EXPONENT))
         self._packed = torch.ops.quantized.linear_prepack_fp16(weight.div_(self._unit), None)
         self.bias = layer.bias
 
     def forward(self, x: Tensor) -> Tensor:
-        y: Tensor = torch.ops.quantized.linear_dynamic_fp16(x.float(), self._packed)
-        y *= self._unit
+        y: Tensor = torch.ops.quantized.linear_dynamic_fp16.default(x.float(), self._packed)
+        y.mul_(self._unit)
         return (y if self.bias is None else y.add_(self.bias)).to(x.dtype)
 
 
@@ -159,6 +159,12 @@ def speed_up(model: Any) -> None:
         model.set_submodule(name, product(model.get_submodule(name)))
     if halved:
         model.get_output_embeddings().weight = head.weight
+
+
+def attention_dtype(model: Any) -> torch.dtype:
+    """Without bfloat16 instructions, attention is two to three times as fast in float32."""
+    is_emulated = _applies(model, torch.bfloat16) and not NATIVE_BFLOAT16
+    return torch.float32 if is_emulated else model.dtype
 
 
 def keep_freed_memory() -> None:

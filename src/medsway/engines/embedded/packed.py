@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from medsway.engines.embedded.attention import Layout, Rows, Tree
+from medsway.engines.embedded.kernels import attention_dtype
 from medsway.engines.embedded.memory import Ancestors, Conversations
 from medsway.engines.embedded.plain import windows
 from medsway.engines.embedded.runner import Continuation, Runner
@@ -26,6 +27,8 @@ class PackedRunner(Runner):
         self._conversations = Conversations(self.cache_tokens, model.device)
         self._keeps = self._resumes = False
         self._windows = windows(model.config.get_text_config(decoder=True))
+        self._rows_dtype = attention_dtype(model)
+        self.writing_tokens = self.cache_tokens * model.dtype.itemsize // self._rows_dtype.itemsize
 
     def expect(self, prompts: Sequence[Sequence[int]], later_turns: bool) -> None:
         # First turns never start from what is kept, so a run that resumes gets the same bits.
@@ -53,7 +56,7 @@ class PackedRunner(Runner):
     def write(self, writers: Sequence[Writer]) -> None:
         active = list(writers)
         trie = Trie([writer.prompt for writer in active])
-        rows = Rows([len(writer.prompt) for writer in active], self.model.device, self.model.dtype)
+        rows = Rows([len(writer.prompt) for writer in active], self.model.device, self._rows_dtype)
         ends = np.array([path[-1] for path in trie.paths])
         for read, logits in self._walk(trie, ends, rows):
             for row in np.flatnonzero(np.isin(ends, read)):

@@ -29,6 +29,8 @@ class Runner(ABC):
         width = (getattr(config, "num_key_value_heads", None) or heads) * head_size
         token_bytes = 2 * config.num_hidden_layers * width * model.dtype.itemsize
         self.cache_tokens: int = _CACHE_BYTES[kind] // token_bytes
+        self.writing_tokens = self.cache_tokens
+        """The room for the replies that are written together, with their prompts."""
 
     def expect(self, prompts: Sequence[Sequence[int]], later_turns: bool) -> None:  # noqa: B027
         """Told before each list of requests, in case the runner can keep work for the next."""
