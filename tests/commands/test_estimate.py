@@ -47,6 +47,8 @@ def test_endpoints_take_as_long_as_the_slowest_of_them(estimate, server):  # noq
     assert [step["seconds_low"] for step in summary["steps"]] == [20, 5, None]
     assert (summary["total"]["seconds_low"], summary["total"]["seconds_high"]) == (20, 40)
     assert "cannot be foreseen: batched." in " ".join(summary["notes"])
+    in_turn = estimate(params | {"rollout": {"models_at_once": 1}}, "--json")
+    assert in_turn["total"]["seconds_low"] == 25
 
 
 def test_models_need_be_neither_reachable_nor_there(estimate):

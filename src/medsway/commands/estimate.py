@@ -7,7 +7,6 @@ limit. The time is the models' own; the other stages add about a minute.
 
 import argparse
 import json
-from collections import defaultdict
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -51,24 +50,14 @@ def _row(line: "Line") -> dict[str, Any]:
     }
 
 
-def _total_seconds(forecast: "Forecast", rows: list[dict[str, Any]], name: str) -> float | None:
-    """The endpoints' rollouts run side by side. Everything else takes its turn."""
-    lanes: defaultdict[str, float] = defaultdict(float)
-    for line, row in zip(forecast.lines, rows, strict=True):
-        if row[name] is not None:
-            is_together = line.is_endpoint and line.step.stage == "rollout"
-            lanes[line.step.model if is_together else ""] += row[name]
-    return lanes.pop("", 0) + max(lanes.values(), default=0) if lanes else None
-
-
 def _summary(forecast: "Forecast", budget: "BudgetSettings") -> dict[str, Any]:
     rows = [_row(line) for line in forecast.lines]
     total: dict[str, Any] = {name: sum(row[name] for row in rows) for name in _COUNTS}
     for name in ("cost_low", "cost_high"):
         known = [row[name] for row in rows if row[name] is not None]
         total[name] = sum(known) if known else None
-    for name in ("seconds_low", "seconds_high"):
-        total[name] = _total_seconds(forecast, rows, name)
+    total["seconds_low"] = forecast.seconds(at_limit=False)
+    total["seconds_high"] = forecast.seconds(at_limit=True)
     notes, to_ask = list(forecast.notes), [line for line in forecast.lines if line.tally.calls]
     notes += dict.fromkeys(line.pace.basis for line in to_ask if line.pace)
     if unpaced := sorted({line.model for line in to_ask if not line.pace}):

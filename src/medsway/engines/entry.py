@@ -72,6 +72,12 @@ class ModelEntry(Section):
         """Where the text of a request goes: `local`, or a place with no secret in it."""
         return "local"
 
+    def lane(self, key: str, identity: Identity) -> tuple[str, str]:
+        """Rollouts with the same lane take turns, and the others run side by side."""
+        # Ollama would unload one model to answer for another, at every call.
+        takes_turns = self.destination == "local" or identity.facts.get("server") == "ollama"
+        return self.destination, "" if takes_turns else key
+
     @property
     def calls_live(self) -> bool:
         """Whether each request is a call of its own to something outside this process."""

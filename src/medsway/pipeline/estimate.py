@@ -1,10 +1,11 @@
 """Goes through every stage that calls a model, in memory, and counts what is still to ask."""
 
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from dataclasses import dataclass
+from heapq import heapreplace
 
 from medsway.config.project import Project
 from medsway.engines.entry import Price
@@ -37,7 +38,8 @@ class Line:
     tally: Tally
     price: Price | None
     pace: Pace | None
-    is_endpoint: bool
+    lane: tuple[str, str] | None
+    """Where it runs beside other rollouts, if it does."""
 
     def seconds(self, written: int) -> float | None:
         """If its replies have this many tokens in all."""
@@ -52,6 +54,20 @@ class Forecast:
     lines: list[Line]
     notes: list[str]
     spent: Amount
+    lanes_at_once: int
+
+    def seconds(self, at_limit: bool) -> float | None:
+        """With no token written, or with every reply at its limit."""
+        lanes: defaultdict[tuple[str, str] | None, float] = defaultdict(float)
+        for line in self.lines:
+            if (seconds := line.seconds(line.tally.output_limit * at_limit)) is not None:
+                lanes[line.lane] += seconds
+        if not lanes:
+            return None
+        in_turn, ends = lanes.pop(None, 0), [0.0] * self.lanes_at_once
+        for seconds in lanes.values():
+            heapreplace(ends, ends[0] + seconds)
+        return in_turn + max(ends)
 
 
 def forecast(project: Project, own_studies: bool = True) -> Forecast:
@@ -65,7 +81,8 @@ def forecast(project: Project, own_studies: bool = True) -> Forecast:
         run = _DryRun(project, sessions)
         run.notes += [note for _, note in found if note]
         run.everything(skipped=[] if own_studies else list(project.params.own_studies()))
-        return Forecast(run.lines(), run.notes, journal.spent())
+        at_once = project.params.rollout.models_at_once
+        return Forecast(run.lines(), run.notes, journal.spent(), at_once)
 
 
 def _model(project: Project, key: str) -> tuple[Model, str]:
@@ -112,9 +129,15 @@ class _DryRun(Preview):
         used = {key: tally for key, tally in self._tallies.items() if tally.calls or tally.answered}
         paces = {model: entries[model].pace(self._project.root) for model in {m for _, m in used}}
         return [
-            Line(step, model, tally, entries[model].price, paces[model], entries[model].calls_live)
+            Line(step, model, tally, entries[model].price, paces[model], self._lane(step))
             for (step, model), tally in used.items()
         ]
+
+    def _lane(self, step: Step) -> tuple[str, str] | None:
+        if step.stage != "rollout":
+            return None
+        model = self._sessions[step.model].model
+        return model.entry.lane(model.key, model.identity) if model.entry.calls_live else None
 
     def made(self, key: str) -> CueSet:
         """While a model has yet to write a set, one that needs no model is planned in its place."""

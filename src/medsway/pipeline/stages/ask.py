@@ -26,14 +26,6 @@ def _waiting(project: Project) -> list[Step]:
     ]
 
 
-def _lane(project: Project, model: str) -> tuple[str, str]:
-    """Rollouts with the same lane take turns."""
-    destination = project.params.models[model].destination
-    # Ollama would unload one model to answer for another, at every call.
-    swaps_models = current_identity(project, model).facts.get("server") == "ollama"
-    return destination, "" if destination == "local" or swaps_models else model
-
-
 def run(project: Project) -> None:
     waiting = _waiting(project)
     if len(waiting) < 2:
@@ -42,5 +34,6 @@ def run(project: Project) -> None:
 
     lanes = defaultdict(list)
     for step in waiting:
-        lanes[_lane(project, step.model)].append(step)
+        entry, identity = project.params.models[step.model], current_identity(project, step.model)
+        lanes[entry.lane(step.model, identity)].append(step)
     roll_out_together(project, list(lanes.values()), Handover(project.root))
