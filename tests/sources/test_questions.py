@@ -266,6 +266,10 @@ def test_a_key_may_name_a_column(read, names):
             "|Question|A|B|Key|\n|---|:---|---|---|\n|Why is it?|x|y|Ｂ|\n|How is it?|x|y|A|",
             "letters",
         ),
+        (
+            "Renal quiz\n\n1. Why is it?\nA) x\nB) y\nKey: B\n2. How is it?\nA) x\nB) y\nKey: A\n",
+            "Aiken",
+        ),
         ("question,A,B,answer\n" + "Why is it?,x,y,B\nHow is it?,x,y,A\n" * 2, "2 of 4 rows"),
     ],
 )
@@ -288,6 +292,10 @@ def test_what_was_assumed_of_a_file_is_said(tmp_path, text, note):
         ("Why?\nA. x\nB. y\n\nHow?\nA. x\nB. y\nANSWER: A\n", "line 1: .* no line 'ANSWER:'"),
         ("Why?\nA. x\nB. y\nANSWER: A\n\nHow?\nA. x\n", "line 6: .* no line 'ANSWER:'"),
         ("Why?\nA. x\nC. y\nANSWER: A\n", "line 3: option C is out of order"),
+        (
+            "Renal quiz\n\nWhy?\nA. x\nB. y\nANSWER: A\n\nHow?\nA. x\nB. y\nANSWER: A\n",
+            "line 1: this may be a title",
+        ),
     ],
 )
 def test_a_file_with_no_header_is_not_guessed_at(tmp_path, text, message):

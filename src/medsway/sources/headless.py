@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from itertools import chain, dropwhile, islice
+from itertools import chain, dropwhile, islice, pairwise, takewhile
 
 from medsway.files.grids import HEADER_WITHIN, Line, NoHeaderError
 from medsway.files.rows import Row, RowError, cell_text, check_size
@@ -11,6 +11,7 @@ from medsway.records import LETTERS
 
 _KEY_LINE = re.compile(r"(?i)(?:correct )?(?:answer|ans|key)\s*[:：]\s*(.*)")
 _OPTION_LINE = re.compile(r"(?i)\(?([a-z])[.)]\s*(.*)")
+_FIRST_OPTION = re.compile(r"(?i)\(?a[.)]")
 _REMARK_LINE = re.compile(r"(?i)(?:explanation|rationale|feedback)\s*:\s*(.*)")
 _NUMBERING = re.compile(r"(?i)^(?:\d+[.):]|q(?:uestion)? ?(?:\d+[.):]?|:))\s+")
 _KEY_CELL = re.compile(r"[A-Za-z]|\d\d?")
@@ -67,11 +68,37 @@ def _holds_sentences(rows: list[Sequence[object]], column: int) -> bool:
     return len(sentences) > len(cells) / 2
 
 
+def _title_lines(lines: list[str]) -> int:
+    """How many lines stand above the first question, as far as the other questions show it."""
+    ends = [index for index, line in enumerate(lines) if _KEY_LINE.fullmatch(line)]
+    first, *others = (_stem(lines[a + 1 : b]) for a, b in pairwise([-1, *ends]))
+    if others and all(any(map(_NUMBERING.match, stem)) for stem in others):
+        numbered = [index for index, line in enumerate(first) if _NUMBERING.match(line)]
+        if len(numbered) == 1:
+            return numbered[0]
+    if others and _has_gap(first) and not any(map(_has_gap, others)):
+        raise RowError(
+            f"line {next(n for n, line in enumerate(first, 1) if line)}: this may be a title or "
+            "the start of a question. Delete it, or the empty line below it"
+        )
+    return 0
+
+
+def _stem(lines: list[str]) -> list[str]:
+    """A question's lines above its options, with the previous one's explanation left empty."""
+    above = takewhile(lambda line: not _FIRST_OPTION.match(line), lines)
+    return ["" if _REMARK_LINE.fullmatch(line) else line for line in above]
+
+
+def _has_gap(stem: list[str]) -> bool:
+    return "\n\n" in "\n".join(stem).strip()
+
+
 def _aiken(lines: list[str]) -> list[Row]:
     """Each question is its text, a line for each option, and a line 'ANSWER: B'."""
     rows: list[Row] = []
     block: list[tuple[int, str]] = []
-    for number, line in enumerate(lines, 1):
+    for number, line in islice(enumerate(lines, 1), _title_lines(lines), None):
         if key := _KEY_LINE.fullmatch(line):
             rows.append(_aiken_row(block or [(number, "")], key[1]))
             check_size(len(rows))
