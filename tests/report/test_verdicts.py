@@ -167,6 +167,11 @@ def test_where_every_trial_is_skipped_nothing_is_measured_and_it_says_why(judge)
     assert {found.verdict for found in summary.findings} == {"not measured"}
 
 
+def test_the_first_page_names_every_study_in_which_a_model_is_at_chance(judge):
+    warning = judge("cues sensitivity", "picks-a").headline[-1]
+    assert re.search(r"picks-a \(cues on \w+ and sensitivity on \w+\)", warning)
+
+
 def test_chance_is_charged_to_its_own_study_and_set(judge, plantation):
     summary = judge("cues sham", "lost-on-shams")
     assert {f.study for f in summary.findings if "guess" in f.sentence} == {"sham"}

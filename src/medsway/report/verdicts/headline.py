@@ -78,13 +78,16 @@ def _phrase(verdict: Word, findings: Sequence[Finding]) -> str:
     return _CAUTIONS[verdict].format(ways=listed(ways, 6))
 
 
-def _extent(finding: Finding) -> str:
-    """How far or where a finding holds, if its phrase leaves that open."""
+def _extent(finding: Finding, own: Sequence[Finding]) -> str:
+    """How far or where a finding holds, if its phrase leaves that open. `own` is its model's."""
     if finding.verdict in NON_ANSWERS:
         return f" ({percent(finding.size)} at worst)"
     if finding.verdict == "fooled":
         return f" ({percent(finding.size)} on {finding.set})"
-    if finding.verdict in ("at chance", "could be guessing", "no better than a shortcut"):
+    if finding.verdict == "at chance":
+        places = sorted(f"{f.study} on {f.set}" for f in own if f.verdict == "at chance")
+        return f" ({listed(places)})"
+    if finding.verdict in ("could be guessing", "no better than a shortcut"):
         return f" ({finding.study} on {finding.set})"
     return ""
 
@@ -94,7 +97,7 @@ def _faulted(findings: ByModel) -> Iterator[str]:
     for model, own in findings.items():
         beyond = own[0].verdict == "distracted" and any(f.kind == "sway" for f in own)
         content = ", and no further effect of a cue's content is shown" if beyond else ""
-        yield f"{model} is {_phrase(own[0].verdict, own)}{_extent(own[0])}{content}."
+        yield f"{model} is {_phrase(own[0].verdict, own)}{_extent(own[0], own)}{content}."
 
 
 def _allowed(tests: ByModel) -> str:
@@ -187,7 +190,9 @@ def _unsaid(findings: Sequence[Finding], told: Sequence[Finding], few: bool) -> 
     """
     said = {_OVERRULES[f.verdict] for f in findings if f.verdict in _OVERRULES}
     if few:
-        said |= {f.verdict for f in findings if f in told}
+        # Being at chance undermines a study's other findings, so each such study is named.
+        untold = {f.verdict for f in findings if f not in told} & {"at chance"}
+        said |= {f.verdict for f in findings if f in told} - untold
     else:
         said |= _FAULTS.keys() - {f.verdict for f in findings[:1]}
     return [f for f in _largest(findings) if f.verdict in _CAUTIONS and f.verdict not in said]
@@ -199,7 +204,7 @@ def _cautions(findings: ByModel, told: Sequence[Finding]) -> Iterator[str]:
         groups[_phrase(f.verdict, findings[f.model])].append(f)
     for phrase, found in list(groups.items())[:MOST_CAUTIONS]:
         brief = len(findings) > CROWD and found[0].verdict != "fooled"
-        models = (f.model + ("" if brief else _extent(f)) for f in found)
+        models = (f.model + ("" if brief else _extent(f, findings[f.model])) for f in found)
         yield f"{phrase[0].upper()}{phrase[1:]}: {listed(models)}."
     if len(groups) > MOST_CAUTIONS:
         yield "The report's table has the rest."
