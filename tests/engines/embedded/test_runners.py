@@ -16,7 +16,7 @@ from medsway.engines.embedded.trie import Trie
 from medsway.engines.embedded.writer import Writer
 from tests.engines.embedded import tiny
 
-PACKED = ["llama", "qwen3", "smollm3", "neox", "sliding", "mixed", "mistral", "granite"]
+PACKED = ["llama", "qwen3", "smollm3", "neox", "sliding", "mixed", "mistral", "granite", "granite4"]
 STOPS = frozenset(range(20, 30))
 
 

@@ -22,6 +22,13 @@ _ATTENTION = {"num_attention_heads": 4, "intermediate_size": 48, "max_position_e
 _GROUPED = {**_ATTENTION, "num_key_value_heads": 2, "head_dim": 8}
 _DYNAMIC = {"rope_type": "dynamic", "factor": 2.0, "rope_theta": 10000.0}
 _MIXED = ["sliding_attention", "full_attention"]
+_DENSE_GRANITE = {
+    "layer_types": ["attention", "attention"],
+    "num_local_experts": 0,
+    "position_embedding_type": "rope",
+    "shared_intermediate_size": 48,
+    "mamba_n_heads": 4,
+}
 ARCHITECTURES = {
     "llama": ("llama", _GROUPED),
     "qwen3": ("qwen3", _GROUPED),
@@ -31,6 +38,7 @@ ARCHITECTURES = {
     "mixed": ("gemma3_text", {**_GROUPED, "sliding_window": 5, "layer_types": _MIXED}),
     "mistral": ("mistral", {**_GROUPED, "sliding_window": 6}),
     "granite": ("granite", {**_GROUPED, "attention_multiplier": 0.2, "logits_scaling": 0.5}),
+    "granite4": ("granitemoehybrid", {**_GROUPED, **_DENSE_GRANITE}),
     "softcap": ("gemma2", {**_GROUPED, "sliding_window": 8}),
     "dynamic": ("llama", {**_GROUPED, "rope_parameters": _DYNAMIC}),
     "mamba": ("mamba", {"state_size": 4}),

@@ -20,11 +20,14 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import linear, scaled_dot_product_attention, silu
 
+from medsway.engines.embedded.plain import only_attends
+
 _KNOWN = (
-    *("llama", "mistral", "qwen2", "qwen3", "smollm3", "granite"),
+    *("llama", "mistral", "qwen2", "qwen3", "smollm3", "granite", "granitemoehybrid"),
     *("gemma", "gemma2", "gemma3", "gemma3_text"),
 )
-"""Architectures that never read a linear layer's weights themselves, and share one gated MLP."""
+"""Architectures whose attention layers never read a linear layer's weights themselves, and in
+which whatever is called `mlp` is the same gated one."""
 _AVAILABLE = (
     platform.machine().lower() in ("x86_64", "amd64")
     and torch.backends.mkldnn.is_available()  # type: ignore[no-untyped-call]
@@ -112,14 +115,25 @@ class _HalfLinear(nn.Module):
         largest = max(abs(float(end)) for end in weight.aminmax())
         # FBGEMM would clip a damaged weight to a finite one.
         exponent = math.frexp(largest)[1] if math.isfinite(largest) else math.nan
-        self._unit = torch.tensor(2.0 ** (exponent - _HALF_EXPONENT))
+        self._unit = torch.tensor([2.0 ** (exponent - _HALF_EXPONENT)])
         self._packed = torch.ops.quantized.linear_prepack_fp16(weight.div_(self._unit), None)
         self.bias = layer.bias
 
     def forward(self, x: Tensor) -> Tensor:
-        y: Tensor = torch.ops.quantized.linear_dynamic_fp16.default(x.float(), self._packed)
-        y.mul_(self._unit)
+        # The one multiplication also widens `x` to float32.
+        y: Tensor = torch.ops.quantized.linear_dynamic_fp16.default(x * self._unit, self._packed)
         return (y if self.bias is None else y.add_(self.bias)).to(x.dtype)
+
+
+class _WidenedSwiGLU(nn.Module):
+    """In float32 throughout, so that the widest activations are not rounded and widened again."""
+
+    def __init__(self, mlp: Any) -> None:
+        super().__init__()
+        self.inner = _InPlaceSwiGLU(mlp)
+
+    def forward(self, x: Tensor) -> Any:
+        return self.inner(x.float()).to(x.dtype)
 
 
 class _InPlaceSwiGLU(nn.Module):
@@ -138,12 +152,14 @@ def speed_up(model: Any) -> None:
     halved = _applies(model, torch.bfloat16)
     if not ((halved or _applies(model)) and model.config.model_type in _KNOWN):
         return
+    if not only_attends(model.config.get_text_config(decoder=True)):
+        return
     gated: Callable[[Any], nn.Module] = _InPlaceSwiGLU
     product: Callable[[Any], nn.Module]
     if halved and not NATIVE_BFLOAT16:
         if not _FBGEMM:
             return
-        product = _HalfLinear
+        gated, product = _WidenedSwiGLU, _HalfLinear
     elif ONEDNN_ONLY:
         gated, product = _OnednnSwiGLU, _OnednnLinear
     else:
