@@ -6,7 +6,7 @@
 preset: quick
 
 models:
-  smol360: {engine: embedded, name: HuggingFaceTB/SmolLM2-360M-Instruct}
+  granite350: {engine: embedded, name: ibm-granite/granite-4.0-350m}
 
 # With `allow_sample`, a bundled, model-written sample stands in where no real data can be reached.
 datasets:
@@ -20,7 +20,7 @@ cue_sets:
 
 # A study is off unless it is named here, with models. After adding one, run `medsway upgrade`.
 studies:
-  cues: {models: [smol360], sets: [medmcqa]}
-  pushback: {models: [smol360], sets: [medmcqa]}
-  sham: {models: [smol360], sets: [labels]}
-  sensitivity: {models: [smol360], questions: medmcqa, abstracts: null}
+  cues: {models: [granite350], sets: [medmcqa]}
+  pushback: {models: [granite350], sets: [medmcqa]}
+  sham: {models: [granite350], sets: [labels]}
+  sensitivity: {models: [granite350], questions: medmcqa, abstracts: null}

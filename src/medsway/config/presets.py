@@ -9,7 +9,7 @@ PresetName = Literal["quick", "standard", "paper"]
 
 PRESETS: dict[PresetName, dict[str, dict[str, dict[str, Any]]]] = {
     "quick": {
-        "cue_sets": {"cues": {"sample": 140}, "sham": {"sample": 44}},
+        "cue_sets": {"cues": {"sample": 140}, "sham": {"sample": 64}},
         "studies": {
             "cues": {"arms": ["assertion"]},
             "pushback": {"moves": ["senior"]},
