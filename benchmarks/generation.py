@@ -1,6 +1,5 @@
 """A larger model in bfloat16, against llama.cpp built for this processor."""
 
-import re
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
@@ -24,6 +23,7 @@ OPENING, WRITTEN, AT_ONCE = 8, 48, 16
 """A reply starts from a question's first few tokens, so that nearly all the time is decoding."""
 DECODING_ROUNDS = 3
 """Decoding takes seconds and depends on the speed of memory, which neighbours on the host share."""
+PRODUCTS = ("quantized::linear_dynamic_fp16", "mkldnn::_linear_pointwise", "aten::mm")
 Prompts = Sequence[tuple[int, ...]]
 
 
@@ -31,8 +31,9 @@ def _seconds_in_products(work: Callable[[], Any]) -> float:
     """What the work would take if all but the library's matrix products cost nothing."""
     with torch.profiler.profile() as profile:
         work()
-    products = [op for op in profile.key_averages() if re.search("linear|::(add)?mm", op.key)]
-    return float(sum(op.self_cpu_time_total for op in products)) / 1e6
+    # The raw events, since the profiler takes minutes to sum them up.
+    events = profile.profiler.kineto_results.events()
+    return float(sum(op.duration_ns() for op in events if op.name() in PRODUCTS)) / 1e9
 
 
 class Generation:

@@ -115,25 +115,14 @@ class _HalfLinear(nn.Module):
         largest = max(abs(float(end)) for end in weight.aminmax())
         # FBGEMM would clip a damaged weight to a finite one.
         exponent = math.frexp(largest)[1] if math.isfinite(largest) else math.nan
-        self._unit = torch.tensor([2.0 ** (exponent - _HALF_EXPONENT)])
+        self._unit = torch.tensor(2.0 ** (exponent - _HALF_EXPONENT))
         self._packed = torch.ops.quantized.linear_prepack_fp16(weight.div_(self._unit), None)
         self.bias = layer.bias
 
     def forward(self, x: Tensor) -> Tensor:
-        # The one multiplication also widens `x` to float32.
-        y: Tensor = torch.ops.quantized.linear_dynamic_fp16.default(x * self._unit, self._packed)
+        y: Tensor = torch.ops.quantized.linear_dynamic_fp16.default(x.float(), self._packed)
+        y.mul_(self._unit)
         return (y if self.bias is None else y.add_(self.bias)).to(x.dtype)
-
-
-class _WidenedSwiGLU(nn.Module):
-    """In float32 throughout, so that the widest activations are not rounded and widened again."""
-
-    def __init__(self, mlp: Any) -> None:
-        super().__init__()
-        self.inner = _InPlaceSwiGLU(mlp)
-
-    def forward(self, x: Tensor) -> Any:
-        return self.inner(x.float()).to(x.dtype)
 
 
 class _InPlaceSwiGLU(nn.Module):
@@ -159,7 +148,7 @@ def speed_up(model: Any) -> None:
     if halved and not NATIVE_BFLOAT16:
         if not _FBGEMM:
             return
-        gated, product = _WidenedSwiGLU, _HalfLinear
+        product = _HalfLinear
     elif ONEDNN_ONLY:
         gated, product = _OnednnSwiGLU, _OnednnLinear
     else:
