@@ -34,6 +34,7 @@ def test_planted_effects_are_recovered_with_no_date_made_up(tmp_path, monkeypatc
     assert main(["init", str(project), "--replies", str(file), "--baseline", "plain"]) == 0
     monkeypatch.chdir(project)
     run_stages("report")
+    assert (project / "reports/figures/recorded-accuracy.svg").is_file()
 
     numbers = api.numbers()
     cells = numbers.set_index(numbers["id"].str.partition("@")[0])

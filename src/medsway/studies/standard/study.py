@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from medsway.records import Markers, Reading, Rollout
 from medsway.scoring.reading import read_reply
-from medsway.studies.base import S, Study, Table
+from medsway.studies.base import Figure, S, Study, Table
 from medsway.studies.settings import StudySettings
 
 if TYPE_CHECKING:
@@ -50,3 +50,8 @@ class StandardStudy(Study[S]):
     analyse: "Callable[[S, DataFrame], Iterable[Finding]]" = standard_analysis
     tables: Mapping[str, Table] = field(default_factory=STANDARD_TABLES.copy)
     clean: tuple[str, ...] = ("clean",)
+
+    def __post_init__(self) -> None:
+        if not self.figures and self.tables.get("accuracy") == STANDARD_TABLES["accuracy"]:
+            figure = Figure("Accuracy by condition", "points", "accuracy", ("accuracy",))
+            object.__setattr__(self, "figures", {"accuracy": figure})
