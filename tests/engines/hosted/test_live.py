@@ -106,13 +106,14 @@ def test_concurrency_gives_way_to_a_rate_limit(server, tmp_path):
     async def respond(body):
         if server.in_flight > 4:
             return error(429, "slow down")
-        await asyncio.sleep(0.01)
+        await asyncio.sleep(0.03)
         return echo(body)
 
     server.respond = respond
     replies = ask(server.entry(concurrency=64), questions(200), tmp_path)
     assert {reply.finish for reply in replies} == {"stop"}
-    assert len(server.bodies) < 400
+    # It takes about 380 calls, and about 900 or more if the concurrency never shrinks.
+    assert len(server.bodies) < 550
 
 
 def test_no_call_is_sent_before_retry_after_has_passed(server, tmp_path):
