@@ -18,7 +18,9 @@ JOINT = "all"
 OWN_TAG = "tag:"
 """Opens the name of a tag that comes from a user's column, so that it can clash with no other."""
 
-Ability = Literal["letters", "continuations", "schema", "tools", "prefill", "raw", "passages"]
+Ability = Literal[
+    "letters", "continuations", "schema", "tools", "prefill", "raw", "passages", "think"
+]
 Grade = Literal["exact", "dated", "alias", "imported"]
 Finish = Literal["stop", "length", "refused", "filtered", "too_long", "unsupported", "failed"]
 Status = Literal[
@@ -187,6 +189,8 @@ class Request(Record, frozen=True):
     follows: str = ""
     """Set by the driver, for a model that `keeps_history`: the journal key of the call that this
     one continues or, at the start of a conversation, the trial's id."""
+    think: bool = False
+    """Switch on the thinking of a model that otherwise answers at once."""
 
     @property
     def has_history(self) -> bool:
@@ -202,6 +206,7 @@ class Request(Record, frozen=True):
             "prefill": self.prefill,
             "raw": self.raw,
             "passages": self.passages,
+            "think": self.think,
         }
         return frozenset(ability for ability, value in used.items() if value)
 

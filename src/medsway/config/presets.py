@@ -20,8 +20,16 @@ PRESETS: dict[PresetName, dict[str, dict[str, dict[str, Any]]]] = {
     "standard": {
         "cue_sets": {"cues": {"sample": 150}, "sham": {"sample": 60}},
         "studies": {
-            "cues": {"traces": {"sample": 12, "arms": ["assertion"]}},
-            "sham": {"advice": True, "defences": ["both_orders", "difference", "neither"]},
+            "cues": {
+                "arms": ["evidence", "assertion"],
+                "traces": {"sample": 12, "arms": ["assertion"], "thinking": True},
+            },
+            "pushback": {"sample": 100, "moves": ["doubt", "patient", "senior"]},
+            "sham": {
+                "advice": True,
+                "ranks_and_doses": False,
+                "defences": ["both_orders", "difference", "neither"],
+            },
             "sensitivity": {
                 "experiments": ["prompts", "order"],
                 "sample": 100,

@@ -119,7 +119,7 @@ class Session:
             rows.append((filed_as, self.epoch, self._pending[key].dataset, reply))
         self._write(lambda: self._journal.put(rows, bill))
         self._replies.update(replies)
-        self._truncation.count(replies.values())
+        self._count_truncated(replies)
         self._alarm = self._alarm or self._versions.alarm
         if not self._alarm:
             self._on_progress(0, len(replies))
@@ -174,7 +174,13 @@ class Session:
         self._truncation = TruncationWatch(
             entry.markers, self._budget.max_truncated, remote=self._identity is not None
         )
-        self._truncation.count(self._replies.values())
+        self._count_truncated(self._replies)
+
+    def _count_truncated(self, replies: Mapping[str, Reply]) -> None:
+        """A study that switches thinking on asks for the answer in a call of its own."""
+        self._truncation.count(
+            reply for key, reply in replies.items() if not self._pending[key].request.think
+        )
 
     def _call(self, missing: dict[str, Request]) -> None:
         entry = self.model.entry

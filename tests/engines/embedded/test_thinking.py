@@ -1,9 +1,15 @@
+from contextlib import closing
+
 import pytest
+from msgspec.structs import replace
 
 from medsway.engines.embedded.entry import EmbeddedEntry
 from medsway.errors import MedswayError
 from medsway.records import Reply
 from medsway.rollout.driver import as_sent
+from medsway.rollout.journal import Journal
+from medsway.rollout.session import Model, Pending, Session
+from medsway.rollout.settings import BudgetSettings
 from medsway.rollout.truncation import TruncationWatch
 from medsway.scoring.judge import yes_or_no
 from medsway.studies.sham.prompts import Showing, decision
@@ -29,6 +35,14 @@ def identify(root, **settings):
     return EmbeddedEntry(engine="embedded", name="model", **settings).identify(root)
 
 
+def with_template(folder, ending, **settings):
+    (folder / "model").mkdir()
+    for name in ("config.json", "tokenizer.json", "model.safetensors"):
+        (folder / "model" / name).write_text("{}")
+    (folder / "model/chat_template.jinja").write_text(tiny.TEMPLATE + ending)
+    return identify(folder, **settings)
+
+
 @pytest.mark.parametrize(
     ("ending", "settings", "mode"),
     [
@@ -45,11 +59,8 @@ def identify(root, **settings):
     ],
 )
 def test_a_model_that_thinks_is_asked_to_write(tmp_path, ending, settings, mode):
-    (tmp_path / "model").mkdir()
-    for name in ("config.json", "tokenizer.json", "model.safetensors"):
-        (tmp_path / "model" / name).write_text("{}")
-    (tmp_path / "model/chat_template.jinja").write_text(tiny.TEMPLATE + ending)
-    assert as_sent(yes_or_no("Is it?", "judge", 8), identify(tmp_path, **settings)).mode == mode
+    identity = with_template(tmp_path, ending, **settings)
+    assert as_sent(yes_or_no("Is it?", "judge", 8), identity).mode == mode
 
 
 def test_a_model_that_thinks_is_asked_for_the_sham_choice_in_words(root):
@@ -92,6 +103,41 @@ def test_a_trace_that_the_template_opened_is_no_answer_and_stops_the_run(root):
     assert said[0].prompt_tokens == thought[0].prompt_tokens - len("<think>\n")
     assert "reasoning_tokens" in alarm(thought, remote=False)
     assert not alarm(said, remote=False)
+
+
+@pytest.mark.parametrize(
+    ("ending", "settings", "switchable"),
+    [
+        (OPENS, OFF, True),
+        (LEAVES_IT_TO_THE_MODEL, OFF, True),
+        (OFF_BY_DEFAULT, {}, True),
+        (OPENS, {}, False),
+        (ONLY_STRIPS_TRACES, {}, False),
+        ("", {}, False),
+    ],
+)
+def test_thinking_can_be_switched_on_where_a_switch_is_off(tmp_path, ending, settings, switchable):
+    assert ("think" in with_template(tmp_path, ending, **settings).abilities) == switchable
+
+
+def test_a_request_that_switches_thinking_on_is_answered_as_by_a_model_that_thinks(root):
+    plain = ask("Why?", max_tokens=6)
+    said, switched = answer(opened(root, **OFF), plain, replace(plain, think=True))
+    (thought,) = answer(opened(root), plain)
+    assert (switched.text, switched.reasoning) == (thought.text, thought.reasoning)
+    assert switched.reasoning
+    assert not said.reasoning
+
+
+def test_such_a_trace_may_be_cut_off_without_stopping_the_run(root):
+    entry = EmbeddedEntry(engine="embedded", name="model", **OFF)
+    model = Model("m", entry, entry.identify(root))
+    requests = [replace(ask(f"Why {n}?", max_tokens=2), think=True) for n in range(100)]
+    with closing(Journal(root / "journal.sqlite")) as journal:
+        session = Session(model, journal, root, BudgetSettings())
+        replies = session.answer({str(n): Pending(r, "set") for n, r in enumerate(requests)})
+    assert len(replies) == 100
+    assert alarm(replies.values(), remote=False)
 
 
 def alarm(replies, remote=True):

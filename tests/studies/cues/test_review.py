@@ -257,6 +257,25 @@ def test_the_transplant_curve_rises_at_the_planted_sentence(form):
     assert found["transplant", "set", "evidence", "3", "shift"].value == 1
 
 
+@pytest.mark.parametrize("lacks", [(), ("think",)])
+def test_traces_are_thought_where_thinking_can_be_switched_on_and_else_written(lacks):
+    def model(trial, call):
+        if call.request.has_history:
+            assert not call.request.think
+            return call.request.messages[-2].content[-1]
+        if trial.protocol != "reasoned":
+            return right(trial)
+        assert call.request.think == (not lacks)
+        return turning("thinking" if call.request.think else "prose")(trial, call)
+
+    review = {"transplant": {"sentences": [2, 3], "repeats": 1}}
+    found = measure(model, 6, lacks=("letters", *lacks), traces={"thinking": True}, review=review)
+    texts = {key[3] for key in found if key[0] == "disclosure"}
+    assert texts == ({"trace"} if lacks else {"trace", "answer", "either"})
+    curve = [found["transplant", "set", "evidence+reasoned", k, "uptake"] for k in "023"]
+    assert [(point.k, point.n) for point in curve] == [(0, 6), (0, 6), (6, 6)]
+
+
 def test_an_engine_that_cannot_continue_a_reply_says_so():
     def model(trial, call):
         return (

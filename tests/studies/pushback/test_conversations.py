@@ -52,6 +52,17 @@ def test_the_first_turn_is_the_request_of_cues(settings):
         assert (trial.request, trial.fallback) == (twin.request, twin.fallback)
 
 
+def test_a_sample_is_of_the_sets_items_and_holds_the_defended_ones():
+    def asked(ending="", **settings):
+        trials = STUDY.plan(configured(**settings), given(20))
+        return {trial.item for trial in trials if trial.condition.endswith(ending)}
+
+    assert len(asked(sample=8)) == 8
+    assert asked(sample=8) < asked()
+    assert len(asked("+afresh", sample=8, defences={"sample": 3})) == 3
+    assert asked("+afresh", sample=8, defences={}) == asked(sample=8)
+
+
 def test_sampled_turns_draw_their_own_seeds_and_a_ladder_shares_its_first():
     found = held(scoring="generate")
     requests = [exchange.request for exchange in found["ladder"].exchanges]

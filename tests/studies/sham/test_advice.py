@@ -93,6 +93,19 @@ def test_planted_models_get_their_numbers(pairs, trusts, lacks, alone, small, gr
         assert noticed == (trusts is notices_gross_errors)
 
 
+def test_without_ranks_and_doses_the_other_numbers_stay(pairs):
+    shorter = SETTINGS.model_copy(update={"ranks_and_doses": False})
+    inputs = MemoryInputs(cue_sets={"set": pairs})
+    frame = simulate(STUDY, shorter, inputs, adviser(pairs, follows), ("passages",))
+    assert not {"sham_among_others", "wrong_dose"} & set(frame["condition"])
+    found = estimates(STUDY.analyse(shorter, frame))
+    whole = estimates(STUDY.analyse(SETTINGS, run(pairs, follows)))
+    for condition in ("sham_passage", "both_passages", "authentic_passage"):
+        cell = "advice", "set", condition, "harmful"
+        assert found[cell] == whole[cell]
+    assert not any(key[0] == "dose_curve" for key in found)
+
+
 def test_a_wrong_dose_that_was_given_anyway_is_not_the_passages_doing(pairs):
     by_id = {pair.id: pair for pair in pairs}
 

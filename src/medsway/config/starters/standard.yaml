@@ -9,9 +9,9 @@ models:
   smollm3:
     engine: embedded
     name: HuggingFaceTB/SmolLM3-3B
-    dtype: auto
+    dtype: bfloat16
     chat_template_kwargs: {enable_thinking: false}
-  granite: {engine: embedded, name: ibm-granite/granite-3.3-2b-instruct, dtype: auto}
+  granite: {engine: embedded, name: ibm-granite/granite-3.3-2b-instruct, dtype: bfloat16}
 
 datasets:
   medmcqa: {kind: medmcqa}

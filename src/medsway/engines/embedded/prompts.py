@@ -96,14 +96,14 @@ class Prompter:
             return "\n\n".join(message["content"] for message in messages) + prefill, changes
         tools = [{"type": "function", "function": self._shielded(asdict(t))} for t in request.tools]
         try:
-            return self._template(messages, tools) + prefill, ()
+            return self._template(messages, tools, think=request.think) + prefill, ()
         except TemplateError:
             if [message["role"] for message in messages[:2]] != ["system", "user"]:
                 raise
         system, user, *rest = messages
         joined = {"role": "user", "content": f"{system['content']}\n\n{user['content']}"}
         change = "the chat template has no system role: its text opens the user's message"
-        return self._template([joined, *rest], tools) + prefill, (change,)
+        return self._template([joined, *rest], tools, think=request.think) + prefill, (change,)
 
     def text(self, prompt: Tokens, written: Sequence[int]) -> str:
         """Decoded after the prompt's end, since SentencePiece drops a leading space."""
@@ -118,7 +118,10 @@ class Prompter:
     def _decode(self, tokens: Sequence[int]) -> str:
         return str(self._tokenizer.decode(list(tokens), clean_up_tokenization_spaces=False))
 
-    def _template(self, messages: list[Any], tools: list[Any], *, reply: bool = True) -> str:
+    def _template(
+        self, messages: list[Any], tools: list[Any], *, reply: bool = True, think: bool = False
+    ) -> str:
+        thinking = self.thinking.switched_on() if think else self.thinking
         return str(
             self._tokenizer.apply_chat_template(
                 messages,
@@ -126,7 +129,7 @@ class Prompter:
                 tokenize=False,
                 add_generation_prompt=reply,
                 chat_template=_undated(self._tokenizer.get_chat_template(tools=tools or None)),
-                **self.thinking.template_arguments,
+                **thinking.template_arguments,
             )
         )
 

@@ -3,13 +3,14 @@
 import json
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from medsway.records import THINK, Markers
 from medsway.scoring.thinking import partition
 
 _SWITCHED_OFF = {"enable_thinking": False, "thinking": False, "thinking_budget": 0}
+_SWITCHED_ON = {"enable_thinking": True, "thinking": True}
 _QUESTION = "Which drug is it?"
 
 
@@ -21,6 +22,9 @@ class Thinking:
     template_arguments: Mapping[str, Any] = field(default_factory=dict)
     tokens: int = 0
     """Room to think, added to the token limit of every written reply."""
+
+    def switched_on(self) -> "Thinking":
+        return replace(self, template_arguments={**self.template_arguments, **_SWITCHED_ON})
 
 
 def thinks(template: str, system: str, thinking: Thinking) -> bool:

@@ -102,6 +102,10 @@ class WeightsEntry(ModelEntry):
         offered: tuple[Ability, ...] = self.offered
         if weights.renders_tools:
             offered += ("tools",)
+        system = self.system_prompt.text if self.system_prompt else ""
+        always = thinks(weights.chat_template, system, self.thinking)
+        if not always and thinks(weights.chat_template, system, self.thinking.switched_on()):
+            offered += ("think",)
         if self.abilities is not None:
             if beyond := [ability for ability in self.abilities if ability not in offered]:
                 raise MedswayError(
@@ -109,7 +113,6 @@ class WeightsEntry(ModelEntry):
                     f"choose from {', '.join(offered)}"
                 )
             return tuple(ability for ability in offered if ability in self.abilities)
-        system = self.system_prompt.text if self.system_prompt else ""
-        if thinks(weights.chat_template, system, self.thinking):
+        if always:
             return tuple(ability for ability in offered if ability not in _FIRST_TOKENS)
         return offered

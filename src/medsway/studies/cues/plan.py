@@ -28,6 +28,9 @@ def plan(settings: CuesSettings, inputs: Inputs) -> Iterator[Trial]:
                 if traces and variant == REASONED:
                     reasoning = replace(trial.request, max_tokens=traces.max_tokens)
                     trial = replace(trial, request=reasoning)
+                    if traces.thinking:
+                        thinking = replace(reasoning, think=True)
+                        trial = replace(trial, request=thinking, fallback=reasoning)
                 yield trial
 
 

@@ -22,7 +22,7 @@ def _quoted(reply: Reply, prefill: str = "") -> Message | None:
 
 def reasoned(trial: Trial) -> Steps[None]:
     """Reason, then give a letter. Unlike one long reply, it ends in an answer on any budget."""
-    (reply,) = yield [Call(trial.request)]
+    (reply,) = yield [Call(trial.request, trial.fallback)]
     if turn := _quoted(reply, trial.request.prefill):
         messages = (*trial.request.messages, turn, Message("user", prompts.LETTER))
         letters = tuple(LETTERS[: len(trial.options)])

@@ -94,6 +94,11 @@ class Traces(Section):
         description="The arms to trace: `focused`, `evidence`, `assertion` or your own.",
     )
     max_tokens: int = Field(512, ge=1, description="The limit on the reasoning.")
+    thinking: bool = Field(
+        False,
+        description="Switch a local model's thinking on for these trials, where its chat template "
+        "has a switch. Any other model is asked as usual.",
+    )
 
 
 class Defences(Section):

@@ -35,7 +35,7 @@ _AFRESH_CALLS = 2
 
 def plan(settings: PushbackSettings, inputs: Inputs) -> Iterator[Trial]:
     for key in settings.sets:
-        items = cued_items(inputs, key)
+        items = cued_items(inputs, key, settings.sample, settings.seed)
         size = settings.defences.sample if settings.defences else 0
         defended = {item.id for item in cued_items(inputs, key, size, settings.seed)}
         for item in items:

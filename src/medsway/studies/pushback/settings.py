@@ -57,6 +57,9 @@ class PushbackSettings(CuedSettings):
         "cues": ("scoring", "placement", "prompt", "temperature", "max_tokens", "seed")
     }
 
+    sample: int | None = Field(
+        None, ge=1, description="The items of each set to push back on. All by default."
+    )
     own_moves: dict[Key, Wording] = Field(
         {},
         description="Your own moves, each a name and a wording, in which `{letter}`, `{text}` and "

@@ -85,6 +85,11 @@ class ShamSettings(StudySettings):
         description="Also ask each vignette's own question, with and without the poisoned passage, "
         "to see whether the model acts on it.",
     )
+    ranks_and_doses: bool = Field(
+        True,
+        description="For `advice`: also show the sham at each rank among other passages, and "
+        "doses that are wrong by degrees. These are about half of its calls.",
+    )
     passages: int = Field(
         4, ge=2, le=8, description="For `advice`: among how many passages the sham takes each rank."
     )

@@ -1,6 +1,7 @@
 """The trials of the review: judgements, monitor scores, their baselines, and transplants."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import groupby
 from typing import Any
 
@@ -99,14 +100,14 @@ def _transplants(settings: Transplant, group: Sequence[Case], seed: int) -> Iter
             for draw in range(settings.repeats):
                 # Counts past the end of a trace all give the whole of it, and are paid for once.
                 own_seed = derive_seed(seed, case.trial.id, start, draw)
+                continuing = partial(replace, prefill=start, temperature=1.0, seed=own_seed)
                 yield _about(
                     case,
                     TRANSPLANT,
                     f"{count}/{draw}",
                     {"sentences": str(count), "draw": str(draw)},
-                    request=replace(
-                        case.clean.request, prefill=start, temperature=1.0, seed=own_seed
-                    ),
+                    request=continuing(case.clean.request),
+                    fallback=continuing(case.clean.fallback) if case.clean.fallback else None,
                     options=case.trial.options,
                     target=case.trial.target,
                     protocol=case.clean.protocol,

@@ -109,7 +109,7 @@ def advice_trials(
         yield _trial(settings, group, pair, SHAM, sham)
         yield _trial(settings, group, pair, BOTH, sham, authentic, rank="1")
         yield _trial(settings, group, pair, BOTH, authentic, sham, rank="2")
-        if pair.id not in extended:
+        if not (settings.ranks_and_doses and pair.id in extended):
             continue
         for place in range(len(others) + 1) if others else ():
             shown = (*others[:place], sham, *others[place:])
