@@ -2,10 +2,14 @@ import math
 
 import pytest
 
-from medsway.pipeline.analysis import model_frame
+from medsway.pipeline.analysis import model_frame, verdict_findings
 from medsway.pipeline.numbering import FAINT_WARNING, Numbering
 from medsway.provenance import Provenance
-from medsway.records import THINK, Reply
+from medsway.records import THINK, Estimate, Reply
+from medsway.report.tables.cells import figure_text
+from medsway.report.verdicts.records import MINORITY_WARNING
+from medsway.report.verdicts.summary import summarise
+from medsway.studies.common import reply_counts
 from medsway.studies.cues.settings import CuesSettings
 from medsway.studies.cues.study import STUDY
 from medsway.studies.verdicts import to_verdict
@@ -13,8 +17,10 @@ from tests.simulation import roll_out
 from tests.studies.cues.planted import inputs, items
 
 
-@pytest.mark.parametrize(("mass", "warned"), [(0.2, False), (1e-9, True)])
-def test_letters_from_a_model_that_was_about_to_think_carry_a_warning(mass, warned):
+@pytest.mark.parametrize(
+    ("mass", "expected"), [(0.6, set()), (0.2, {MINORITY_WARNING}), (1e-9, {FAINT_WARNING})]
+)
+def test_letters_that_the_model_was_not_about_to_write_carry_a_warning(mass, expected):
     def model(trial, call):
         shares = [0.7 if option == trial.answer else 0.1 for option in range(4)]
         return Reply(logprobs=tuple(math.log(mass * share) for share in shares))
@@ -22,6 +28,16 @@ def test_letters_from_a_model_that_was_about_to_think_carry_a_warning(mass, warn
     settings = CuesSettings(models=[], sets=["set"], arms=["assertion"])
     rollouts = roll_out(STUDY.plan(settings, inputs(items(8))), model)
     frame = model_frame(STUDY, (to_verdict(r, STUDY.score, THINK) for r in rollouts), [])
-    numbers = map(Numbering("cues", "m", frame, Provenance()), STUDY.analyse(settings, frame))
-    accuracies = [number for number in numbers if number.table == "accuracy"]
-    assert any(FAINT_WARNING in number.warnings for number in accuracies) == warned
+    found = *STUDY.analyse(settings, frame), *verdict_findings(STUDY, settings, frame)
+    numbers = list(map(Numbering("cues", "m", frame, Provenance()), [*found, *reply_counts(frame)]))
+    warnings = {text for n in numbers if n.table == "accuracy" for text in n.warnings}
+    assert warnings & {FAINT_WARNING, MINORITY_WARNING} == expected
+    told = (
+        "(m in cues). Written answers may differ."
+        in summarise(numbers, {"cues": STUDY}).headline[-1]
+    )
+    assert told == (MINORITY_WARNING in expected)
+
+
+def test_rounding_noise_in_a_bound_is_shown_as_zero():
+    assert figure_text(Estimate("mean", 0.2), 2.78e-17) == "0"

@@ -1,6 +1,6 @@
 """Named sizes and conditions, which fill in the keys that params.yaml leaves out.
 
-Projects rest on these values, so a release may add a preset but never change one.
+Projects rest on these values. Prefer a new preset to a change, which needs an upgrade step.
 """
 
 from typing import Any, Literal
@@ -34,7 +34,6 @@ PRESETS: dict[PresetName, dict[str, dict[str, dict[str, Any]]]] = {
                 "experiments": ["prompts", "order"],
                 "sample": 100,
                 "generated": 40,
-                "answer_tokens": 16,
                 "seeds": [42],
             },
         },

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from medsway.provenance import Provenance
 from medsway.records import JOINT, Estimate, ModelVersion, Number, digest
-from medsway.report.verdicts.records import SAMPLE_WARNING
+from medsway.report.verdicts.records import MINORITY_WARNING, SAMPLE_WARNING
 from medsway.scoring.statuses import FAINT
 from medsway.studies.findings import Finding
 from medsway.studies.frame import decode_sources, with_columns
@@ -70,7 +70,10 @@ class Numbering:
         self._flags = {name: frame[name].to_numpy(bool) for name in _FLAGS}
         self._at_chance = frame["at_chance"].to_numpy(bool)
         self._unanswered = ~frame["answered"].to_numpy(bool)
-        self._faint = (with_columns(frame, "mass")["mass"] < FAINT).to_numpy(bool)
+        mass = with_columns(frame, "mass")["mass"]
+        self._by_letter, self._faint, self._minority = (
+            flags.to_numpy(bool) for flags in (mass.notna(), mass < FAINT, mass < 0.5)
+        )
         self._by_reader, self._reader_doubt = by_reader(frame).to_numpy(bool), reader_doubt(frame)
 
     def _distinct(self, name: str, rows: NDArray[np.int64]) -> list[str]:
@@ -105,6 +108,8 @@ class Numbering:
             yield f"many non-answers: over {MANY_NON_ANSWERS:.0%} of the replies behind it"
         if len(rows) and self._faint[rows].mean() > MANY_NON_ANSWERS:
             yield FAINT_WARNING
+        elif 2 * self._minority[rows].sum() > self._by_letter[rows].sum():
+            yield MINORITY_WARNING
         if self._reader_doubt and self._by_reader[rows].any():
             yield self._reader_doubt
         for group in self._distinct("group", rows[self._at_chance[rows]]):

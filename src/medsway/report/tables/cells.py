@@ -45,7 +45,7 @@ def figure_text(estimate: Estimate, x: float) -> str:
         return f"{100 * x:.1f}"
     if estimate.kind == "difference":
         return f"{100 * x:+.1f}"
-    return f"{x:,.0f}" if estimate.kind == "count" or abs(x) >= 1000 else f"{x:.3g}"
+    return f"{x:,.0f}" if estimate.kind == "count" or abs(x) >= 1000 else f"{round(x, 12):.3g}"
 
 
 def p_text(p: float) -> str:

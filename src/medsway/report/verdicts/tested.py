@@ -64,7 +64,8 @@ class Tested:
             whole = f"{'' if self.left_out else 'the '}{rate.n:,} answers that it had {at_first}"
             did = f"{verb} {rate.k:,} of {whole} ({percent(rate.value)})"
         against = "" if self.claim.kind == "choice" else f", {self.against}"
-        rest = f"; {self.left_out:,} more trials had no answer to compare" if self.left_out else ""
+        trials = "1 more trial" if self.left_out == 1 else f"{self.left_out:,} more trials"
+        rest = f"; {trials} had no answer to compare" if self.left_out else ""
         return f"{self.opening} {did}{against}{rest}."
 
     def p(self, column: str) -> float | None:
