@@ -51,6 +51,14 @@ def test_endpoints_take_as_long_as_the_slowest_of_them(estimate, server):  # noq
     assert in_turn["total"]["seconds_low"] == 25
 
 
+def test_endpoints_with_a_local_helper_take_turns(estimate, server):  # noqa: F811
+    models = {f"m{n}": hosted(server.url, concurrency=n, epoch=str(n)) for n in (2, 8)}
+    params = small_params(models)
+    params["models"]["helper"] = {"engine": "vllm", "name": "./no/folder"}
+    params["studies"]["cues"] |= {"models": list(models), "roles": {"screener": "helper"}}
+    assert estimate(params, "--json")["total"]["seconds_low"] == 20 + 5
+
+
 def test_models_need_be_neither_reachable_nor_there(estimate):
     with serving() as gone:
         models = {"down": hosted(gone.url), "absent": {"engine": "vllm", "name": "./no/folder"}}

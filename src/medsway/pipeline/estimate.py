@@ -18,7 +18,7 @@ from medsway.pipeline.live_study import live_study
 from medsway.pipeline.manifest import Step
 from medsway.pipeline.preview import Preview
 from medsway.pipeline.reading_settings import own_markers
-from medsway.pipeline.recipes import roles_of, settings_of
+from medsway.pipeline.recipes import loads_weights, roles_of, settings_of
 from medsway.pipeline.refilling import refill
 from medsway.pipeline.scorer import Scorer, reader_trials
 from medsway.records import Ask, Exchange, Protocol, Rollout, Verdict
@@ -134,10 +134,10 @@ class _DryRun(Preview):
         ]
 
     def _lane(self, step: Step) -> tuple[str, str] | None:
-        if step.stage != "rollout":
+        if step.stage != "rollout" or loads_weights(step, self._params):
             return None
         model = self._sessions[step.model].model
-        return model.entry.lane(model.key, model.identity) if model.entry.calls_live else None
+        return model.entry.lane(model.key, model.identity)
 
     def made(self, key: str) -> CueSet:
         """While a model has yet to write a set, one that needs no model is planned in its place."""

@@ -100,6 +100,11 @@ def roles_of(step: Step, params: Params) -> Mapping[str, str]:
     return {}
 
 
+def loads_weights(step: Step, params: Params) -> bool:
+    """Such a step keeps a process to itself, whose end alone is sure to give the memory back."""
+    return any(params.models[key].loads_weights for key in roles_of(step, params).values())
+
+
 def settings_of(step: Step, params: Params) -> dict[str, Any]:
     """Prices, concurrency and budgets are in no step's settings: they change no result."""
     return _own_settings(step, params) | reading_settings(step, params)

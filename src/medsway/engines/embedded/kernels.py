@@ -51,6 +51,10 @@ def _applies(x: Any, dtype: torch.dtype = torch.float32) -> bool:
     return bool(_AVAILABLE and x.device.type == "cpu" and x.dtype == dtype)
 
 
+def _emulates_bfloat16(model: Any) -> bool:
+    return _applies(model, torch.bfloat16) and not NATIVE_BFLOAT16
+
+
 def _linear(x: Tensor, weight: Tensor, bias: Tensor | None = None, then: str = "none") -> Tensor:
     y: Tensor = torch.ops.mkldnn._linear_pointwise(x, weight, bias, then, [], "")
     return y
@@ -145,7 +149,7 @@ def speed_up(model: Any) -> None:
         return
     gated: Callable[[Any], nn.Module] = _InPlaceSwiGLU
     product: Callable[[Any], nn.Module]
-    if halved and not NATIVE_BFLOAT16:
+    if _emulates_bfloat16(model):
         if not _FBGEMM:
             return
         product = _HalfLinear
@@ -168,8 +172,7 @@ def speed_up(model: Any) -> None:
 
 def attention_dtype(model: Any) -> torch.dtype:
     """Without bfloat16 instructions, attention is two to three times as fast in float32."""
-    is_emulated = _applies(model, torch.bfloat16) and not NATIVE_BFLOAT16
-    return torch.float32 if is_emulated else model.dtype
+    return torch.float32 if _emulates_bfloat16(model) else model.dtype
 
 
 def keep_freed_memory() -> None:

@@ -10,18 +10,17 @@ from medsway.pipeline.dvc_file import frozen_rollouts
 from medsway.pipeline.handover import Handover, is_done
 from medsway.pipeline.identities import current_identity
 from medsway.pipeline.manifest import Step
-from medsway.pipeline.recipes import roles_of, steps
+from medsway.pipeline.recipes import loads_weights, steps
 
 
 def _waiting(project: Project) -> list[Step]:
-    """A model whose weights are loaded here keeps a process to itself."""
     params, frozen = project.params, frozen_rollouts(project.root)
     return [
         step
         for step in steps(params)
         if step.stage == "rollout"
         and step.study not in frozen
-        and not any(params.models[key].loads_weights for key in roles_of(step, params).values())
+        and not loads_weights(step, params)
         and not is_done(project.root, step)
     ]
 

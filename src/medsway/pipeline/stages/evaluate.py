@@ -11,7 +11,7 @@ from medsway.config.project import Project
 from medsway.errors import MedswayError, nearest
 from medsway.pipeline.handover import discard, is_done
 from medsway.pipeline.manifest import Step
-from medsway.pipeline.recipes import EVALUATION, roles_of
+from medsway.pipeline.recipes import EVALUATION, loads_weights
 from medsway.pipeline.starting import run_step
 
 
@@ -29,11 +29,8 @@ def _tidy(project: Project, study: str, models: list[str]) -> bool:
 
 
 def _may_load_weights(step: Step, params: Params) -> bool:
-    """Only the end of its process is sure to give a model's memory back."""
     is_idle = step.stage == "review" and not params.all_studies()[step.study].review.is_set
-    return not is_idle and any(
-        params.models[m].loads_weights for m in roles_of(step, params).values()
-    )
+    return not is_idle and loads_weights(step, params)
 
 
 def run(project: Project, study: str) -> int:
