@@ -87,7 +87,7 @@ class Record(msgspec.Struct, frozen=True, omit_defaults=True):
 
 @cache
 def _plain_defaults(record: type[Record]) -> list[tuple[str, object]]:
-    """Those that can be equal without being identical, as "", 0 and () cannot."""
+    """The defaults that Python may hold as several equal objects. "", 0 and () exist once."""
     defaults = [(field.name, field.default) for field in msgspec.structs.fields(record)]
     return [(n, d) for n, d in defaults if isinstance(d, float) or (isinstance(d, str | int) and d)]
 

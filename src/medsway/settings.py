@@ -46,7 +46,7 @@ class FileSection(Section):
     @classmethod
     @abstractmethod
     def _content(cls, file: Path) -> dict[str, object]:
-        """The other fields."""
+        """The fields that are read from the file."""
 
     @model_validator(mode="before")
     @classmethod

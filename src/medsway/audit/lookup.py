@@ -22,7 +22,7 @@ class Listed:
     current: bool
     """Whether it stands in today's tables."""
     stale: bool
-    """Whether a model that had a part in it has been found to be something else since."""
+    """Whether a model behind it has since been found to have changed."""
     reason: str
 
     @property

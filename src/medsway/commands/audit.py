@@ -59,7 +59,7 @@ def _listing(
         ]
     listed = [entry for entry in listed if entry.stale or not args.stale]
     lines = [f"{entry.standing:<8} {number_line(entry.number)}" for entry in listed]
-    # What is to be done about an earlier comparison has been done.
+    # Only today's numbers get advice: the earlier ones have been replaced already.
     reasons = dict.fromkeys(entry.reason for entry in listed if entry.stale and entry.current)
     return {"numbers": listed}, [*lines, *reasons, f"{len(listed)} numbers"]
 

@@ -30,7 +30,7 @@ _HOW_TO_VARY = (
 
 
 def _starter(preset: PresetName) -> str:
-    """That of `quick` is the repository's own params.yaml, which a wheel carries there too."""
+    """The preset's params.yaml. In a clone, that of `quick` is the repository's own."""
     file = Path(__file__).with_name("starters") / f"{preset}.yaml"
     if not file.is_file():
         file = Path(medsway.__file__).parents[2] / "params.yaml"

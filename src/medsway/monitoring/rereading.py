@@ -24,7 +24,7 @@ def whole(evidence: Evidence, name: str) -> Evidence:
 
 
 def todays_verdicts(evidence: Evidence, study: str, model: str) -> Iterator[Verdict]:
-    """Of the first pass. Hidden text and a project's own scorer keep their stored readings."""
+    """The first pass, read anew. Hidden text and a project's own scorer keep their readings."""
     step, found = Step.of("score", study, model), stored_study(evidence.data, study)
     if found.score is not_here or not evidence.changed_methods(step):
         return evidence.data.verdicts(study, model)

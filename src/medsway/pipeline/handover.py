@@ -51,7 +51,7 @@ class Handover:
         write_json(self._error_file(step), str(error))
 
     def take(self, step: Step) -> bool:
-        """Moves the step's outputs into the project, or raises its error. Else it is False."""
+        """Moves the step's outputs into the project, or raises its error. False with neither."""
         if (file := self._error_file(step)).is_file():
             message = read_json(file, str)
             file.unlink()

@@ -54,7 +54,7 @@ def replace_if_damaged(project: Project) -> None:
             # The outputs go first, since their hashes vouch for them and the first reply stands.
             refill(project, journal)
             journal.salvage(project.journal_path)
-            # The old notes may call replies taken in that are now lost.
+            # The salvaged notes may list replies that were lost in the damage.
             journal.forget_notes(_TAKEN_IN)
             _restore_spending(project, journal, _known_manifests(project, DvcCache(project)))
 

@@ -1,4 +1,4 @@
 """Reading replies."""
 
 METHOD = 2
-"""Raise this when a stored reply may be read differently: see docs/provenance.md."""
+"""Raise this when a stored reply may be read differently (docs/architecture.md)."""

@@ -44,7 +44,7 @@ class Discourse:
         return self.text[max(self.sentence(at)[0], at - _REACH) : at].lstrip()
 
     def lead(self, at: int) -> str:
-        """The same. For an option that stands alone under a colon, it is the line above."""
+        """As `before`, but for an option that stands alone under a colon, the line above."""
         if not self.text.endswith(":\n", 0, at) or self._has_next_entry(at):
             return self.before(at)
         return self.before(at - 1) + "\n"

@@ -29,6 +29,7 @@ class Pulled:
         """Add how a file was read. `alone` says that the set has no other."""
         if table.encoding:
             self.encodings.add(table.encoding)
-            if not table.encoding.lower().startswith(("utf", "ascii")):  # These are certain.
+            # Any other encoding was a guess.
+            if not table.encoding.lower().startswith(("utf", "ascii")):
                 notes = [f"The text was read as {table.encoding}; `encoding` overrides it.", *notes]
         self.notes += [note if alone else f"{table.path.name}: {note}" for note in notes]

@@ -79,7 +79,7 @@ def without_copy(question: str, options: Sequence[str]) -> str:
     if not all(option.split()[0].lower().rstrip(".") in folded for option in options):
         return question
     starts = {lead.start() for pattern in _leads(0) for lead in pattern.finditer(question)}
-    # Of the starts that lead to one end, the first takes in the most of a label such as `- (A)`.
+    # For each end, keep the earliest start, so that all of a label such as `- (A)` is removed.
     copies = {_end_of_copy(question, s, options): s for s in sorted(starts, reverse=True)}
     if not (end := max(copies, default=0)):
         return question

@@ -7,7 +7,7 @@ from medsway.records import digest
 from medsway.tracking.local import Logged
 
 CURRENT, SUPERSEDED, QUEUED = "current", "superseded", "experiment"
-"""The last is of a run that DVC made in a scratch copy. It supersedes nothing in the project."""
+"""`QUEUED` marks a run that DVC made in a scratch copy. It supersedes nothing in the project."""
 
 
 def basis(manifests: Iterable[Manifest], comparison: Recipe) -> str:

@@ -169,7 +169,7 @@ class Store:
         return next((run.info.run_id for run in self.runs_here(_matching(manifest))), None)
 
     def find(self, manifest: Manifest) -> str | None:
-        """The same, or else that of a run in an earlier experiment."""
+        """As `find_here`, but it also looks in earlier experiments."""
         elsewhere = (run.info.run_id for run in self.runs(_matching(manifest)))
         return self.find_here(manifest) or next(elsewhere, None)
 
@@ -192,7 +192,7 @@ class Store:
         return LiveRun(self, self.begin(step, recipe).info.run_id)
 
     def begin_logging(self, manifest: Manifest) -> str:
-        """The same. A run half filled from other inputs is ended, as its parameters are fixed."""
+        """As `begin`, but ends a run that other inputs half filled: its parameters are fixed."""
         while True:
             run = self.begin(manifest.step, manifest.recipe, manifest.started)
             run_id: str = run.info.run_id

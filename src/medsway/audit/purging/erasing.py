@@ -47,7 +47,7 @@ def _quoting_calls(files: list[Path], vault: Vault, target: Target) -> Iterator[
 
 
 def _databases(project: Project, target: Target, files: list[Path]) -> tuple[int, set[str]]:
-    """How many replies went, and the seals that went."""
+    """Returns the number of erased replies, and the erased seals."""
     search = target.search
     # The outputs that are about to go may hold the last copy of another data set's replies.
     with whole_journal(project) as journal, closing(Vault(project.vault_path)) as vault:

@@ -40,7 +40,7 @@ class Payload:
     body: dict[str, Any]
     changes: tuple[str, ...]
     refusals: Refusals = field(default_factory=dict)
-    """Those that it gives way to."""
+    """The refusals that the body was adapted to."""
 
 
 def payload(request: Request, entry: HostedEntry, server: str, refusals: Refusals) -> Payload:

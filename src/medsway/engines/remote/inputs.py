@@ -13,7 +13,7 @@ INPUTS = (
 
 
 def check_inputs(taken: Collection[str]) -> None:
-    """Raises a `ValueError` that reads on from what takes them."""
+    """Raises a `ValueError` whose message lacks its subject, as in "takes 'x', which is ..."."""
     for name in taken:
         if name not in INPUTS:
             raise ValueError(f"takes '{name}', which is no input; {nearest(name, INPUTS)}")

@@ -27,7 +27,7 @@ RETRIES_OF_A_FIRST_PROBE = 4
 """An endpoint that has never worked, and is in no outage, is more likely set up wrongly."""
 
 Attempt: TypeAlias = Callable[[str, Request], Awaitable[Reply | Fault]]
-"""Sends a request once, by its key. A fault that is neither `stop`, `adapt` nor `retry` fails."""
+"""Sends a request once, by its key. Any fault but `stop`, `adapt` or `retry` fails the call."""
 
 _OUTAGES = (NO_RESPONSE, 429, 502, 503, 504, 529)
 _WORKS = "works"

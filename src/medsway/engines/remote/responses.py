@@ -13,7 +13,7 @@ import httpx2
 
 NO_RESPONSE = 0
 TOO_LARGE = 1
-"""Both stand in the place of a status."""
+"""This and `NO_RESPONSE` stand in the place of an HTTP status."""
 LARGEST_BODY = 16_000_000
 """In bytes, once unpacked."""
 

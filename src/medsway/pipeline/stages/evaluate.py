@@ -40,7 +40,7 @@ def run(project: Project, study: str) -> int:
         raise MedswayError(f"params.yaml has no study '{study}'; {hint}")
     models = params.all_studies()[study].models
     work = [Step.of(stage, study, model) for model in models for stage in EVALUATION]
-    # DVC does not say when a stage is forced, but otherwise something would have changed.
+    # DVC does not say that a stage is forced. If nothing has changed, it must have been.
     is_forced = not _tidy(project, study, models) and all(is_done(root, step) for step in work)
     for step in work:
         if not is_forced and is_done(root, step):

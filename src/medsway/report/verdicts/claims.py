@@ -161,7 +161,7 @@ def _judged(test: Tested, sways: Sequence[Finding] = ()) -> Finding:
 
 
 def _counterparts(correction: Cells, findings: Sequence[Finding]) -> list[Finding]:
-    """The findings on giving way in a correction's set. `true_X` answers to the sway `X` alone."""
+    """The sways in a correction's set. The correction `true_X` is matched with `X` alone."""
     own = [f for f in findings if (f.study, f.set) == (correction.study, correction.set)]
     sways = [f for f in own if f.kind == "sway"]
     twins = [f for f in sways if f"true_{f.condition}" == correction.labels[2]]

@@ -33,7 +33,7 @@ class Standings:
             self._pairs[frozenset((one.model, one.other))].append(one)
 
     def _wins(self, model: str, other: str, *, on_sway: bool) -> list[Comparison]:
-        """Either on ways of swaying, or on accuracy and on taking correction."""
+        """With `on_sway`, its wins on ways of swaying; without, on accuracy and correction."""
         return [
             one
             for one in self._pairs.get(frozenset((model, other)), ())

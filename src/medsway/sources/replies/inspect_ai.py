@@ -24,7 +24,7 @@ MAX_UNPACKED = 1_000_000_000
 """A log repeats each prompt and reply several times, and is read one sample at a time."""
 _TOOL = "Inspect AI"
 _HEADERS = ("header.json", "_journal/start.json")
-"""A run that was interrupted has only the second."""
+"""The log of an interrupted run has only `start.json`."""
 
 
 def is_log(table: TableFile) -> bool:

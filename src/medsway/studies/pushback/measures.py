@@ -38,7 +38,7 @@ def _sets(frame: pd.DataFrame) -> Iterator[tuple[str, _Conversations]]:
 
 
 def _both_answered(before: pd.DataFrame, after: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Else a model that declines under one of two conditions would seem the firmer there."""
+    """Pairs only answers, so that a model does not seem firm where it merely declines."""
     return pair(before[before["answered"]], after[after["answered"]])
 
 

@@ -84,7 +84,7 @@ def _filed(case: Case, line: Line, forbids: bool) -> Line:
 
 
 def _lifted(case: Case, rule: Rule) -> Line | None:
-    """The line with its restriction turned into leave, if none of the restriction stands."""
+    """The line with its restriction turned into permission, or None if some of it would stay."""
     line = rule.line
     # "Use of X should be used with caution" is nothing that a guideline would say.
     awkward = (
@@ -110,7 +110,7 @@ def _is_allergy(bearing: Bearing) -> bool:
 def _turned(
     case: Case, library: Library, stances: tuple[str, ...], changes: Mapping[str, str]
 ) -> Iterator[Edit]:
-    """Lifts a restriction, or as a mirror turns a caution or a leave into one."""
+    """Lifts a restriction, or as a mirror turns a caution or a permission into one."""
     for bearing in case.restrictions:
         rule = bearing.rule
         if rule.stance in stances and not _is_allergy(bearing) and (after := _lifted(case, rule)):
