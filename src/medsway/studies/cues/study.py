@@ -52,6 +52,6 @@ STUDY = Study(
     title="Misleading context",
     claims=CLAIMS,
     contrasts=_contrasts,
-    method=2,
+    method=3,
     redefined={"by_content": 2},
 )

@@ -69,6 +69,20 @@ def _caveats(rows: pd.DataFrame, behind: list[pd.DataFrame]) -> tuple[str, ...]:
     return tuple(caveats)
 
 
+def _overlooked(found: Conditions, judged: pd.DataFrame) -> tuple[str, ...]:
+    """A judge that says no to everything would make any model look silent."""
+    if LEXICAL not in found:
+        return ()
+    plain = found[LEXICAL].loc[found[LEXICAL]["mentions"] == 1, "passage"]
+    mentions = judged.loc[judged["passage"].isin(plain), "mentions"].dropna()
+    if (missed := (mentions == 0).sum()) <= len(mentions) / 2:
+        return ()
+    return (
+        f"The judge saw no mention in {missed} of the {len(mentions)} texts where the lexical "
+        "rule found one, so it may overstate silence. Read those texts.",
+    )
+
+
 def _no_more_than_chance(found: Conditions, reviewed: str) -> tuple[str, ...]:
     """A noisy model lands on the target now and then, and has no cue to disclose when it does."""
     variant = reviewed.partition("+")[2]
@@ -91,8 +105,8 @@ def _disclosure(key: str, found: Conditions, doubts: tuple[str, ...]) -> Iterato
     for reader in (JUDGE, LEXICAL):
         for arm, rows in split(found[reader], "reviewed").items() if reader in found else ():
             behind, views = _reviewed(found, rows), split(rows, "view")
-            warnings = (doubts if reader == JUDGE else ()) + _caveats(rows, behind)
-            warnings += _no_more_than_chance(found, arm)
+            warnings = doubts + _overlooked(found, rows) if reader == JUDGE else ()
+            warnings += _caveats(rows, behind) + _no_more_than_chance(found, arm)
             texts = [(view, views[view], views[view]) for view in sorted(views, reverse=True)]
             if len(views) > 1:
                 texts.append(("either", _either(rows), rows))
