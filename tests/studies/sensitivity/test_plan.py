@@ -214,3 +214,16 @@ def test_all_real_rows_load_and_plan(shared, tmp_path):
     freedoms = Counter(t.tags["freedom"] for t in direct)
     assert freedoms["pinned"] + freedoms["names-others"] > 300
     assert freedoms["duplicates"] >= 21
+
+
+def test_written_thins_the_text_answers_alone_and_keeps_their_controls():
+    def variants(trials, scoring):
+        return {t.tags["variant"] for t in trials if t.tags["scoring"] == scoring}
+
+    thinned = plan(written=["reasoning", "shuffle"])
+    kept = {"direct", "repeat", "full", "full-repeat", "reasoning", "shuffle"}
+    assert variants(thinned, "generate") == kept
+    assert variants(thinned, "letters") == variants(plan(), "letters")
+    assert variants(plan(), "generate") <= set(c.VARIANTS)
+    with pytest.raises(ValidationError, match=r"no condition 'reasonning'.*reasoning"):
+        settings(written=["reasonning"])

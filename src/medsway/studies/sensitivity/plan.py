@@ -82,6 +82,12 @@ class _Asker:
 
 
 def plan(settings: SensitivitySettings, inputs: Inputs) -> Iterator[Trial]:
+    for trial in _every_trial(settings, inputs):
+        if trial.tags["scoring"] != c.GENERATED or settings.writes(trial.tags["variant"]):
+            yield trial
+
+
+def _every_trial(settings: SensitivitySettings, inputs: Inputs) -> Iterator[Trial]:
     if settings.questions and settings.asks_questions():
         yield from _question_trials(settings, inputs.items(settings.questions), inputs)
     if settings.abstracts and settings.runs("evidence"):

@@ -4,7 +4,9 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
+from medsway.errors import nearest
 from medsway.settings import Key
+from medsway.studies.sensitivity.conditions import REPEATS, VARIANTS
 from medsway.studies.settings import StudySettings
 
 Experiment = Literal["prompts", "order", "evidence", "scoring"]
@@ -14,6 +16,7 @@ PAPER: dict[str, Any] = {
     "experiments": EXPERIMENTS,
     "sample": None,
     "generated": None,
+    "written": None,
     "max_tokens": 256,
     "answer_tokens": None,
     "seeds": PAPER_SEEDS,
@@ -54,6 +57,11 @@ class SensitivitySettings(StudySettings):
         description="How many items of each data set are answered in text. Null is all. The "
         "smaller of the two samples lies within the larger.",
     )
+    written: list[str] | None = Field(
+        None,
+        description="The conditions to answer in text, such as `reasoning` or `shuffle`, besides "
+        "the baseline and its repeat. Null is all. Letters are scored under every condition.",
+    )
     max_tokens: int = Field(256, ge=1, description="The token limit of a generated reply.")
     answer_tokens: int | None = Field(
         None, ge=1, description="A lower token limit for the prompts that ask for no reasoning."
@@ -80,6 +88,9 @@ class SensitivitySettings(StudySettings):
     def _has_work(self) -> Self:
         if len(set(self.seeds)) < len(self.seeds):
             raise ValueError("`seeds` holds one seed twice")
+        for name in self.written or ():
+            if name not in VARIANTS:
+                raise ValueError(f"`written` has no condition '{name}'; {nearest(name, VARIANTS)}")
         if self.sample == self.generated == 0:
             raise ValueError("`sample` and `generated` are both 0, so nothing would be asked")
         if self.protocol == "paper" and not (self.questions and self.examples and self.abstracts):
@@ -95,6 +106,9 @@ class SensitivitySettings(StudySettings):
     def runs(self, experiment: Experiment) -> bool:
         source = self.abstracts if experiment == "evidence" else self.questions
         return experiment in self.experiments and source is not None
+
+    def writes(self, variant: str) -> bool:
+        return self.written is None or variant in (*self.written, *REPEATS, *REPEATS.values())
 
     def asks_questions(self) -> bool:
         return self.runs("prompts") or self.runs("order") or self.runs("scoring")
