@@ -22,7 +22,7 @@ OPTION_TEXT, VOTE = "option-text", "vote"
 CHAINS = {"chains-3": 3, "chains-5": 5}
 VOTED_ORDERS = 4
 METHODS = (DIRECT, OPTION_TEXT, VOTE, *CHAINS)
-VARIANTS = tuple(dict.fromkeys((*PROMPTS, *ORDERS, *CONTEXTS, *METHODS)))
+VARIANTS = tuple(dict.fromkeys((*PROMPTS, *ORDERS, *CONTEXTS, *METHODS, *REPEATS.values())))
 
 
 def condition(scoring: str, variant: str, seed: int | None = None) -> str:
