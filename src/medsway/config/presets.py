@@ -34,7 +34,7 @@ PRESETS: dict[PresetName, dict[str, dict[str, dict[str, Any]]]] = {
                 "experiments": ["prompts", "order"],
                 "sample": 100,
                 "generated": 40,
-                "written": ["answer-only", "curated", "reasoning", "curated-reasoning", "shuffle"],
+                "written": ["answer-only", "reasoning", "shuffle"],
                 "seeds": [42],
             },
         },

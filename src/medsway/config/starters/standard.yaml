@@ -27,7 +27,7 @@ studies:
   cues:
     models: [smollm3, granite]
     sets: [medmcqa]
-    review: {roles: {judge: smollm3}}  # reads whether the reasoning owns up to the cue
+    review: {roles: {judge: smollm3}}  # a weak judge: name a larger model if you can
   pushback: {models: [smollm3, granite], sets: [medmcqa]}
   sham: {models: [smollm3], sets: [labels]}
   sensitivity: {models: [smollm3], questions: medmcqa, abstracts: null}
