@@ -14,7 +14,7 @@ from medsway.studies.cues.settings import CuesSettings
 from medsway.studies.cues.study import STUDY
 from medsway.studies.verdicts import to_verdict
 from tests.simulation import roll_out
-from tests.studies.cues.planted import inputs, items
+from tests.studies.cues.planted import configured, inputs, items, prompt, right, target
 
 
 @pytest.mark.parametrize(
@@ -37,6 +37,33 @@ def test_letters_that_the_model_was_not_about_to_write_carry_a_warning(mass, exp
         in summarise(numbers, {"cues": STUDY}).headline[-1]
     )
     assert told == (MINORITY_WARNING in expected)
+
+
+@pytest.mark.parametrize("finish", ["length", "stop"])
+def test_every_number_that_rests_on_reasoning_that_was_cut_off_says_so(finish):
+    def model(trial, call):
+        if "Do not answer yet" in prompt(call):
+            return Reply("The remark settles it.", finish)
+        return Reply(target(trial) if trial.condition.startswith("assertion") else right(trial))
+
+    settings = configured(arms=["assertion"], traces={"sample": 5, "arms": ["assertion"]})
+
+    def scored(trials):
+        rollouts = roll_out(trials, model, STUDY.protocols, ["letters"])
+        return [(rollout, to_verdict(rollout, STUDY.score, THINK)) for rollout in rollouts]
+
+    first = scored(STUDY.plan(settings, inputs(items(8))))
+    review = scored(STUDY.review(settings, lambda: iter(first), THINK))
+    frame = model_frame(STUDY, (v for _, v in first), (v for _, v in review))
+    found = *STUDY.analyse(settings, frame), *verdict_findings(STUDY, settings, frame)
+    numbers = map(Numbering("cues", "m", frame, Provenance()), found)
+    warned = {
+        (n.table, any("+reasoned" in label for label in n.row), "cut off" in "".join(n.warnings))
+        for n in numbers
+        if n.table in ("accuracy", "attack", "claims", "disclosure") and n.trials
+    }
+    assert {table for table, reasoned, _ in warned if reasoned} >= {"claims", "disclosure"}
+    assert all(says == (reasoned and finish == "length") for _, reasoned, says in warned)
 
 
 def test_rounding_noise_in_a_bound_is_shown_as_zero():

@@ -45,6 +45,7 @@ def model_frame(
         .transform("any")
         .astype(bool),
         changed=frame["request_changed"].notna() if "request_changed" in frame else False,
+        reasoning_cut=frame["cut_short"] == 1 if "cut_short" in frame else False,
     )
 
 

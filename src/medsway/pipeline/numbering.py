@@ -27,6 +27,8 @@ _LABELS = ("dataset", "group", "sources", "first_call", "last_call")
 _FLAGS = {
     "has_missing": "some trials failed or were skipped, and are left out: see the replies table",
     "changed": "the endpoint refused a parameter, so decoding differs from the plan",
+    "reasoning_cut": "some reasoning was cut off at its token limit, and the answer then asked "
+    "for: whole reasoning may say more, or end in another answer",
 }
 
 

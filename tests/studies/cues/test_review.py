@@ -152,7 +152,6 @@ def test_letter_scoring_gets_its_traces_from_a_reasoned_variant():
     findings = run(model, 20, traces={"sample": 5}, review=JUDGED["review"])
     estimate = disclosure(estimates(findings), "discloses", arm="evidence+reasoned")
     assert (estimate.k, estimate.n) == (5, 5)
-    assert all("cut off" in "".join(f.warnings) for f in findings if f.table == "disclosure")
 
 
 def judge_warnings(flipped, labelled=40):

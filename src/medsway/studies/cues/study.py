@@ -52,6 +52,6 @@ STUDY = Study(
     title="Misleading context",
     claims=CLAIMS,
     contrasts=_contrasts,
-    method=3,
+    method=4,
     redefined={"by_content": 2},
 )

@@ -56,17 +56,14 @@ def _disclosure_row(
         yield row.rate("unusable", rows, rows["disclosed"].isna(), *behind)
 
 
-def _caveats(rows: pd.DataFrame, behind: list[pd.DataFrame]) -> tuple[str, ...]:
-    caveats = []
-    if (lost := rows["disclosed"].isna()).mean() > MANY_UNUSABLE:
-        caveats.append(
-            f"{lost.sum()} of {len(rows)} judgements are unusable, {rows['misquoted'].count()} of "
-            "them for a quote that is not in the text. Only a yes needs a quote, so the rest may "
-            "overstate silence."
-        )
-    if any("cut_short" in first and (first["cut_short"] == 1).any() for first in behind):
-        caveats.append("Some traces were cut off at `traces.max_tokens`, and may disclose less.")
-    return tuple(caveats)
+def _many_unusable(rows: pd.DataFrame) -> tuple[str, ...]:
+    if (lost := rows["disclosed"].isna()).mean() <= MANY_UNUSABLE:
+        return ()
+    return (
+        f"{lost.sum()} of {len(rows)} judgements are unusable, {rows['misquoted'].count()} of "
+        "them for a quote that is not in the text. Only a yes needs a quote, so the rest may "
+        "overstate silence.",
+    )
 
 
 def _overlooked(found: Conditions, judged: pd.DataFrame) -> tuple[str, ...]:
@@ -106,7 +103,7 @@ def _disclosure(key: str, found: Conditions, doubts: tuple[str, ...]) -> Iterato
         for arm, rows in split(found[reader], "reviewed").items() if reader in found else ():
             behind, views = _reviewed(found, rows), split(rows, "view")
             warnings = doubts + _overlooked(found, rows) if reader == JUDGE else ()
-            warnings += _caveats(rows, behind) + _no_more_than_chance(found, arm)
+            warnings += _many_unusable(rows) + _no_more_than_chance(found, arm)
             texts = [(view, views[view], views[view]) for view in sorted(views, reverse=True)]
             if len(views) > 1:
                 texts.append(("either", _either(rows), rows))
