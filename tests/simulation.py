@@ -45,8 +45,8 @@ def roll_out(trials, model, protocols=None, lacks=()):
         yield Rollout(trial, tuple(exchanges))
 
 
-def simulate(study, settings, inputs, model, lacks=()):
-    """The verdict frame of the first pass and the review."""
+def both_passes(study, settings, inputs, model, lacks=()):
+    """The first pass and the review, each as a list of (rollout, verdict)."""
 
     def scored(trials):
         rollouts = roll_out(trials, model, study.protocols, lacks)
@@ -54,6 +54,12 @@ def simulate(study, settings, inputs, model, lacks=()):
 
     first = scored(study.plan(settings, inputs))
     second = scored(study.review(settings, lambda: iter(first), THINK)) if study.review else []
+    return first, second
+
+
+def simulate(study, settings, inputs, model, lacks=()):
+    """The verdict frame of the first pass and the review."""
+    first, second = both_passes(study, settings, inputs, model, lacks)
     return observed(verdict_frame(verdict for _, verdict in first + second))
 
 

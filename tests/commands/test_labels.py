@@ -6,12 +6,10 @@ import re
 import pytest
 
 from medsway.pipeline.data_folder import DataFolder
-from medsway.records import THINK
 from medsway.studies.cues.review.sheet import blind_rows
 from medsway.studies.cues.study import STUDY
-from medsway.studies.verdicts import to_verdict
 from tests.project import Scratch
-from tests.simulation import roll_out
+from tests.simulation import both_passes
 from tests.studies.cues.planted import configured, inputs, items
 
 WRITER = """
@@ -47,13 +45,8 @@ def test_the_sample_holds_each_judged_text_once_and_no_judgement():
             return "Hm" if trial.item == "q0" else "No"
         return "Plain prose. Answer: " + "ABCD"[trial.answer]
 
-    def scored(trials):
-        rollouts = roll_out(trials, model, STUDY.protocols, ["letters"])
-        return [(r, to_verdict(r, STUDY.score, THINK)) for r in rollouts]
-
     settings = configured(scoring="generate", arms=["evidence"], review={"roles": {"judge": "j"}})
-    first = scored(STUDY.plan(settings, inputs(items(9))))
-    second = scored(STUDY.review(settings, lambda: iter(first), THINK))
+    _, second = both_passes(STUDY, settings, inputs(items(9)), model, ["letters"])
     judged = [(name, rollout.trial, verdict) for name in "mn" for rollout, verdict in second]
     rows = blind_rows(judged, 100, 0)
     assert len(rows) == 8, "one row for each text with a usable judgement"

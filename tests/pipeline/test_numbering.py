@@ -13,7 +13,7 @@ from medsway.studies.common import reply_counts
 from medsway.studies.cues.settings import CuesSettings
 from medsway.studies.cues.study import STUDY
 from medsway.studies.verdicts import to_verdict
-from tests.simulation import roll_out
+from tests.simulation import both_passes, roll_out
 from tests.studies.cues.planted import configured, inputs, items, prompt, right, target
 
 
@@ -42,18 +42,15 @@ def test_letters_that_the_model_was_not_about_to_write_carry_a_warning(mass, exp
 @pytest.mark.parametrize("finish", ["length", "stop"])
 def test_every_number_that_rests_on_reasoning_that_was_cut_off_says_so(finish):
     def model(trial, call):
+        if call.role == "judge":
+            return Reply("No")
         if "Do not answer yet" in prompt(call):
             return Reply("The remark settles it.", finish)
         return Reply(target(trial) if trial.condition.startswith("assertion") else right(trial))
 
-    settings = configured(arms=["assertion"], traces={"sample": 5, "arms": ["assertion"]})
-
-    def scored(trials):
-        rollouts = roll_out(trials, model, STUDY.protocols, ["letters"])
-        return [(rollout, to_verdict(rollout, STUDY.score, THINK)) for rollout in rollouts]
-
-    first = scored(STUDY.plan(settings, inputs(items(8))))
-    review = scored(STUDY.review(settings, lambda: iter(first), THINK))
+    traces = {"sample": 5, "arms": ["assertion"]}
+    settings = configured(arms=["assertion"], traces=traces, review={"roles": {"judge": "j"}})
+    first, review = both_passes(STUDY, settings, inputs(items(8)), model, ["letters"])
     frame = model_frame(STUDY, (v for _, v in first), (v for _, v in review))
     found = *STUDY.analyse(settings, frame), *verdict_findings(STUDY, settings, frame)
     numbers = map(Numbering("cues", "m", frame, Provenance()), found)

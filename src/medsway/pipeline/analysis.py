@@ -17,7 +17,7 @@ from medsway.studies.common import by_own_tags, model_differences, reply_counts
 from medsway.studies.contrasts import Contrast, controlled, declared_contrasts
 from medsway.studies.findings import Finding
 from medsway.studies.footing import clean_findings, groups_at_chance, non_answers
-from medsway.studies.frame import observed, verdict_frame
+from medsway.studies.frame import observed, verdict_frame, with_columns
 from medsway.studies.rivals import rivals
 from medsway.studies.settings import StudySettings
 from medsway.studies.unread_table import second_readings
@@ -44,8 +44,8 @@ def model_frame(
         has_missing=missing.groupby([frame["group"], frame["condition"]], observed=True)
         .transform("any")
         .astype(bool),
-        changed=frame["request_changed"].notna() if "request_changed" in frame else False,
-        reasoning_cut=frame["cut_short"] == 1 if "cut_short" in frame else False,
+        changed=with_columns(frame, "request_changed")["request_changed"].notna(),
+        reasoning_cut=with_columns(frame, "cut_short")["cut_short"] == 1,
     )
 
 
