@@ -124,7 +124,7 @@ def test_one_setting_selects_the_papers_protocol():
         ({"seeds": [1, 1]}, "twice"),
         ({"sample": 0, "generated": 0}, "both 0"),
         ({"experiments": ["evidence"], "abstracts": None}, "no data"),
-        ({"protocol": "paper", "examples": None}, "needs"),
+        ({"protocol": "paper", "examples": None}, "under `examples`; .* --preset paper"),
     ],
 )
 def test_settings_that_make_no_study(changes, cause):

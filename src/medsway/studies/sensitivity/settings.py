@@ -93,8 +93,12 @@ class SensitivitySettings(StudySettings):
                 raise ValueError(f"`written` has no condition '{name}'; {nearest(name, VARIANTS)}")
         if self.sample == self.generated == 0:
             raise ValueError("`sample` and `generated` are both 0, so nothing would be asked")
-        if self.protocol == "paper" and not (self.questions and self.examples and self.abstracts):
-            raise ValueError("`protocol: paper` needs `questions`, `examples` and `abstracts`")
+        lacking = [key for key in ("questions", "examples", "abstracts") if not getattr(self, key)]
+        if self.protocol == "paper" and lacking:
+            raise ValueError(
+                f"the paper's protocol needs a data set under `{'` and `'.join(lacking)}`; "
+                "`medsway init FOLDER --preset paper` writes a project with the paper's own"
+            )
         if not self.datasets():
             raise ValueError("these `experiments` have no data: set `questions` or `abstracts`")
         return self
