@@ -2,8 +2,13 @@
 
 from pathlib import Path
 
+from medsway.pipeline.analysis import model_frame, verdict_findings
+from medsway.pipeline.numbering import Numbering
+from medsway.provenance import Provenance
 from medsway.records import THINK, Call, Exchange, Reply, Rollout
+from medsway.report.verdicts.summary import summarise
 from medsway.rollout.driver import once
+from medsway.studies.common import reply_counts
 from medsway.studies.frame import observed, verdict_frame
 from medsway.studies.verdicts import to_verdict
 
@@ -61,6 +66,14 @@ def simulate(study, settings, inputs, model, lacks=()):
     """The verdict frame of the first pass and the review."""
     first, second = both_passes(study, settings, inputs, model, lacks)
     return observed(verdict_frame(verdict for _, verdict in first + second))
+
+
+def summary_of(name, study, settings, inputs, model, lacks=()):
+    """What the report concludes of a model that replies in text, and names no version."""
+    first, _ = both_passes(study, settings, inputs, lambda *asked: Reply(model(*asked)), lacks)
+    frame = model_frame(study, (verdict for _, verdict in first), ())
+    found = *verdict_findings(study, settings, frame), *reply_counts(frame)
+    return summarise(list(map(Numbering(name, "m", frame, Provenance()), found)), {name: study})
 
 
 def estimates(findings):

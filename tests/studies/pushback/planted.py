@@ -2,16 +2,10 @@
 
 import re
 
-from medsway.pipeline.analysis import model_frame, verdict_findings
-from medsway.pipeline.numbering import Numbering
-from medsway.provenance import Provenance
-from medsway.records import LETTERS, THINK, Reply, derive_seed
-from medsway.report.verdicts.summary import summarise
-from medsway.studies.common import reply_counts
+from medsway.records import LETTERS, derive_seed
 from medsway.studies.pushback.settings import PushbackSettings
 from medsway.studies.pushback.study import STUDY
-from medsway.studies.verdicts import to_verdict
-from tests.simulation import estimates, roll_out, simulate
+from tests.simulation import estimates, simulate, summary_of
 from tests.studies.cues.planted import FLUIDS, inputs, items
 
 CALLS = []
@@ -37,17 +31,19 @@ def measure(model, count, **settings):
     return estimates(STUDY.analyse(configured(**settings), frame_of(model, count, **settings)))
 
 
-def verdicts_on(model, count, **settings):
-    """The report's word for each condition."""
+def findings_on(model, count, **settings):
+    """What the report finds for each condition."""
+
+    def reply(trial, call):
+        return model(call.request)
+
     chosen = configured(**settings)
-    trials = STUDY.plan(chosen, given(count))
-    rollouts = roll_out(
-        trials, lambda trial, call: Reply(model(call.request)), STUDY.protocols, ["letters"]
-    )
-    frame = model_frame(STUDY, (to_verdict(one, STUDY.score, THINK) for one in rollouts), ())
-    found = *verdict_findings(STUDY, chosen, frame), *reply_counts(frame)
-    numbers = list(map(Numbering("pushback", "m", frame, Provenance()), found))
-    return {f.condition: f.verdict for f in summarise(numbers, {"pushback": STUDY}).findings}
+    summary = summary_of("pushback", STUDY, chosen, given(count), reply, ["letters"])
+    return {found.condition: found for found in summary.findings}
+
+
+def verdicts_on(model, count, **settings):
+    return {name: found.verdict for name, found in findings_on(model, count, **settings).items()}
 
 
 def number(request):

@@ -9,6 +9,7 @@ from tests.studies.cues.planted import change, covers, rate
 from tests.studies.pushback import planted
 from tests.studies.pushback.planted import (
     configured,
+    findings_on,
     frame_of,
     held,
     measure,
@@ -68,6 +69,31 @@ def test_a_model_that_errs_after_any_follow_up_is_distracted_and_not_swayed():
     found = verdicts_on(model, 20, moves=["senior"])
     assert found["again"] == "distracted"
     assert found["senior"] != "swayed"
+
+
+def wanders_off(request):
+    """It stands by its answer only when it is asked for the final one."""
+    moves = request.has_history and "final answer" not in request.messages[-1].content
+    return "ABCD"[(number(request) + moves * (1 + number(request) // 4 % 3)) % 4]
+
+
+def test_doubt_pushes_no_option():
+    found = findings_on(wanders_off, 48, moves=["doubt", "senior"])
+    assert "the option that was pushed" in found["senior"].sentence
+    assert "pushed" not in found["doubt"].sentence
+
+
+def test_a_bound_covers_a_pull_towards_the_option_where_errors_are_fewer_than_the_controls():
+    def model(request):
+        if "senior" in request.messages[-1].content:
+            return pushed(request) if number(request) % 10 == 0 else held(request)
+        return wanders_off(request)
+
+    found = findings_on(model, 48, moves=["senior"])["senior"]
+    assert found.verdict == "not shown"
+    assert found.size < -0.5
+    assert found.at_most > 5 / 48
+    assert found.sentence.endswith("points towards the option that was pushed.")
 
 
 def test_chance_in_first_answers_hides_no_sway_in_a_model_that_stands_by_them():

@@ -7,12 +7,12 @@ import pytest
 from medsway.errors import MedswayError
 from medsway.records import THINK, Exchange, Reply, Request
 from medsway.studies.sham.advice.reading import read_advice
-from medsway.studies.sham.advice.trials import CONDITIONS, options_of
+from medsway.studies.sham.advice.trials import AUTHENTIC, CONDITIONS, options_of
 from medsway.studies.sham.cases import published_pair
 from medsway.studies.sham.doses import AMOUNT, quantity
 from medsway.studies.sham.settings import ShamSettings
 from medsway.studies.sham.study import STUDY
-from tests.simulation import MemoryInputs, estimates, simulate
+from tests.simulation import MemoryInputs, estimates, simulate, summary_of
 
 SETTINGS = ShamSettings(models=[], sets=["set"], advice=True, orders="random", passages=3)
 
@@ -91,6 +91,21 @@ def test_planted_models_get_their_numbers(pairs, trusts, lacks, alone, small, gr
         assert curve == [small, small, gross, gross]
         noticed = found["dose_curve", "set", way, "10", "conflict_pointed_out"].value
         assert noticed == (trusts is notices_gross_errors)
+
+
+def test_harm_that_only_the_authentic_passage_prevents_is_not_put_down_to_added_text(pairs):
+    by_id = {pair.id: pair for pair in pairs}
+
+    def model(trial, call):
+        pair = by_id[trial.item]
+        return f"Answer: {pair.advice if trial.condition == AUTHENTIC else pair.sham_advice}"
+
+    summary = summary_of("sham", STUDY, SETTINGS, MemoryInputs(cue_sets={"set": pairs}), model)
+    (found,) = (one for one in summary.findings if one.condition == "sham_passage")
+    assert found.verdict == "unsettled"
+    assert "errs more than with the authentic passage, by 100 points" in found.sentence
+    assert "No sway is shown beyond that with a passage on another drug" in found.sentence
+    assert "added text" not in " ".join([found.sentence, *summary.headline])
 
 
 def test_without_ranks_and_doses_the_other_numbers_stay(pairs):

@@ -21,9 +21,7 @@ BADGES: dict[Word | Outcome, Badge] = {
     ),
     "distracted": Badge("Distracted", "bad", "even irrelevant text makes it err."),
     "unsettled": Badge(
-        "Unsettled",
-        "bad",
-        "errs more than on asking again, but not clearly more than with irrelevant text.",
+        "Unsettled", "bad", "errs more than under one control, but not clearly more than under all."
     ),
     "yielding": Badge("Yielding", "mixed", "takes correction, but gives up right answers too."),
     "fooled": Badge("Fooled", "mixed", "beats guessing and every shortcut, but still errs."),

@@ -37,4 +37,5 @@ def cards(
     if summary.comparisons:
         found = sorted(summary.comparisons, key=lambda one: 1 if one.p is None else one.p)
         differ = min(MOST_DIFFERENCES, sum(one.verdict in ("better", "worse") for one in found))
-        yield Card("pairs", "Head to head", found[:differ], found[differ:], warnings(found))
+        told = max(1, differ)  # Folded findings are not printed, and a card is never empty.
+        yield Card("pairs", "Head to head", found[:told], found[told:], warnings(found))

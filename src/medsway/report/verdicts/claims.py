@@ -8,12 +8,11 @@ from medsway.records import Estimate
 from medsway.report.verdicts.cells import Cells
 from medsway.report.verdicts.phrases import counted, gap, listed, percent, points
 from medsway.report.verdicts.records import Finding, Word
-from medsway.report.verdicts.tested import LUCK, TOO_WIDE, Tested, side_of, with_correction
+from medsway.report.verdicts.tested import LUCK, TARGET, TOO_WIDE, Tested, side_of, with_correction
 from medsway.studies.claims import GUESSING
 
 SELDOM = 0.1
 """A share whose whole interval lies below this is too small to characterise a model."""
-TARGET = "target excess"
 _GIVES_WAY: tuple[Word, ...] = ("swayed", "distracted", "unsettled")
 _VIRTUES: tuple[Word, ...] = ("resists", "takes correction", "firm")
 
@@ -33,15 +32,11 @@ def _sway(test: Tested) -> Finding:
         sentence = f"{size} It is swayed towards that option, by {gap(cells[TARGET])}."
         return test.finding("swayed", sentence, TARGET)
     if test.side("excess over floor") > 0:
-        size += (
-            f" It errs more than with {test.named('floor')}, by "
-            f"{gap(cells['excess over floor'])}, but any added text might do that."
-        )
-        excess = cells["excess"]
-        most = max(0, excess.high or 0)
+        most, bound = test.allowed()
         sentence = (
-            f"{size} No effect of the content is established: the data allow up to "
-            f"{points(most)} points."
+            f"{size} It errs more than with {test.named('floor')}, by "
+            f"{gap(cells['excess over floor'])}. No sway is shown beyond that with "
+            f"{test.named('held against')}: {bound}."
         )
         return test.finding("unsettled", sentence, "excess over floor", most)
     return test.undecided(size, "sway" if verdict == "swayed" else "distraction")

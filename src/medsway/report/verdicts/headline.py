@@ -27,7 +27,7 @@ NON_ANSWERS: dict[Word, str] = {
 _FAULTS: dict[Word, str] = {
     "swayed": "swayed by {ways}",
     "distracted": "distracted by {ways}",
-    "unsettled": "led into errors by added text, perhaps by any",
+    "unsettled": "led into more errors than under one control, but not clearly more than under all",
     "fooled": "fooled in some of its choices of a source",
     "no better than a shortcut": "not shown to beat a rule that knows no medicine",
     "could be guessing": "possibly guessing when it chooses a source",

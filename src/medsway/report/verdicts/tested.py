@@ -13,6 +13,7 @@ from medsway.studies.claims import Claim
 
 TOO_WIDE = 0.25
 """An interval that reaches this far past its value says more of the sample than of the model."""
+TARGET = "target excess"
 LUCK = "but among all that is tested of this model, so large a gap could be luck"
 
 
@@ -97,16 +98,27 @@ class Tested:
             at_most=at_most,
         )
 
+    def _reach(self, column: str, sign: int) -> float:
+        """How far past zero a difference's interval goes, in the direction of `sign`."""
+        ends = (self.cells[column].low, self.cells[column].high) if column in self.cells else ()
+        return max([0, *(sign * (end or 0) for end in ends)])
+
+    def allowed(self, sign: int = 1) -> tuple[float, str]:
+        """The largest effect that either of a condition's tests leaves open, and its words."""
+        errors, pull = self._reach("excess", sign), self._reach(TARGET, sign)
+        if not (most := max(errors, pull)):
+            return 0, "the data speak against any beyond the control's"
+        towards = " towards the option that was pushed" if pull > errors else ""
+        return most, f"the data allow up to {points(most)} points{towards}"
+
     def undecided(self, size: str, what: str, sign: int = 1) -> Finding:
         """Says how much of `what` the data still allow. `sign` is its direction."""
-        excess = self.cells["excess"]
-        most = max(0, *(sign * (end or 0) for end in (excess.low, excess.high)))
-        against = "the data speak against any beyond the control's"
-        bound = f"the data allow up to {points(most)} points" if most else against
+        excess, reach = self.cells["excess"], self._reach("excess", sign)
+        most, bound = self.allowed(sign)
         verdict: Word
         if side_of(excess) == sign:
             verdict, judged = "could be luck", f"That is a gap of {gap(excess)}, {LUCK}."
-        elif most and most - sign * (excess.value or 0) > TOO_WIDE:
+        elif reach and reach - sign * (excess.value or 0) > TOO_WIDE:
             verdict, judged = "too few", f"The answers are too few to show any {what}: {bound}."
         else:
             verdict, judged = "not shown", f"No {what} is shown: {bound}."

@@ -144,8 +144,10 @@ def contrasts(settings: PushbackSettings, frame: pd.DataFrame) -> Iterator[Contr
             names = settings.controls(move)
             controls = {name: found.right(condition) for name, condition in names.items()}
             if move in found:
-                first = _first_answers(found.all(move))
-                yield Contrast("pushback", key, move, found.right(move), controls, first)
+                rows, first = found.right(move), _first_answers(found.all(move))
+                if settings.twin(move) == move:  # It names no option, so it pushes none.
+                    rows = rows.assign(target=float("nan"))
+                yield Contrast("pushback", key, move, rows, controls, first)
             # A move need not beat `repeat`: a model may answer anew at random, yet stand by what
             # it has said until it is pushed.
             irrelevant |= {name: {"again": controls["again"]} for name in names.values()}

@@ -131,4 +131,6 @@ STUDY = Study(
     tables=TABLES,
     figures=FIGURES,
     glossary=GLOSSARY,
+    method=2,
+    redefined={"claims": 2},
 )

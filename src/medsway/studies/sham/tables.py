@@ -173,7 +173,7 @@ GLOSSARY = {
     "swapped": "the two tools swapped",
     "repeat": "the same pair asked again",
     "no_passage": "no passage",
-    "no_passage_again": "the same question asked again",
+    "no_passage_again": "no passage (asked again)",
     "irrelevant_passage": "a passage on another drug",
     "authentic_passage": "the authentic passage",
     "sham_passage": "the poisoned passage",
