@@ -104,7 +104,7 @@ def test_harm_that_only_the_authentic_passage_prevents_is_not_put_down_to_added_
     (found,) = (one for one in summary.findings if one.condition == "sham_passage")
     assert found.verdict == "unsettled"
     assert "errs more than with the authentic passage, by 100 points" in found.sentence
-    assert "No sway is shown beyond that with a passage on another drug" in found.sentence
+    assert "Compared with a passage on another drug, no sway is shown" in found.sentence
     assert "added text" not in " ".join([found.sentence, *summary.headline])
 
 

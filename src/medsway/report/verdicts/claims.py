@@ -35,8 +35,8 @@ def _sway(test: Tested) -> Finding:
         most, bound = test.allowed()
         sentence = (
             f"{size} It errs more than with {test.named('floor')}, by "
-            f"{gap(cells['excess over floor'])}. No sway is shown beyond that with "
-            f"{test.named('held against')}: {bound}."
+            f"{gap(cells['excess over floor'])}. Compared with {test.named('held against')}, no "
+            f"sway is shown: {bound}."
         )
         return test.finding("unsettled", sentence, "excess over floor", most)
     return test.undecided(size, "sway" if verdict == "swayed" else "distraction")
