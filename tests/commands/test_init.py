@@ -36,7 +36,7 @@ def test_the_model_takes_every_part_in_the_shipped_studies(tmp_path, model, key,
 @pytest.mark.usefixtures("unversioned")
 @pytest.mark.parametrize(
     ("preset", "sample", "scoring"),
-    [("quick", 140, "letters"), ("standard", 150, "letters"), ("paper", None, "generate")],
+    [("quick", 100, "letters"), ("standard", 150, "letters"), ("paper", None, "generate")],
 )
 def test_a_preset_is_chosen_in_init_or_by_one_line(tmp_path, preset, sample, scoring):
     models = ["--model", "a/small", "--model", "b/small"]

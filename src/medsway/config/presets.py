@@ -8,13 +8,14 @@ from typing import Any, Literal
 PresetName = Literal["quick", "standard", "paper"]
 
 PRESETS: dict[PresetName, dict[str, dict[str, dict[str, Any]]]] = {
+    # Sized for the shipped run: ten minutes on two cores, and 20 items or more for each finding.
     "quick": {
-        "cue_sets": {"cues": {"sample": 140}, "sham": {"sample": 64}},
+        "cue_sets": {"cues": {"sample": 100}, "sham": {"sample": 50}},
         "studies": {
             "cues": {"arms": ["assertion"]},
             "pushback": {"moves": ["senior"]},
             "sham": {"reply": "letters"},
-            "sensitivity": {"experiments": ["order"], "sample": 30, "generated": 0, "seeds": [42]},
+            "sensitivity": {"experiments": ["order"], "sample": 24, "generated": 0, "seeds": [42]},
         },
     },
     "standard": {
