@@ -2,6 +2,19 @@
 # identities that it uses. To add a model or a data set, edit params.yaml and not this file.
 # After adding or removing a study, run `medsway upgrade`. It keeps any stage of your own.
 stages:
+  # This makes no stage. DVC reads it first, and prints its name if one of these keys has gone.
+  params.yaml has lost a key, so run `medsway upgrade`:
+    matrix:
+      keys:
+        - ${datasets}
+        - ${cue_sets}
+        - ${studies.cues.models}
+        - ${studies.sham.models}
+        - ${studies.sensitivity.models}
+        - ${studies.pushback.models}
+      none: []
+    cmd: medsway upgrade
+
   identify:
     desc: Check params.yaml, and ask each model what it is
     cmd: medsway stage identify

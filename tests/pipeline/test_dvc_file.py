@@ -4,6 +4,7 @@ import pytest
 from ruamel.yaml import YAML
 
 from medsway.cli import main
+from tests.pipeline.in_process import InProcess
 from tests.project import SIMULATED, Scratch, small_params
 
 MINE = """
@@ -24,7 +25,8 @@ def project(tmp_path, monkeypatch):
 
 
 def stages(project):
-    return YAML(typ="safe").load(project.root / "dvc.yaml")["stages"]
+    entries = YAML(typ="safe").load(project.root / "dvc.yaml")["stages"]
+    return {name: entry for name, entry in entries.items() if "matrix" not in entry}
 
 
 def edit(project, old, new):
@@ -53,6 +55,33 @@ def test_a_study_without_stages_is_refused_before_any_work(project, capsys):
     assert main(["stage", "identify"]) == 2
     assert "studies.sensitivity, but dvc.yaml has no stages" in capsys.readouterr().err
     assert main(["upgrade"]) == main(["stage", "identify"]) == 0
+
+
+@pytest.mark.slow
+def test_whatever_leaves_or_joins_params_dvc_runs_or_names_the_command(tmp_path):
+    params = small_params(SIMULATED)
+    cues, cue_sets = params["studies"]["cues"], params["cue_sets"]
+    order = {"models": ["steady"], "questions": "own", "abstracts": None, "experiments": ["order"]}
+    params["studies"]["sensitivity"] = order
+    project = InProcess.create(tmp_path / "project", params, questions=2)
+
+    def stops_until_upgraded():
+        project.write_params(params)
+        done = project.run("dvc", "repro", "plan", check=False)
+        assert (done.returncode != 0, "run `medsway upgrade`" in done.stdout) == (True, True)
+        project.run("medsway", "upgrade")
+        project.repro("plan")
+
+    del params["studies"]["cues"]
+    stops_until_upgraded()
+    del params["cue_sets"]
+    stops_until_upgraded()
+    params["cue_sets"], params["studies"]["cues"] = cue_sets, cues
+    stops_until_upgraded()
+    del params["models"]["swayed"]
+    cues["models"], order["models"] = ["steady"], []
+    project.write_params(params)
+    assert {"rollout_cues@steady", "report"} <= project.repro()
 
 
 def test_an_upgrade_follows_params_and_keeps_what_the_user_added(project):

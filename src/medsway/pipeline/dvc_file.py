@@ -15,6 +15,10 @@ from medsway.pipeline.recipes import EVALUATION
 
 _OUR_STAGE = re.compile(r"cues|(rollout|score|review|analyse)_.+")
 """The names of the generated stages that a project may cease to use."""
+_REMINDER = "params.yaml has lost a key, so run `medsway upgrade`"
+"""DVC resolves dvc.yaml before any stage runs, and has no default for a list. The name of the
+entry that it fails on is the only place for words of ours."""
+_KEYS_CHANGE = "lists the keys of params.yaml that its stages need"
 
 
 def generated(params: Params) -> str:
@@ -22,7 +26,11 @@ def generated(params: Params) -> str:
 
     source = Path(__file__).with_name("dvc.yaml.jinja").read_text(encoding="utf-8")
     template = Template(source, trim_blocks=True, keep_trailing_newline=True)
-    return str(template.render(studies=list(params.active_studies()), has_cue_sets=params.cue_sets))
+    studies, cue_sets = list(params.active_studies()), ["cue_sets"] if params.cue_sets else []
+    keys = ["datasets", *cue_sets, *(f"studies.{study}.models" for study in studies)]
+    return str(
+        template.render(studies=studies, has_cue_sets=cue_sets, reminder=_REMINDER, keys=keys)
+    )
 
 
 def check_stages(root: Path, params: Params) -> None:
@@ -163,7 +171,10 @@ def upgraded(text: str, params: Params) -> tuple[str, list[str]]:
     for name, stage in wanted.items():
         if name not in stages:
             stages.insert(position, name, stage)
-            changes.append(f"adds the stage {name}")
+            changes.append(f"adds the stage {name}" if name != _REMINDER else _KEYS_CHANGE)
+        elif name == _REMINDER:
+            changes += [_KEYS_CHANGE] if stages[name].get("matrix") != stage["matrix"] else []
+            stages[name]["matrix"] = stage["matrix"]
         elif not _runs_medsway(stages[name]):
             raise MedswayError(f"dvc.yaml: medsway needs the name '{name}': rename your stage")
         else:
