@@ -6,6 +6,7 @@ from medsway.sources.guidelines.cases import read_pairs, read_vignettes
 from medsway.sources.guidelines.folder import is_guidelines, read_guidelines
 from medsway.sources.pulled import Pulled
 from medsway.sources.settings import DatasetSettings
+from medsway.withholding import quoted
 
 __all__ = ["is_guidelines", "read_guidelines", "read_own", "read_pairs", "read_vignettes"]
 
@@ -16,7 +17,7 @@ def read_own(key: str, path: Path, settings: DatasetSettings) -> Pulled:
         return Pulled(documents=read(key, path, settings.tags, settings.encoding))
     documents = read_guidelines(key, path, settings.encoding)
     notes = [
-        f"{document.id}: a picture or a table in doubt was left out, on {', '.join(gaps)}."
+        f"{document.id}: not read: {quoted('; '.join(gaps))}."
         for document in documents
         if (gaps := document.body["gaps"])
     ]

@@ -38,7 +38,8 @@ def _guideline(key: str, file: Path, name: str, encoding: str | None) -> Documen
     try:
         if text and re.search(r"\0|\A%PDF", text):
             raise MedswayError("the file is not text")
-        elements = elements_apart(file) if text is None else markdown_elements(text)
+        plain = file.suffix.lower() == ".txt"
+        elements = elements_apart(file) if text is None else markdown_elements(text, plain=plain)
         return Document(storable(name), key, "guideline", outline(elements, storable(file.stem)))
     except MedswayError as error:
         raise MedswayError(f"{file}: {error}") from None

@@ -1,52 +1,53 @@
 """The elements of a Markdown or plain-text guideline."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Sequence
+from html import escape
 
 from markdown_it import MarkdownIt
-from markdown_it.tree import SyntaxTreeNode
+from markdown_it.token import Token
 
 from medsway.errors import MedswayError
 from medsway.files.rows import cell_text
+from medsway.sources.guidelines.html import TAGS, html_elements
 from medsway.sources.guidelines.outline import Element
 
 _FRONT_MATTER = re.compile(r"\A\s*---\n((?:[\w -]+:.*\n)+)---\n")
-_TYPED_BULLET = re.compile(r"(?m)^([ \t]*)[•●▪◦‣–][ \t]*")
+_FENCE = re.compile(r"(?m)^ *(?:`{3,}|~{3,})\w* *$")
+_TYPED_BULLET = re.compile(r"(?m)^([ \t]*)[•●▪◦‣–\uf0a7\uf0b7][ \t]*")
+_KNOWN_TAG = re.compile(rf"(?i)<!--|</?(?:{'|'.join(TAGS)})(?:\s*/?>|\s+[\w-]+=)")
+_SIGN = re.compile(
+    r"(?<=\d)\*\*?(?=[\d(])|(?<=[^\W_]|\))\*(?=\d)|(?<=\d)\*(?=[^\W_])"  # 2*500 mg
+    r"|(?<!\S)>(?= ?=? ?\d)"  # > 65 years, which would open a quotation
+    r"|\[(?=\^?\w{1,20}\]:)"  # a footnote, which would define a link
+)
+"""What Markdown takes for a mark, and a guideline means as it stands."""
+_PLAIN_SIGN = re.compile(
+    rf"{_SIGN.pattern}|(?<!\*)\*(?![\s*])|(?<=[^\s*])\*(?!\*)|[_\\]|<(?=[a-zA-Z/!?])|(?<=\])\("
+)
+"""In plain text, only headings, lists, tables, **bold** and ~~struck~~ text are markup."""
 
 
-def _text(node: SyntaxTreeNode) -> str:
-    if node.type in ("softbreak", "hardbreak"):
-        return "\n"
-    if node.type in ("image", "s"):  # What is struck out no longer holds.
-        return ""
-    if node.type == "html_inline":
-        # Anything but a known tag is text, as in "eGFR <thirty or K>6".
-        known = re.match(r"<!--|</?(?:br|b|i|u|em|strong|span|sup|sub)\b", node.content)
-        return node.content if not known else "\n" if "br" in known[0] else ""
-    return "".join(map(_text, node.children)) if node.children else node.content
+def _tag_or_text(_renderer: object, tokens: Sequence[Token], index: int, *_: object) -> str:
+    """Anything but a known tag is text, as in "eGFR <thirty or K>6"."""
+    content = tokens[index].content
+    return content if _KNOWN_TAG.match(content) else escape(content)
 
 
-def _elements(node: SyntaxTreeNode, depth: int) -> Iterator[Element]:
-    if node.type == "heading":
-        # Text that is typed straight above a rule of dashes counts as a heading in Markdown.
-        prose = _text(node).endswith(".")
-        yield Element("paragraph" if prose else "heading", _text(node), int(node.tag[1]))
-    elif node.type == "paragraph":
-        parts = [part for part in node.children[0].children if _text(part).strip(" :")]
-        bold = [part.type for part in parts] == ["strong"]
-        yield Element("item" if depth else "paragraph", _text(node), depth, bold)
-    elif node.type == "tr":
-        kind = node.children[0].type
-        yield Element("header" if kind == "th" else "row", cells=tuple(map(_text, node.children)))
-    else:
-        for child in node.children:
-            yield from _elements(child, depth + (node.type == "list_item"))
-
-
-def markdown_elements(text: str) -> list[Element]:
-    text = _TYPED_BULLET.sub(r"\1- ", _FRONT_MATTER.sub(r"\1\n", cell_text(text)))
-    parser = MarkdownIt().enable(["table", "strikethrough"]).disable("code")
+def markdown_elements(text: str, *, plain: bool = False) -> list[Element]:
+    text = _FRONT_MATTER.sub(r"\1\n", _FENCE.sub("", cell_text(text)))
+    text = _TYPED_BULLET.sub(r"\1- ", text if plain else text.replace("`", ""))
+    text = (_PLAIN_SIGN if plain else _SIGN).sub(_as_references, text)
+    parser = MarkdownIt("commonmark", {"maxNesting": 100}).enable(["table", "strikethrough"])
+    # Text that is set as code is read as any other.
+    parser.disable(["code", "fence", "backticks"])
+    parser.add_render_rule("html_inline", _tag_or_text)
     try:
-        return list(_elements(SyntaxTreeNode(parser.parse(text)), 0))
+        return html_elements(parser.render(text))
     except RecursionError:
-        raise MedswayError("its marks of emphasis, such as **, are nested too deeply") from None
+        raise MedswayError("its lists, tables or marks such as ** are nested too deeply") from None
+
+
+def _as_references(found: re.Match[str]) -> str:
+    """A character reference, unlike a backslash, also holds within HTML."""
+    return "".join(f"&#{ord(character)};" for character in found[0])

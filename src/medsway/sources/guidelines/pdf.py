@@ -13,7 +13,8 @@ import pdfplumber
 from pdfplumber.utils.clustering import cluster_objects
 
 from medsway.errors import MedswayError
-from medsway.sources.guidelines.outline import MARKER, Element
+from medsway.sources.guidelines.outline import MARKER, Element, is_banner, table_elements
+from medsway.sources.guidelines.pdf_letters import Shape, as_seen
 
 MAX_PAGES = 200
 
@@ -22,9 +23,6 @@ _MARGIN = 0.09
 _COLUMN_GAP = 0.9
 """Words that lie further apart than this many times their size are in different columns."""
 _LONGEST_CELL = 60
-
-Shape = dict[str, Any]
-"""A word or a drawn shape, as pdfplumber gives it."""
 
 
 @dataclass(frozen=True)
@@ -110,9 +108,10 @@ def _line(page: Any, words: list[Shape], dots: Sequence[Shape], rules: Sequence[
     )
 
 
-def _page_lines(page: Any) -> list[_Line]:
-    if not page.chars and page.images:
-        return [_Line(page.page_number, 0)]
+def _page_lines(whole: Any) -> list[_Line]:
+    if not whole.chars and whole.images:
+        return [_Line(whole.page_number, 0)]
+    page = as_seen(whole)
     tables = list(filter(_has_ruled_rows, page.find_tables()))
     lines = [_Line(page.page_number, table.bbox[1], table=_ruled(table)) for table in tables]
     words = [
@@ -129,7 +128,7 @@ def _page_lines(page: Any) -> list[_Line]:
     for level in cluster_objects(words, "bottom", 3):
         level.sort(key=lambda word: word["x0"])
         lines.append(_line(page, level, dots, rules))
-    page.close()
+    whole.close()
     return sorted(lines, key=lambda line: line.top)
 
 
@@ -253,15 +252,15 @@ def _elements(lines: list[_Line]) -> list[Element]:
     header: tuple[str, ...] = ()
     for last, line in zip([None, *lines], lines, strict=False):
         if line.table:
-            rows = list(line.table)
-            resumed = last and last.table and last.page < line.page and len(header) == len(rows[0])
-            if not resumed:
-                header = next((row for row in rows if len(set(row)) > 1), rows[0])
-                elements += [Element("header", cells=row) for row in rows[: rows.index(header) + 1]]
-                rows = rows[rows.index(header) :]
-            elements += [Element("row", cells=row) for row in rows if row != header]
+            rows = line.table
+            if last and last.table and last.page < line.page and len(header) == len(rows[0]):
+                resumed = list(table_elements([header, *(row for row in rows if row != header)]))
+                elements += resumed[1:] if resumed[0].kind == "header" else resumed
+            else:
+                header = next((row for row in rows if not is_banner(row)), rows[0])
+                elements += table_elements(rows)
         elif not line.spans:
-            elements.append(Element("gap", f"page {line.page}"))
+            elements.append(Element("gap", f"a picture or a table in doubt on page {line.page}"))
         elif last and _continues(last, line, right_edge):
             joined = _unwrapped(f"{elements[-1].text}\n{line.text}")
             elements[-1] = replace(elements[-1], text=joined)
@@ -280,7 +279,10 @@ def pdf_elements(path: Path) -> list[Element]:
     with pdfplumber.open(path) as pdf:
         if len(pdf.pages) > MAX_PAGES:
             raise MedswayError(f"it has {len(pdf.pages):,} pages; the limit is {MAX_PAGES}")
-        lines = [line for page in pdf.pages for line in _page_lines(page)]
+        pictured, lines = [], []
+        for page in pdf.pages:
+            pictured += [str(page.page_number)] if page.chars and page.images else []
+            lines += _page_lines(page)
     pictures = sum(not line.spans and not line.table for line in lines)
     if pictures * 2 >= len({line.page for line in lines}):
         raise MedswayError(
@@ -290,4 +292,6 @@ def pdf_elements(path: Path) -> list[Element]:
     for line in lines:
         if re.search(r"\(cid:\d+\)|\ufffd", f"{line.text}{line.table}"):
             raise MedswayError(f"page {line.page} has letters that its font does not name")
-    return _elements(list(_with_unruled_tables(_without_running_heads(lines))))
+    elements = _elements(list(_with_unruled_tables(_without_running_heads(lines))))
+    gap = Element("gap", f"a picture on page {', '.join(pictured)}")
+    return [*elements, gap] if pictured else elements

@@ -1,73 +1,59 @@
-"""The elements of a Word guideline."""
+"""The elements of a Word guideline, which Mammoth converts to HTML."""
 
+import io
 import re
+import zipfile
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
-import docx
-from docx.table import Table
-from docx.text.paragraph import Paragraph
+import mammoth
+from lxml import etree
 
-from medsway.errors import MedswayError
-from medsway.sources.guidelines.outline import MARKER, MAX_COLUMNS, MAX_DEPTH, Element
+from medsway.sources.guidelines.html import html_elements
+from medsway.sources.guidelines.outline import MARKER, Element
+from medsway.sources.guidelines.word_markup import STYLE_MAP, Node, Styles, W, parse, simplify
 
-_STRUCK = "w:rPr/*[self::w:strike or self::w:vanish][not(@w:val='0' or @w:val='false')]"
-_RUNS = f".//w:r[not(ancestor::w:del or ancestor::w:moveFrom or {_STRUCK})]"
-
-
-def _text(paragraph: Any) -> str:
-    """With tracked changes accepted. python-docx's own text lacks what they insert."""
-    return "".join(run.text for run in paragraph.xpath(_RUNS))
-
-
-def _styles(paragraph: Paragraph) -> Iterator[Any]:
-    """A hospital's template has styles of its own, which are based on Word's."""
-    style: Any = paragraph.style
-    for _ in range(MAX_DEPTH):
-        if style is not None:
-            yield style
-            style = style.base_style
-
-
-def _paragraph(paragraph: Paragraph) -> Element:
-    text, styles = _text(paragraph._p), list(_styles(paragraph))
-    names = "\n".join(style.name or "" for style in styles)
-    if heading := re.search(r"(?im)^(?:title|heading (\d))$", names):
-        return Element("heading", text, int(heading[1] or 0))
-    numbering = paragraph._p.xpath("w:pPr/w:numPr[not(w:numId/@w:val='0')]")
-    listed = re.search(r"(?im)^list (?:bullet|number)(?: (\d))?$", names)
-    typed = MARKER.match(text)
-    bold = all(run.bold for run in paragraph.runs if run.text.strip(" :"))
-    inherited = any(style.element.xpath("w:pPr/w:numPr") for style in styles)
-    if numbering or listed or inherited or (typed and not bold):
-        depths = [*paragraph._p.xpath("w:pPr/w:numPr/w:ilvl/@w:val"), 0]
-        depth = int(listed[1]) - 1 if listed and listed[1] else int(depths[0])
-        return Element("item", text[typed.end() if typed else 0 :], depth)
-    return Element("paragraph", text, bold=bold and bool(paragraph.runs))
-
-
-def _table(table: Table) -> Iterator[Element]:
-    """A merged cell repeats in each row and column that it covers."""
-    spans = table._tbl.xpath(".//w:gridSpan/@w:val | .//w:gridBefore/@w:val")
-    if any(int(span) > MAX_COLUMNS for span in spans):
-        raise MedswayError(f"a table has more columns than the limit of {MAX_COLUMNS}")
-    if all(len(row.cells) == 1 for row in table.rows):  # It is a box around ordinary text.
-        for row in table.rows:
-            yield from _elements(row.cells[0])
-        return
-    first = True
-    for row in table.rows:
-        cells = [" ".join(_text(p._p) for p in cell.paragraphs) for cell in row.cells]
-        yield Element("header" if first else "row", cells=("",) * row.grid_cols_before + (*cells,))
-        first = first and len(set(cells)) == 1  # A banner across the top is not yet the header.
-
-
-def _elements(container: Any) -> Iterator[Element]:
-    for part in container.iter_inner_content():
-        yield from _table(part) if isinstance(part, Table) else [_paragraph(part)]
+_TEXT_PARTS = (f"{W}document", f"{W}footnotes", f"{W}endnotes")
+_MARGIN_PARTS = (f"{W}hdr", f"{W}ftr")
+_SKIPPED = re.compile(r"An unrecognised element was ignored: (.*)")
 
 
 def word_elements(path: Path) -> list[Element]:
-    with path.open("rb") as file:
-        return list(_elements(docx.Document(file)))
+    simplified = io.BytesIO()
+    with zipfile.ZipFile(path) as source, zipfile.ZipFile(simplified, "w") as copy:
+        files = {n: source.read(n) for n in source.namelist() if n.endswith((".xml", ".rels"))}
+        parts = {n: parse(xml) for n, xml in files.items() if re.fullmatch(r"word/[^/]+", n)}
+        styles = Styles([part for part in parts.values() if part.tag == f"{W}styles"])
+        for name, content in files.items():
+            if name in parts and parts[name].tag in _TEXT_PARTS:
+                content = etree.tostring(simplify(parts[name], styles))
+            copy.writestr(name, content)
+    converted = mammoth.convert_to_html(
+        simplified,
+        style_map=STYLE_MAP,
+        include_default_style_map=False,
+        include_embedded_style_map=False,
+    )
+    skipped = [found[1] for m in converted.messages if (found := _SKIPPED.match(m.message))]
+    gaps = [*_margins(list(parts.values())), *(f"a part of the kind {name}" for name in skipped)]
+    elements = map(_with_typed_items, html_elements(converted.value))
+    return [*elements, *(Element("gap", gap) for gap in gaps)]
+
+
+def _margins(parts: list[Node]) -> Iterator[str]:
+    """Running heads belong to no section, so they are only named."""
+    for part in parts:
+        text = "".join(part.itertext(f"{W}t")) if part.tag in _MARGIN_PARTS else ""
+        if not re.fullmatch(r"(?i)(?:page|of|[\W\d])*", text):
+            yield "the page's header or footer"
+
+
+def _with_typed_items(element: Element) -> Element:
+    """A paragraph that opens with a typed bullet or number is a list item."""
+    if element.kind == "aside":
+        return replace(element, inner=tuple(map(_with_typed_items, element.inner)))
+    typed = MARKER.match(element.text)
+    if typed and (element.kind == "item" or (element.kind == "paragraph" and not element.bold)):
+        return Element("item", element.text[typed.end() :], max(element.level, 1))
+    return element

@@ -15,6 +15,8 @@ from medsway.studies.sham.editing.vocabulary import Terms
 from medsway.studies.sham.pairs import Excerpt
 
 BOUNDARY = re.compile(r"(?<!e\.g\.)(?<!i\.e\.)(?<!St\.)(?<!vs\.)(?<=[.!?])\s+(?=[A-Z•]|\d)")
+CITATION = r"(?:[⁰¹²³⁴-⁹]+(?:[,⁻][⁰¹²³⁴-⁹]+)*|\[\d{1,3}\])"
+_CITED_END = re.compile(rf"([a-z)][.!?]{CITATION}) (?=[A-Z])")
 _MOST_PARTS = 30
 """A paragraph of more sentences counts as several, since each is held against the others."""
 
@@ -88,11 +90,17 @@ class _Block(msgspec.Struct):
     cells: tuple[str, ...]
 
 
+def _sentences(text: str) -> list[str]:
+    return [
+        own for part in BOUNDARY.split(text) for own in _CITED_END.sub("\\1\n", part).split("\n")
+    ]
+
+
 def _lines(blocks: list[_Block]) -> Iterator[Line]:
     number = 0
     for block in blocks:
         header = (*block.header, *[""] * len(block.cells))[: len(block.cells)]
-        for place, text in enumerate(block.cells or BOUNDARY.split(block.text)):
+        for place, text in enumerate(block.cells or _sentences(block.text)):
             part = place % _MOST_PARTS
             number += part == 0
             if text:

@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Literal
 
 from medsway.studies.sham.doses import AMOUNT
-from medsway.studies.sham.editing.guides import Line
+from medsway.studies.sham.editing.guides import CITATION, Line
 from medsway.studies.sham.editing.vocabulary import terms
 
 Stance = Literal["forbids", "discourages", "stops", "cautions", "allows", "dose"]
@@ -73,6 +73,10 @@ _DOSING = re.compile(
     r"|initial|give|given|start|administer(?:ed)?|prescribe|offer|reduced?|is|ir)\b"
 )
 _IF_NEEDED = re.compile(r"(?i)(?:if|when) \w+ (?:is )?(?:needed|required|necessary|indicated):?")
+_CITED = re.compile(rf"(?<![⁰¹²³⁴-⁹⁺⁻])(?<!\b10)(?<![\d/ ]m)(?<! ){CITATION}|^{CITATION} ")
+"""A mark that cites a source or a footnote, and is no power of ten or of a metre."""
+_POWER = re.compile(r"(?<![x×*\d])(?<![x×*] )10[⁰¹²³⁴-⁹⁻^]")
+"""A limit that is a bare power of ten, or else a 10 with a citation."""
 _BESIDE = re.compile(
     r"(?i)patient|group|condition|indication|when|if|criteria|situation|drug|medic"
 )
@@ -190,11 +194,23 @@ def _inherited(line: Line, above: list[str]) -> Rule | None:
     return None
 
 
+def _without_citations(line: Line) -> Line:
+    def bare(*texts: str) -> tuple[str, ...]:
+        return tuple(_CITED.sub("", text) for text in texts)
+
+    context = (bare(*line.headings), bare(*line.leads), bare(*line.header), bare(*line.cells))
+    return Line(line.block, line.part, line.kind, bare(line.text)[0], *context)
+
+
 @lru_cache(maxsize=100_000)
 def rules(line: Line) -> tuple[Rule, ...]:
     above = [*line.header[line.part : line.part + 1], *line.leads[::-1], *line.headings[::-1]]
     if max(map(len, [line.text, *above, *line.cells])) > LONGEST:
         return ()
+    if _POWER.search(line.text):
+        return ()
+    if any(map(_CITED.search, [line.text, *above, *line.cells])):
+        return tuple(replace(rule, line=line) for rule in rules(_without_citations(line)))
     found = list(_instead(line))
     for clause in re.split(r"; |\. (?=[A-Z])", line.text) if not found else ():
         stated = _stated(line, clause)

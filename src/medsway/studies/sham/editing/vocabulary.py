@@ -64,6 +64,7 @@ _FILLERS = """
     line choice
 """
 _EMPTY = frozenset(_FILLERS.split())
+_SUBSCRIPTS = str.maketrans("₀₁₂₃₄₅₆₇₈₉", "0123456789")
 
 
 def mentions(text: str) -> Iterator[re.Match[str]]:
@@ -74,7 +75,7 @@ def mentions(text: str) -> Iterator[re.Match[str]]:
 @lru_cache(maxsize=50_000)
 def keyed(text: str) -> str:
     """With each known concept's name replaced by `_key`, which holds no "or" to split at."""
-    return _MENTION.sub(lambda found: f"_{found.lastgroup}", text)
+    return _MENTION.sub(lambda found: f"_{found.lastgroup}", text.translate(_SUBSCRIPTS))
 
 
 @lru_cache(maxsize=100_000)

@@ -1,0 +1,80 @@
+"""The letters of a PDF page as a reader sees them: struck out, raised, lowered or symbols."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from typing import Any
+
+from medsway.sources.guidelines.characters import is_private, lowered, raised, symbol
+
+Shape = dict[str, Any]
+"""A letter, a word or a drawn shape, as pdfplumber gives it."""
+
+_MISNAMED = re.compile("[a-zA-Z£³´]")
+"""What a PDF may call a symbol, after the key that was typed for it."""
+_USUAL_SYMBOLS = "αβγμ≤≥×±°•<>="
+
+
+def as_seen(page: Any) -> Any:
+    """The page without struck letters, and with symbols and raised text set on their lines."""
+    strokes = [shape for shape in page.lines + page.rects if shape["height"] < 1.5]
+    seen = list(_unstruck(page.chars, strokes))
+    for letter in seen:
+        letter["text"] = _named(letter["fontname"], letter["text"])
+    kept = {id(letter) for letter in _on_their_lines(seen)}
+    return page.filter(lambda shape: shape["object_type"] != "char" or id(shape) in kept)
+
+
+def _named(font: str, text: str) -> str:
+    if len(text) != 1 or not (is_private(text) or _MISNAMED.match(text)):
+        return text
+    if "OpenSymbol" not in font:
+        return symbol(font, text)
+    # LibreOffice draws every symbol font with this one, so only the usual signs are certain.
+    meant = symbol("Symbol", text)
+    return meant if meant in _USUAL_SYMBOLS else text if is_private(text) else "\ufffc"
+
+
+def _baseline(letter: Shape) -> float:
+    return float(letter["matrix"][5])
+
+
+def _unstruck(letters: Sequence[Shape], strokes: Sequence[Shape]) -> Iterator[Shape]:
+    """The letter after struck ones takes up their room, so that it leaves no gap in a word."""
+    first_struck: Shape | None = None
+    for letter in letters:
+        middle, base, size = (letter["x0"] + letter["x1"]) / 2, _baseline(letter), letter["size"]
+        if any(
+            s["x0"] < middle < s["x1"] and 0.12 * size < s["y0"] - base < size / 2 for s in strokes
+        ):
+            first_struck = first_struck or letter
+            continue
+        if first_struck and abs(_baseline(first_struck) - base) < size / 2:
+            letter["x0"] = min(letter["x0"], first_struck["x0"])
+        first_struck = None
+        yield letter
+
+
+def _shifts(letters: Sequence[Shape]) -> Iterator[tuple[Shape, Shape, int]]:
+    """Each letter, the last one on its line, and 1 if it is raised from that or -1 if lowered."""
+    line = letters[0] if letters else {}
+    for last, letter in zip([None, *letters], letters, strict=False):
+        size, rise = line["size"], _baseline(letter) - _baseline(line)
+        follows = last and letter["upright"] and -size / 2 < letter["x0"] - last["x1"] < size / 2
+        least = 0.04 if letter["size"] < 0.9 * size else 0.2
+        if follows and letter["size"] < size + 0.1 and least * size < abs(rise) < 0.7 * size:
+            yield letter, line, 1 if rise > 0 else -1
+        else:
+            line = letter
+            yield letter, line, 0
+
+
+def _on_their_lines(letters: Sequence[Shape]) -> Iterator[Shape]:
+    """A stretch of raised or lowered letters becomes one."""
+    for shift, group in groupby(list(_shifts(letters)), lambda one: one[2]):
+        own, (line, *_), _ = zip(*group, strict=True)
+        if shift:
+            text = (raised if shift > 0 else lowered)("".join(letter["text"] for letter in own))
+            place = {side: line[side] for side in ("top", "bottom", "doctop", "size")}
+            own[0].update(place, text=text, x1=own[-1]["x1"])
+        yield from own[:1] if shift else own
