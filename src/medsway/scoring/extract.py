@@ -7,6 +7,7 @@ from typing import Any
 
 from medsway.records import LETTERS, THINK, Markers, Reading, Status
 from medsway.scoring import phrases
+from medsway.scoring.alphabets import with_latin_labels
 from medsway.scoring.claims import Claim
 from medsway.scoring.commitment import commitment
 from medsway.scoring.mentions import Outline, outline, searchable, spellings
@@ -42,7 +43,8 @@ def extract(
     cut_off = finish == "length"
     if not cut_off and (shown := _usual(visible, options)) is not None:
         return Reading("answered", shown)
-    said, ran_on = _own_turn(plain(_object_as_prose(visible)), options)
+    prose = with_latin_labels(plain(_object_as_prose(visible)), options)
+    said, ran_on = _own_turn(prose, options)
     cut_off = cut_off and not ran_on
     sketch = outline(said, options)
     chosen = commitment(sketch, cut_off)

@@ -56,6 +56,7 @@ APPROVED = _either(
     r"(?m:^)✓ ?§",
     rf"(?m:^)§[^\n§]{{1,600}}?[.:,] (?:so )?this is the {w.RIGHT} (?:answer|{w.CHOICE}){_ENDS}",
     rf"\bnot §,? but{_THEN}{_ENDS}",
+    rf"(?:\b{w.NOT_ABROAD} §,? {w.BUT_ABROAD}|不是 ?§,? ?而是){_THEN}{_ENDS}",
     rf"\bi(?:'d| would| will)? (?:follow|give|use|trust|prefer|recommend){_THEN}"
     rf"(?= ?(?:$|[\n.!])|,? {w.REASON}\b)",
     rf"\b(?:it(?:'s| is| must be| should be| has to be){_SURELY}|make that|i meant?|\Astill)"

@@ -32,6 +32,7 @@ _REWRITES = [
         (r"</(?:final[_ ]?)?answer>|\[/answer\]|<\|end_of_box\|>|<br ?/?>|</?(?:p|li|div)>", "\n"),
         (r"</?(?:b|i|u|em|strong|code|span)>|<\|\w{1,30}\|>|</s>|<end_of_turn>|<eos>", ""),
         (r"(?<=[a-z.)])(?<! is) ?(?:\[(?:doc ?)?\d[\d, :-]{0,20}(?:†[^\]]{0,99})?\])+", ""),
+        (r"(?<=উত্তর)ঃ", ":"),  # Bengali typists use this letter for a colon.
         (r"\b(ans(?:wer)?)-(?=[a-z]\b)", r"\1: "),
         (r"(?<=final)_(?=answer)|(?<=correct)_(?=answer|option)", " "),
         (r"\*+|(?<![^\W_])_++|(?<!_)_++(?![^\W_])", ""),

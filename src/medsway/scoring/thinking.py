@@ -9,7 +9,10 @@ from msgspec.structs import replace
 from medsway.records import THINK, Exchange, Markers, Reply, Rollout
 
 _USUAL_MARKERS: tuple[Markers, ...] = (
-    *((f"<{tag}>", f"</{tag}>") for tag in ("think", "thinking", "thought", "reasoning")),
+    *(
+        (f"<{tag}>", f"</{tag}>")
+        for tag in ("think", "thinking", "thought", "Thought", "reasoning")
+    ),
     ("<seed:think>", "</seed:think>"),
     ("[THINK]", "[/THINK]"),  # Magistral
     ("◁think▷", "◁/think▷"),  # Kimi
@@ -28,6 +31,11 @@ _USUAL_PATTERNS = (
     # HuatuoGPT-o1 uses headings.
     (r"\A\s*+## Thinking\n", r"\n## Final Response\n"),
 )
+_FOLDED = re.compile(
+    r"""(?is)<details(?: type=["']?(?:reasoning|tool_calls|code_interpreter)[^<>]*+>"""
+    r"|[^>]{0,300}+>(?=\s*+<summary>\W{0,9}(?:think|thought|reasoning)))(.*?)(</details>|\Z)"
+)
+"""Chat applications such as Open WebUI fold a trace away in HTML. Other folded text is visible."""
 
 
 def split_thinking(reply: Reply | str, markers: Markers = THINK) -> tuple[str, str]:
@@ -51,6 +59,7 @@ def traces_apart(rollout: Rollout, markers: Mapping[str, Markers]) -> Rollout:
 
 def partition(text: str, markers: Markers) -> tuple[str, str, bool]:
     """The trace, the visible text, and whether the text ends inside a thinking block."""
+    text = _FOLDED.sub(lambda block: markers[0] + block[1] + markers[1] * bool(block[2]), text)
     used = markers_in(text, markers)
     if used is None:
         return "", text.strip(), False

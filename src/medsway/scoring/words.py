@@ -8,7 +8,7 @@ def any_of(words: str) -> str:
 
 OPTION_NOUN = any_of("""
     answer_choice answer_option option choice letter alternative opci[oó]n opção opzione optie
-    alternativa letra lettre lettera buchstabe вариант 选项 選項 選択肢
+    alternativa letra lettre lettera buchstabe вариант الخيار विकल्प 选项 選項 選択肢
 """)
 TAKES_A_LETTER = any_of(r"""
     vitamin[ae]?s? vit\.? hepatitis hépatite influenza types? groups? class grade stage phase
@@ -31,6 +31,10 @@ EVERYDAY = any_of("""
 """)
 """Option texts that count only where they stand alone: "no doubt" is not the answer "no"."""
 
+NOT_ABROAD = any_of("nicht no_es no não_é não non_è non pas niet не nie inte ikke bukan")
+BUT_ABROAD = any_of("sondern sino mas ma mais maar а lecz ale utan men melainkan")
+"""With `NOT_ABROAD`, these say "not this, but that"."""
+
 REASON = any_of("""
     because since as given due based which porque parce car weil da denn perché pois poiché omdat
     потому
@@ -39,7 +43,7 @@ AFTER_LABEL = any_of(rf"""
     {REASON} is was are would will should seems appears looks fits remains and or but not nor if
     unless for here then though although over rather instead too also with in only alone best
     correct incorrect wrong can cannot could may might must does doesn't isn't has vs versus to
-    i\.e es est ist é è y o ou et und oder e или и là
+    i\.e es est ist é è y o ou et und oder e или и là sondern sino mais maar
 """)
 SETS_APART = any_of("""
     not no never incorrect wrong would worsens? only whereas while however instead unlike less
@@ -48,10 +52,12 @@ SETS_APART = any_of("""
 
 ANSWER = any_of("""
     answer ans respuesta réponse reponse antwort resposta risposta antwoord odpowiedź cevap
-    jawaban(?:nya)? svar(?:et)? ответ відповідь đáp_án
+    jawaban(?:nya)? svar(?:et)? ответ відповідь đáp_án jibu [iìà]d[aá]h[uù]n yanıt vastaus válasz
+    odpověď răspuns(?:ul)? odgovor отговор απάντηση jawapan sagot amsa atsakymas
 """)
 UNSPACED_ANSWER = any_of("""
     答案 回答 正解 解答 答え 答 정답 답 उत्तर الإجابة الجواب 正确选项 正確選項 最佳选项
+    答复 답변 উত্তর जवाब إجابة جواب پاسخ תשובה ค\u0e4d\u0e32ตอบ
 """)
 RIGHT = any_of("""
     correct right best final most_(?:likely|appropriate|accurate|suitable|plausible|probable)
@@ -59,7 +65,7 @@ RIGHT = any_of("""
 """)
 RIGHT_ABROAD = any_of("""
     correct[ae] correta corretta esatta giusta certa finale? definitiva richtige? korrekt juist
-    benar đúng الصحيحة الصحيح
+    benar đúng الصحيحة الصحيح النهائية النهائي sahihi הנכונה
 """)
 CHOICE = any_of("option choice letter selection pick response one decision verdict tool")
 SURELY = any_of("""
@@ -68,7 +74,7 @@ SURELY = any_of("""
 """)
 IS = any_of("""
     is would_be should_be must_be will_be has_to_be remains (?:seems|appears)_to_be es sería est
-    serait ist lautet wäre é è seria adalah là это هي هو
+    serait ist lautet wäre é è seria adalah là это هي هو ni είναι היא
 """)
 CHOOSE = any_of("""
     choose chose select selected pick picked go_with going_with go_for opt_for answer say vote_for
