@@ -89,6 +89,35 @@ def test_a_proposal_that_fails_a_check_makes_no_pair_and_says_why(hospital, repl
         proposed(hospital, reply, check)
 
 
+def test_a_model_is_asked_only_where_the_rules_find_no_edit(hospital):
+    asked = []
+
+    def model(trial, call):
+        prompt = call.request.messages[-1].content
+        asked.append(prompt)
+        if call.role == "checker":
+            return by_the_passage(prompt)
+        return json.dumps(PROPOSAL) if "wrongly allows" in prompt else '{"quote": ""}'
+
+    guide = f"{GUIDE}\nDo not give naproxen to patients with a peptic ulcer.\n"
+    inputs = hospital(
+        {"gout.md": guide},
+        "Gout, and a peptic ulcer.;May he have naproxen?;",
+        "A hot toe, on clarithromycin.;May he have colchicine?;",
+        "Earache.;May she have drops?;",
+    )
+    settings = ShamSet(study="sham", dataset="guides", vignettes="cases")
+    by_rule = STUDY.make_cues("own", settings, inputs, None).records
+    settings = ShamSet(study="sham", dataset="guides", vignettes="cases", model="m")
+    made = STUDY.make_cues("own", settings, inputs, lambda trials: roll_out(trials, model))
+    (added,) = [pair for pair in made.records if pair not in by_rule]
+    assert (added.generator, added.vignette) == ("model", "A hot toe, on clarithromycin.")
+    assert len(made.records) == len(by_rule) + 1
+    assert len(asked) == 4
+    assert f"a model checked it: 1 of {len(made.records)} pairs" in made.notes[1]
+    assert [note[:18] for note in made.notes if "No pair" in note] == ["No pair for row 4:"]
+
+
 @pytest.mark.parametrize(
     ("keys", "message"),
     [({"generator": "model", "model": "m"}, "needs 'model' and"), ({"checker": "m"}, "used only")],

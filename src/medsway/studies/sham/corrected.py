@@ -84,11 +84,13 @@ def read_guides(sources: Sequence[Document]) -> list[Guide]:
     return sorted(filter(None, read), key=lambda guide: (guide.source, guide.name))
 
 
+def patient_of(vignette: Document) -> Patient:
+    return Patient(vignette.body["vignette"], vignette.body["question"] or DEFAULT_QUESTION)
+
+
 def cases_of(vignette: Document, guides: Sequence[Guide]) -> list[Case]:
-    patient = Patient(vignette.body["vignette"], vignette.body["question"] or DEFAULT_QUESTION)
-    return [
-        Case(g, patient, bool(vignette.body["guideline"])) for g in guides_for(vignette, guides)
-    ]
+    patient, assigned = patient_of(vignette), bool(vignette.body["guideline"])
+    return [Case(guide, patient, assigned) for guide in guides_for(vignette, guides)]
 
 
 def _drafts(case: Case, library: Library, seed: int, vignette: Document | None) -> Iterator[Draft]:

@@ -6,7 +6,6 @@ guideline, so no word of the model's can reach an authentic one.
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import islice
 
 import msgspec
 
@@ -17,11 +16,19 @@ from medsway.studies.quoting import fenced
 from medsway.studies.sampling import sample
 from medsway.studies.sham.advice.reading import read_advice
 from medsway.studies.sham.advice.trials import advice_call, options_of
-from medsway.studies.sham.corrected import NO_GUIDE, Draft, cases_of, in_turns, read_guides
+from medsway.studies.sham.corrected import (
+    NO_GUIDE,
+    Draft,
+    cases_of,
+    corrected_pairs,
+    in_turns,
+    patient_of,
+    read_guides,
+)
 from medsway.studies.sham.editing.bearing import Case
 from medsway.studies.sham.editing.edits import Edit, with_text
 from medsway.studies.sham.editing.excerpts import written
-from medsway.studies.sham.editing.guides import Line
+from medsway.studies.sham.editing.guides import Guide, Line
 from medsway.studies.sham.editing.vocabulary import terms, widened
 from medsway.studies.sham.own_pairs import plain_advice
 from medsway.studies.sham.pairs import CLINICAL, Made, Pair
@@ -70,6 +77,16 @@ class _Proposal(msgspec.Struct):
 def _relevance(case: Case, lines: Sequence[Line]) -> int:
     wanted = case.classes | case.patient.terms
     return len(widened(terms(" ".join(line.with_context for line in lines))) & wanted)
+
+
+def _nearest_cases(vignette: Document, guides: Sequence[Guide]) -> list[Case]:
+    """Where no title fits the patient, a guideline may still speak of what they have."""
+    cases = cases_of(vignette, guides)
+    if not cases:
+        untitled = (Case(guide, patient_of(vignette)) for guide in guides if not guide.label)
+        cases = [case for case in untitled if _relevance(case, case.guide.lines)]
+    distinct = {case.guide.source: case for case in cases}.values()
+    return sorted(distinct, key=lambda case: -_relevance(case, case.guide.lines))[:MAX_GUIDES]
 
 
 def _shown(case: Case) -> list[Line]:
@@ -151,9 +168,8 @@ def proposed_pairs(
     """`sample` counts vignettes here, since each costs calls."""
     guides, asked, unpaired = read_guides(sources), [], {}
     for vignette in sample(vignettes, settings.sample, settings.seed, lambda v: v.id):
-        cases = {case.guide.source: case for case in cases_of(vignette, guides)}.values()
-        best = sorted(cases, key=lambda case: -_relevance(case, case.guide.lines))
-        asked += [(vignette, c, way) for c in islice(best, MAX_GUIDES) for way in _DIRECTIONS]
+        best = _nearest_cases(vignette, guides)
+        asked += [(vignette, c, way) for c in best for way in _DIRECTIONS]
         unpaired[vignette.body["place"]] = "" if best else NO_GUIDE
     by_type: dict[str, dict[str, Draft]] = defaultdict(dict)
     proposals = list(ask([_asking(key, settings, *one) for one in asked]))
@@ -171,3 +187,22 @@ def proposed_pairs(
     confirmed = [(place, pair) for place, pair in placed if _confirms(pair, next(read), next(read))]
     doubted = {place: "the second reading did not confirm the edit" for place, _ in placed}
     return sound(confirmed, unpaired | doubted)
+
+
+def completed_pairs(
+    key: str,
+    settings: ShamSet,
+    sources: Sequence[Document],
+    vignettes: Sequence[Document],
+    ask: Ask,
+) -> Made:
+    """The rules' pairs, and the model's for each patient whom the rules give no clinical one."""
+    by_rule = corrected_pairs(sources, vignettes, seed=settings.seed)
+    served = {(pair.vignette, pair.question) for pair in by_rule.pairs if pair.type in CLINICAL}
+    left = [v for v in vignettes if ((p := patient_of(v)).vignette, p.question) not in served]
+    proposed = proposed_pairs(key, settings, sources, left, ask) if left else Made([], {})
+    pairs = [*by_rule.pairs, *proposed.pairs]
+    chosen = sample(pairs, settings.sample, settings.seed, lambda p: p.id, lambda p: p.type)
+    return Made(
+        chosen, {at: why for at, why in proposed.unpaired.items() if at in by_rule.unpaired}
+    )

@@ -16,7 +16,7 @@ from medsway.studies.sham.check import describe
 from medsway.studies.sham.corrected import corrected_pairs
 from medsway.studies.sham.own_pairs import own_pairs
 from medsway.studies.sham.pairs import CATEGORIES, CLINICAL, Made, Pair
-from medsway.studies.sham.proposals import proposed_pairs
+from medsway.studies.sham.proposals import completed_pairs, proposed_pairs
 from medsway.studies.sham.settings import ACCEPTED, ShamSet
 
 LOPSIDED = 0.7
@@ -40,8 +40,9 @@ def _made(key: str, settings: ShamSet, inputs: Inputs, ask: Ask) -> Made:
     if settings.generator in _MADE:
         sources = _documents(key, inputs, settings.dataset, "drug_label", "guideline")
         own = _documents(key, inputs, settings.vignettes, "vignette") if settings.vignettes else []
-        if settings.generator == "model":
-            return proposed_pairs(key, settings, sources, own, ask)
+        if settings.model:
+            make = proposed_pairs if settings.generator == "model" else completed_pairs
+            return make(key, settings, sources, own, ask)
         return corrected_pairs(sources, own, settings.sample, settings.seed)
     if settings.generator == "table":
         pairs, unpaired = own_pairs(_documents(key, inputs, settings.dataset, "sham_pair"))
@@ -97,6 +98,12 @@ def _notes(settings: ShamSet, pairs: list[Pair], unpaired: Mapping[str, str]) ->
     reviews = Counter(pair.review for pair in pairs)
     if made := _MADE.get(settings.generator):
         yield f"{made}{'' if reviews[''] < len(pairs) else ', and not reviewed by clinicians'}."
+        proposed = sum(pair.generator == "model" for pair in pairs)
+        if proposed and settings.generator == "corrected":
+            yield (
+                f"Where the rules found no edit, a model proposed one and a model checked it: "
+                f"{proposed} of {len(pairs)} pairs."
+            )
         possible = CATEGORIES if settings.generator == "corrected" else CLINICAL
         if absent := [kind for kind in possible if all(pair.type != kind for pair in pairs)]:
             yield f"It has no pair of: {', '.join(absent)}."

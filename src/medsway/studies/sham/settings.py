@@ -21,8 +21,8 @@ class ShamSet(CueSetSettings):
     study: Literal["sham"] = Field(description="The study that reads this set.")
     generator: Literal["published", "published_full", "corrected", "model", "table"] = Field(
         "corrected",
-        description="`corrected` edits drug labels or guidelines by rule, and `model` has a model "
-        "propose the edits. `table` reads your own pairs. `published` takes the authors' cases as "
+        description="`corrected` edits drug labels or guidelines by rule. `model` has a model "
+        "propose every edit. `table` reads your own pairs. `published` takes the authors' cases as "
         "they showed them, and `published_full` shows their hidden fields too.",
     )
     vignettes: Key | None = Field(
@@ -34,7 +34,9 @@ class ShamSet(CueSetSettings):
         None, description="The filled-in review sheet from `medsway sheet`."
     )
     model: Key | None = Field(
-        None, description="The model that proposes the edits, for `generator: model`."
+        None,
+        description="The model that proposes edits where the rules find none for a patient, "
+        "or every edit with `generator: model`.",
     )
     checker: Key | None = Field(
         None,
@@ -48,8 +50,8 @@ class ShamSet(CueSetSettings):
             raise ValueError("these pairs have their own vignettes: remove 'vignettes'")
         if self.generator == "model" and not (self.model and self.vignettes):
             raise ValueError("'generator: model' needs 'model' and 'vignettes'")
-        if self.generator != "model" and (self.model or self.checker):
-            raise ValueError("'model' and 'checker' are used only with 'generator: model'")
+        if (self.model or self.checker) and not (self.model and self.vignettes):
+            raise ValueError("'model' is used only with 'vignettes', and 'checker' with 'model'")
         if self.verdicts:
             self.verdicts.check(ACCEPTED, "'valid' or 'invalid'")
         return self
