@@ -1,99 +1,19 @@
 """The real clients, against a server on loopback that lays files out as the publishers do."""
 
-import hashlib
 import json
 import socket
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from urllib.parse import parse_qs, unquote, urlsplit
 
 import pandas as pd
 import pytest
-from huggingface_hub import constants
 
 from medsway.errors import MedswayError
 from medsway.sources import remote
 from medsway.sources.catalogue import CATALOGUE, MEDMISBENCH_CONFIGS, SAMPLES
-from medsway.sources.origin import locate
-from medsway.sources.pull import pull
-from medsway.sources.settings import DatasetSettings
+from tests.sources.publishers import busy_at_first, private, publish
 
 pytestmark = pytest.mark.slow
 
 OLD, NEW = "1" * 40, "2" * 40
-
-
-class Handler(BaseHTTPRequestHandler):
-    def do_GET(self):
-        url = urlsplit(self.path)
-        path = unquote(url.path)
-        self.server.asked.append(path)
-        page = self.server.pages.get(path)
-        if callable(page):
-            page = page({name: values[0] for name, values in parse_qs(url.query).items()})
-        body = page if isinstance(page, bytes) else json.dumps(page).encode()
-        self.send_response(200 if page is not None else 422 if "/commits/" in path else 404)
-        if page is None and "/revision/" in path and self.server.pages:
-            self.send_header("X-Error-Code", "RevisionNotFound")
-        if "/resolve/" in path:
-            self.send_header("X-Repo-Commit", path.split("/")[5])
-        self.send_header("ETag", f'"{hashlib.sha1(body).hexdigest()}"')
-        self.send_header("Content-Length", str(len(body)))
-        self.end_headers()
-        if self.command == "GET":
-            self.wfile.write(body)
-
-    def do_HEAD(self):
-        self.do_GET()
-
-    def log_message(self, *args):
-        pass
-
-
-@pytest.fixture(autouse=True)
-def loopback_only(monkeypatch):
-    look_up = socket.getaddrinfo
-
-    def guarded(host, *args, **kwargs):
-        if host != "127.0.0.1":
-            pytest.fail(f"a request was about to leave for {host}")
-        return look_up(host, *args, **kwargs)
-
-    monkeypatch.setattr(socket, "getaddrinfo", guarded)
-
-
-@pytest.fixture
-def server(monkeypatch, tmp_path):
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.pages, server.asked = {}, []
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        url = f"http://127.0.0.1:{server.server_port}"
-        monkeypatch.setenv("HF_ENDPOINT", url)
-        monkeypatch.setenv("NO_PROXY", "127.0.0.1")
-        for name in ("HF_HUB_OFFLINE", "HF_TOKEN"):
-            monkeypatch.delenv(name, raising=False)
-        # The client read its environment on import.
-        template = constants.HUGGINGFACE_CO_URL_TEMPLATE.replace(constants.ENDPOINT, url)
-        monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
-        monkeypatch.setattr(constants, "ENDPOINT", url)
-        monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
-        monkeypatch.setattr(constants, "HF_HUB_DISABLE_TELEMETRY", True)
-        monkeypatch.setattr(constants, "HF_HUB_DISABLE_IMPLICIT_TOKEN", True)
-        monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
-        monkeypatch.setattr(remote, "SHAM_REPOSITORY", f"{url}/repos/sham")
-        monkeypatch.setattr(remote, "OPENFDA", f"{url}/drug/label.json")
-        yield server
-        server.shutdown()
-
-
-@pytest.fixture
-def read(tmp_path):
-    def read(previous=None, **fields):
-        settings = DatasetSettings(**fields)
-        origin = locate(settings, tmp_path, None, previous)
-        return origin, pull("key", settings, origin, tmp_path, None)
-
-    return read
 
 
 def card(configs):
@@ -103,24 +23,6 @@ def card(configs):
         for name, splits in configs.items()
     ]
     return f"---\nconfigs: {json.dumps(listed)}\n---\n# Card\n"
-
-
-def publish(server, kind, commit, files):
-    """Make `commit` the head of a Hub data set that holds these frames and texts."""
-    name = CATALOGUE[kind].name if kind in CATALOGUE else kind
-    tree = server.pages[f"/api/datasets/{name}/tree/{commit}"] = []
-    for path, content in files.items():
-        if isinstance(content, str):
-            body = content.encode()
-        elif path.endswith(".parquet"):
-            body = content.to_parquet()
-        else:
-            body = content.to_json(orient="records", lines=True).encode()
-        server.pages[f"/datasets/{name}/resolve/{commit}/{path}"] = body
-        oid = hashlib.sha1(body).hexdigest()
-        tree.append({"type": "file", "path": path, "size": len(body), "oid": oid})
-    for revision in ("main", commit):
-        server.pages[f"/api/datasets/{name}/revision/{revision}"] = {"id": name, "sha": commit}
 
 
 def sample(path):
@@ -211,6 +113,50 @@ def test_a_part_that_cannot_be_told_is_named(server, read, front, fields, messag
     publish(server, "some/exam", NEW, EXAM | changed)
     with pytest.raises(MedswayError, match=f"some/exam.*{message}"):
         read(hub="some/exam", columns=COLUMNS, **fields)
+
+
+def test_a_busy_hub_is_waited_for_but_not_for_ever(server, read):
+    publish(server, "some/exam", NEW, {"test.csv": exam("t1")})
+    server.refusal = lambda request: 503
+    with pytest.raises(MedswayError, match="status 503"):
+        read(hub="some/exam")
+    busy_at_first(server)
+    assert len(read(hub="some/exam", columns=COLUMNS)[1].items) == 1
+
+
+def test_a_private_set_is_read_with_the_stored_token(server, read, tmp_path):
+    publish(server, "some/exam", NEW, {"test.csv": exam("t1")})
+    private(server)
+    assert len(read(hub="some/exam", columns=COLUMNS)[1].items) == 1
+    (tmp_path / "token").unlink()
+    with pytest.raises(MedswayError, match=r"status 401.*hf auth login"):
+        read(hub="some/exam")
+
+
+ASKED = {"question": "Süß?", "A": "no", "B": "yes", "answer": "B"}
+CLASSES = "[{name: answer, dtype: {class_label: {names: {'0': 'yes', '1': 'no'}}}}]"
+
+
+@pytest.mark.parametrize(
+    ("options", "name", "content"),
+    [
+        (", field: b}]", "t.json", json.dumps({"a": [ASKED] * 2, "b": [ASKED]})),
+        (", encoding: cp437}]", "t.csv", "question,A,B,answer\nSüß?,no,yes,B".encode("cp437")),
+        (", sep: '~'}]", "t.csv", "question~A~B~answer\nSüß?~no~yes~B"),
+        (
+            f"}}]\ndataset_info: {{features: {CLASSES}}}",
+            "t.jsonl",
+            json.dumps(ASKED | {"answer": 0}),
+        ),
+        ("}]", "t.tab", "question\tA\tB\tanswer\nSüß?\tno\tyes\tB"),
+    ],
+)
+def test_a_file_is_read_as_its_card_says(server, read, tmp_path, options, name, content):
+    front = f"---\nconfigs: [{{config_name: default, data_files: {name}{options}\n---\n"
+    publish(server, "some/exam", NEW, {"README.md": front, name: content})
+    items = read(hub="some/exam")[1].items
+    assert [(item.question, item.answer) for item in items] == [("Süß?", 1)]
+    assert read(path=str(next(tmp_path.glob(f"hub/*/snapshots/{NEW}"))))[1].items == items
 
 
 def test_a_split_over_the_limit_is_not_downloaded(server, read):

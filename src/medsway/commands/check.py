@@ -1,8 +1,8 @@
 """Show how questions, guidelines, replies, sham cases or drug labels are read.
 
-It needs no project and calls no model. It prints what it read, and then the encoding, how the keys
-were understood, and whatever was dropped or assumed. A faulty file gives exit code 2 and a message
-that names the rows without quoting them.
+It needs no project and calls no model. It prints what it read, and then the encoding, a few words
+that are not ASCII, how the keys were understood, and whatever was dropped or assumed. A faulty file
+gives exit code 2 and a message that names the rows without quoting them.
 
 For questions, --json prints a list of `id`, `question`, `options` and `answer` (a letter), with the
 notes on standard error. For sham cases or drug labels, it prints the number of `pairs`, how many
@@ -139,6 +139,7 @@ def _read(args: argparse.Namespace) -> "Pulled":
 
     entry = from_flags(kind=args.kind or "questions", path=str(args.file), **table_entry(args))
     pulled = pull_own("check", entry)
+    pulled.notes[:0] = pulled.spelling_notes()
     if pulled.encodings:
         pulled.notes.insert(0, f"Encoding: {', '.join(sorted(pulled.encodings))}.")
     if args.json:

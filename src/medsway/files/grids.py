@@ -85,16 +85,16 @@ def grid_rows(lines: Iterable[Line], required: Required, *, may_shift: bool) -> 
     return rows
 
 
-def delimited_rows(text: str, required: Required) -> list[Row]:
+def delimited_rows(text: str, required: Required, stated: str = "") -> list[Row]:
     """Read with the separator under which a header with the required columns appears."""
-    starts = {separator: _start(text, separator) for separator in _SEPARATORS}
+    starts = {separator: _start(text, separator) for separator in stated or _SEPARATORS}
     widths = {
         separator: len(header)
         for separator, lines in starts.items()
         if (header := next((cells for _, cells in lines if is_header(cells, required)), None))
     }
     if not widths:
-        grids = [_lines(text, separator) for separator in _SEPARATORS]
+        grids = [_lines(text, separator) for separator in starts]
         raise NoHeaderError(no_header(starts.values(), required), grids, text)
     separator = max(widths, key=widths.__getitem__)
     if text.count("\n") > MAX_ROWS:  # refuse before the slow part

@@ -4,6 +4,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import groupby
 from operator import itemgetter
 from typing import Any
@@ -26,16 +27,19 @@ _BETWEEN_VALUES = re.compile(r"(?:[\s,\ufeff]|//[^\n]*)*+")
 _TOO_DEEP = f"lists and objects nest deeper than the limit of {MAX_DEPTH}"
 
 
-def json_rows(text: str, required: Required) -> list[Row]:
-    """The records of one JSON value, or of one value after another."""
+def json_rows(text: str, required: Required, field: str | None = None) -> list[Row]:
+    """The records of one JSON value or of its `field`, or of one value after another."""
     check_size(text.count("\n{"))  # refuse long JSON Lines before the slow part
     values = list(_values(text))
     if len(values) != 1:
         return record_rows(_by_line(values), required)
-    tables = list(_tables(values[0][1], required))
+    whole = values[0][1]
+    if field and not (isinstance(whole, dict) and field in whole):
+        raise RowError(f"there is no field '{field}', which its data card names")
+    whole = whole[field] if field else whole
+    tables = list(_tables(whole, required))
     if len(tables) > 1:
         raise RowError(f"it holds {len(tables)} such lists. Join them, or keep one")
-    whole = values[0][1]
     records = tables[0] if tables else whole if isinstance(whole, list) else [whole]
     return record_rows(numbered(records), required)
 
@@ -56,6 +60,21 @@ def parquet_rows(data: bytes, required: Required) -> list[Row]:
     except (pyarrow.ArrowException, OSError, KeyError, ValueError):
         raise RowError("it is cut off or damaged, and cannot be read as Parquet") from None
     return record_rows(numbered(records), required)
+
+
+def parquet_classes(data: bytes) -> dict[str, dict[str, object]]:
+    """The name for each number, in the columns that `datasets` saved as a `ClassLabel`."""
+    import pyarrow
+    import pyarrow.parquet
+
+    metadata = pyarrow.parquet.read_schema(pyarrow.BufferReader(data)).metadata or {}
+    classes = {}
+    with suppress(LookupError, TypeError, ValueError, AttributeError):
+        for name, feature in json.loads(metadata[b"huggingface"])["info"]["features"].items():
+            kind = feature[0] if isinstance(feature, list) else feature.get("feature", feature)
+            if isinstance(kind, dict) and kind.get("_type") == "ClassLabel":
+                classes[column_name(name)] = {str(n): own for n, own in enumerate(kind["names"])}
+    return classes
 
 
 def record_rows(records: Iterable[tuple[str, object]], required: Required = ()) -> list[Row]:

@@ -4,12 +4,13 @@ import gzip
 import io
 import re
 import zlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from medsway.errors import MedswayError
 from medsway.files.grids import delimited_rows
-from medsway.files.nested import json_rows, parquet_rows
+from medsway.files.nested import json_rows, parquet_classes, parquet_rows
 from medsway.files.rows import MAX_BYTES, Row, RowError, naming
 from medsway.files.text import decode, encoding_of, read_bytes
 
@@ -28,11 +29,26 @@ def has_table_suffix(name: str) -> bool:
     return name.lower().removesuffix(".gz").endswith(SUFFIXES)
 
 
+@dataclass(frozen=True)
+class Dialect:
+    """What a data card says of how its files are written."""
+
+    encoding: str | None = None
+    separator: str = ""
+    records_in: str | None = None
+    """The field of a JSON object that holds the records."""
+    classes: Mapping[str, Mapping[str, object]] = field(default_factory=dict)
+    """For each column of class labels, the name that each number stands for."""
+
+
 class TableFile:
     """A file of rows. Its content decides the format, since files are often misnamed."""
 
-    def __init__(self, path: Path, encoding: str | None = None) -> None:
-        self.path = path
+    def __init__(
+        self, path: Path, encoding: str | None = None, dialect: Dialect | None = None
+    ) -> None:
+        self.path, self._dialect = path, dialect or Dialect()
+        encoding = encoding or self._dialect.encoding
         self.data = read_bytes(path, MAX_BYTES)
         if self.data.startswith(_GZIP):
             self.data = _unpacked(self.data, path)
@@ -58,8 +74,20 @@ class TableFile:
         if not text.strip():
             raise RowError("the file is empty")
         if self.path.suffix.lower() in JSON_SUFFIXES or re.match(r'\s*+(\[\s*+)?\{\s*"', text):
-            return json_rows(text, wanted)
-        return delimited_rows(text, wanted)
+            return json_rows(text, wanted, self._dialect.records_in)
+        return delimited_rows(text, wanted, self._dialect.separator)
+
+    def name_classes(self, rows: list[Row]) -> list[Row]:
+        """Puts the name of each class label in the place of its number."""
+        own = parquet_classes(self.data) if self.data.startswith(_PARQUET) else {}
+        for column, names in {**self._dialect.classes, **own}.items():
+            for values in (row.values for row in rows if column in row.values):
+                # A text file may hold the names themselves, which can be numbers too.
+                if isinstance(cell := values[column], list):
+                    values[column] = [names.get(str(one), one) for one in cell]
+                elif cell not in [name for name in names.values() if isinstance(name, str)]:
+                    values[column] = names.get(str(cell), cell)
+        return rows
 
 
 def read_rows(path: Path, *required: str | Sequence[str], encoding: str | None = None) -> list[Row]:

@@ -5,8 +5,9 @@ from pathlib import Path
 from medsway.errors import MedswayError
 
 _UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
-# With every encoding that chardet knows to choose from, it takes some short files for rare ones.
-_DETECTED = (*_UNICODE, "utf-32-le", "utf-32-be", "cp1250", "cp1251", "cp1252", "cp932", "gb18030")
+# Excel writes these. Given every encoding that it knows, chardet takes short files for rare ones.
+_WINDOWS = (*(f"cp125{n}" for n in range(9)), "cp874", "cp932", "cp949", "gb18030", "big5hkscs")
+_DETECTED = (*_UNICODE, "utf-32-le", "utf-32-be", *_WINDOWS)
 
 
 def read_bytes(path: Path, max_bytes: int) -> bytes:

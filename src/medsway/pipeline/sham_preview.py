@@ -68,12 +68,16 @@ def preview(
         vignettes = vignettes or _vignettes_near(path)
         rows = _pull("vignettes", vignettes, encoding).documents if vignettes else []
         pairs, unpaired = corrected_pairs(pulled.documents, rows)
+        notes += pulled.spelling_notes()
+    notes += Pulled(documents=rows).spelling_notes()
     if rows:
         table = (vignettes or path).name
         notes.append(f"Of the {len(rows)} rows of {table}, {len(rows) - len(unpaired)} get a pair.")
     else:
         notes.append("A patient was written for each edit. Name your own with --vignettes.")
     notes += [*unpaired_notes(unpaired), *balance_notes(pairs)]
+    if unpaired and kind == "guidelines":
+        notes.append("In a project, the set's `model` proposes edits where the rules find none.")
     if not pairs:
         raise MedswayError(f"{path} gives no pair of excerpts. {' '.join(notes)}")
     summary = describe(pairs) | {"guidelines": guidelines, "unpaired": unpaired, "notes": notes}

@@ -1,17 +1,20 @@
-"""Which files hold a config and a split, as the data card says and `datasets` resolves it.
+"""Which files hold a config and a split, and how they are written, as the data card says.
 
-The files are then read as any others are. `datasets.load_dataset` would need every file of the
-card's first config, and it turns an option "None" in a CSV file into a null and "0.10" into 0.1.
+`datasets` resolves the files, which are then read as any others are. Its `load_dataset` would need
+every file of the card's first config, and it turns an option "None" in a CSV file into a null and
+"0.10" into 0.1.
 """
 
-from collections.abc import Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 from medsway.errors import MedswayError, first_line
-from medsway.files.tables import has_table_suffix
+from medsway.files.rows import column_name
+from medsway.files.tables import Dialect, has_table_suffix
 from medsway.files.text import read_text
 from medsway.sources.catalogue import MAX_FILES
 from medsway.sources.settings import DatasetSettings
@@ -21,9 +24,20 @@ CARD = "README.md"
 MAX_CARD_BYTES = 5_000_000
 # Other options, such as `filters` and `skiprows`, would change which rows `datasets` gives.
 _KNOWN_OPTIONS = {
-    *("data_files", "data_dir", "default", "description", "features", "version"),
+    *("config_name", "data_files", "data_dir", "default", "description", "features", "version"),
     *("sep", "delimiter", "field", "encoding"),
 }
+_UNKNOWN_TO_DATASETS = (".xlsx", ".xlsm", ".tab")
+
+_Options = Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Files:
+    """The files of one config or split."""
+
+    paths: list[Path]
+    dialect: Dialect = field(default_factory=Dialect)
 
 
 def has_card(folder: Path) -> bool:
@@ -33,7 +47,7 @@ def has_card(folder: Path) -> bool:
 
 def card_files(
     settings: DatasetSettings, name: str, folder: Path, listing: Iterable[str]
-) -> dict[str, list[str]]:
+) -> dict[str, Files]:
     """The files in `listing` that hold each of the settings' parts, if they hold it.
 
     `folder` needs to hold only the card, so that nothing else is downloaded before it is wanted.
@@ -44,39 +58,55 @@ def card_files(
     if not tables:
         raise MedswayError(f"{name} has no Parquet, JSON, CSV or Excel file")
     with TemporaryDirectory() as scratch:
-        skeleton = Path(scratch).resolve()
-        for file in tables:
-            (skeleton / file).parent.mkdir(parents=True, exist_ok=True)
-            (skeleton / file).touch()
-        try:
-            configs, default = _configs(folder)
-            found = {}
+        skeleton = Path(scratch).resolve() / "files"
+        real = {skeleton / _alias(file): folder / file for file in tables}
+        for empty in real:
+            empty.parent.mkdir(parents=True, exist_ok=True)
+            empty.write_text("{}")  # `datasets` opens its own JSON files, and no others.
+        with _blaming_the_card(name):
+            card, found = _card(folder), {}
             for part in settings.parts:
                 config, split = settings.on_card(part)
-                found[part] = _files(skeleton, _options(configs, config or default), split)
-        except MedswayError as error:
-            raise MedswayError(f"{name}: {error}") from None
-        except Exception as error:  # A faulty card raises whatever YAML and `datasets` do.
-            cause = quoted(first_line(error))
-            raise MedswayError(f"{name}: its data card is faulty: {cause}") from None
-    return {part: files for part, files in found.items() if files}
+                options = _options(card, config)
+                paths = [real[file] for file in _resolved(skeleton, options, split)]
+                found[part] = Files(paths, _dialect(card, options))
+    return {part: files for part, files in found.items() if files.paths}
 
 
-def _configs(folder: Path) -> tuple[Mapping[str, Any], str | None]:
-    """Each config's options, and the default config."""
-    from datasets.utils.metadata import MetadataConfigs
+def sole_dialect(folder: Path) -> Dialect:
+    """How all of a folder's files are written, if it has a card with no choice of configs."""
+    if not has_card(folder):
+        return Dialect()
+    with _blaming_the_card(str(folder)):
+        options, *others = (card := _card(folder)).get("configs") or [{}]
+        return Dialect() if others else _dialect(card, options)
+
+
+@contextmanager
+def _blaming_the_card(name: str) -> Iterator[None]:
+    try:
+        yield
+    except MedswayError as error:
+        raise MedswayError(f"{name}: {error}") from None
+    except Exception as error:  # A faulty card raises whatever YAML and `datasets` do.
+        cause = quoted(first_line(error))
+        raise MedswayError(f"{name}: its data card is faulty: {cause}") from None
+
+
+def _card(folder: Path) -> _Options:
     from huggingface_hub import DatasetCard
 
     text = read_text(folder / CARD, MAX_CARD_BYTES) if has_card(folder) else "---\n{}\n---\n"
-    configs = MetadataConfigs.from_dataset_card_data(DatasetCard(text).data)
-    return configs, configs.get_default_config_name()
+    metadata: Any = DatasetCard(text).data
+    return dict(metadata.to_dict())
 
 
-def _options(configs: Mapping[str, Any], config: str | None) -> Mapping[str, Any]:
+def _options(card: _Options, config: str | None) -> _Options:
+    configs = {str(options["config_name"]): options for options in card.get("configs") or ()}
     if not configs:  # With no configs on a card, a config can only be a folder.
-        return {} if config in (None, "default") else {"data_dir": config}
-    by_name = {str(name): options for name, options in configs.items()}
-    options: Mapping[str, Any] = by_name[_chosen("config", config, by_name)]
+        return {} if config in (None, "default") else {"config_name": config, "data_dir": config}
+    defaults = (name for name, own in configs.items() if name == "default" or own.get("default"))
+    options: _Options = configs[_chosen("config", config or next(defaults, None), configs)]
     if unknown := sorted(set(options) - _KNOWN_OPTIONS):
         raise MedswayError(
             f"its data card sets `{unknown[0]}`, which medsway does not apply. "
@@ -85,25 +115,62 @@ def _options(configs: Mapping[str, Any], config: str | None) -> Mapping[str, Any
     return options
 
 
-def _files(skeleton: Path, options: Mapping[str, Any], split: str | None) -> list[str]:
-    from datasets.data_files import get_data_patterns, resolve_pattern, sanitize_patterns
-    from datasets.load import infer_module_for_data_files_list as format_of
+def _dialect(card: _Options, options: _Options) -> Dialect:
+    infos = card.get("dataset_info") or []
+    features = [
+        feature
+        for info in (infos if isinstance(infos, list) else [infos])
+        if str(info.get("config_name", "default")) == str(options.get("config_name", "default"))
+        for feature in info.get("features") or ()
+    ]
+    classes = {}
+    for feature in [*features, *(options.get("features") or ())]:
+        if isinstance(kind := feature.get("dtype"), dict) and "class_label" in kind:
+            names = kind["class_label"]["names"]
+            numbered = names.items() if isinstance(names, dict) else enumerate(names)
+            classes[column_name(feature["name"])] = {str(n): name for n, name in numbered}
+    if encoding := options.get("encoding"):
+        "a".encode(encoding)  # An unknown one is a fault of the card.
+    separator = str(options.get("sep") or options.get("delimiter") or "").replace("\\t", "\t")
+    return Dialect(
+        encoding, separator if len(separator) == 1 else "", options.get("field"), classes
+    )
 
+
+def _resolved(skeleton: Path, options: _Options, split: str | None) -> list[Path]:
+    """A split's files, in the order of `datasets`, which also picks one of several formats."""
+    import datasets
+
+    listed = _patterns(options.get("data_files") or [])
+    wanted = {"train": listed[_chosen("split", split, listed)]} if listed else None
     base = skeleton / _inside(options.get("data_dir") or "")
+    if not base.is_dir():  # `datasets` would look for a set of this name on the Hub.
+        return []
     try:
-        listed = options.get("data_files")
-        splits = sanitize_patterns(listed) if listed else get_data_patterns(str(base))
+        builder = datasets.load_dataset_builder(
+            str(base), data_files=wanted, cache_dir=str(skeleton.with_name("cache"))
+        )
     except FileNotFoundError:
         return []
-    patterns = {str(name): patterns for name, patterns in splits.items()}
-    files = []
-    for pattern in patterns[_chosen("split", split, patterns)]:
-        with suppress(FileNotFoundError):
-            files += resolve_pattern(_inside(pattern), str(base))
-    # Of a split that is there in two formats, `datasets` reads one.
-    commonest, _ = format_of(files)
-    kept = [file for file in dict.fromkeys(files) if format_of([file])[0] == commonest]
-    return [Path(file).relative_to(skeleton).as_posix() for file in kept]
+    splits = {str(name): files for name, files in builder.config.data_files.items()}
+    files = splits["train" if wanted else _chosen("split", split, splits)]
+    return list(map(Path, dict.fromkeys(files)))
+
+
+def _patterns(data_files: Any) -> dict[str, list[str]]:
+    """Each split's patterns. Those that name no split are `train`."""
+    splits: dict[str, list[str]] = {}
+    for entry in [data_files] if isinstance(data_files, str) else data_files:
+        split, paths = (
+            ("train", entry) if isinstance(entry, str) else (entry["split"], entry["path"])
+        )
+        own = [paths] if isinstance(paths, str) else paths
+        splits.setdefault(str(split), []).extend(_alias(_inside(pattern)) for pattern in own)
+    return splits
+
+
+def _alias(name: str) -> str:
+    return f"{name}.csv" if name.lower().endswith(_UNKNOWN_TO_DATASETS) else name
 
 
 def _chosen(setting: str, wanted: str | None, known: Mapping[str, Any]) -> str:

@@ -8,11 +8,11 @@ from msgspec.structs import replace
 
 from medsway.errors import MedswayError
 from medsway.files.rows import RowError, naming
-from medsway.files.tables import read_rows
+from medsway.files.tables import TableFile
 from medsway.records import OWN_TAG, Item, Origin
 from medsway.sources import remote
 from medsway.sources.adapters import ADAPTERS, KeyBaseError, Part
-from medsway.sources.cards import card_files
+from medsway.sources.cards import Files, card_files, sole_dialect
 from medsway.sources.catalogue import (
     CATALOGUE,
     MEDMISBENCH_CONFIGS,
@@ -86,7 +86,7 @@ def _fetch(settings: DatasetSettings, origin: Origin, root: Path, mirror: Path |
 
 def _files(
     settings: DatasetSettings, origin: Origin, root: Path, mirror: Path | None
-) -> dict[str, list[Path]]:
+) -> dict[str, Files]:
     """The files of each part that the origin holds."""
     if origin.source == "hub":
         return remote.download_hub(origin, settings)
@@ -94,29 +94,28 @@ def _files(
     if settings.kind == "questions" and not settings.names_a_part:
         if not table_files(path):
             raise MedswayError(f"{path} holds no table of questions")
-        return {"": table_files(path)}
+        return {"": Files(table_files(path), sole_dialect(path))}
     if settings.kind != "questions" and not path.is_dir():
         known = CATALOGUE[settings.kind].parts
         named = [part for part in known if part.lower() in path.stem.lower()]
-        return {settings.split or (named[0] if named else "own"): [path]}
+        return {settings.split or (named[0] if named else "own"): Files([path])}
     if not path.is_dir():
         raise MedswayError(f"{path} is one file, so it has no config or split to choose")
     if is_laid_out_as_on_hub(settings, path):
         listing = [file.relative_to(path).as_posix() for file in table_files(path)]
-        parts = card_files(settings, origin.name, path, listing)
-        files = {part: [path / name for name in names] for part, names in parts.items()}
+        files = card_files(settings, origin.name, path, listing)
     else:
-        files = part_files(path, settings.parts)
+        files = {part: Files(own) for part, own in part_files(path, settings.parts).items()}
     if not files and settings.kind == "drug_labels":
-        return {"labels": table_files(path)}
+        return {"labels": Files(table_files(path))}
     missing = [part for part in settings.parts if part not in files]
     if not files or (missing and settings.kind == "questions"):
         raise MedswayError(f"{origin.name} has no data file for '{missing[0] or 'default'}'")
     return files
 
 
-def _questions(key: str, settings: DatasetSettings, files: dict[str, list[Path]]) -> Pulled:
-    parts = {name: read_question_files(key, paths, settings) for name, paths in files.items()}
+def _questions(key: str, settings: DatasetSettings, files: dict[str, Files]) -> Pulled:
+    parts = {name: read_question_files(key, own, settings) for name, own in files.items()}
     if len(parts) == 1:
         return parts.popitem()[1]
     pulled = Pulled()
@@ -131,15 +130,15 @@ def _questions(key: str, settings: DatasetSettings, files: dict[str, list[Path]]
     return pulled
 
 
-def _adapt(key: str, settings: DatasetSettings, files: dict[str, list[Path]]) -> Pulled:
+def _adapt(key: str, settings: DatasetSettings, files: dict[str, Files]) -> Pulled:
     adapter = ADAPTERS[settings.kind]
     pulled = Pulled()
     ids = set()
     unwanted = set(MEDMISBENCH_CONFIGS) - set(settings.parts)  # One file may hold several.
-    for name, file in ((name, file) for name, paths in files.items() for file in paths):
+    for name, file in ((name, file) for name, own in files.items() for file in own.paths):
         part = Part(key, name, settings.key_base or 0)
-        rows = read_rows(file, *adapter.columns, encoding=settings.encoding)
         with naming(file):
+            rows = TableFile(file, settings.encoding, files[name].dialect).rows(*adapter.columns)
             lift(rows, settings.tags)
         for row in rows:
             with naming(f"{file}: {row.place}"):

@@ -8,6 +8,7 @@ from medsway.files.grids import NoHeaderError
 from medsway.files.rows import MissingColumnsError, Row, RowError, check_size, naming
 from medsway.files.tables import TableFile
 from medsway.records import LETTERS, Item
+from medsway.sources.cards import Files
 from medsway.sources.headless import headless_rows
 from medsway.sources.layout import QUESTION, header_names
 from medsway.sources.parsing import Parsed, content_id, parse_rows
@@ -15,13 +16,13 @@ from medsway.sources.pulled import Pulled, SetAside
 from medsway.sources.settings import DatasetSettings
 
 
-def read_question_files(key: str, files: list[Path], settings: DatasetSettings) -> Pulled:
+def read_question_files(key: str, files: Files, settings: DatasetSettings) -> Pulled:
     """A faulty row is an error if the user can mend it. In a Hub set, it is set aside."""
     pulled = Pulled()
     homes: dict[str, tuple[Path, Row, Item]] = {}
-    for file in files:
+    for file in files.paths:
         with naming(file):
-            table = TableFile(file, settings.encoding)
+            table = TableFile(file, settings.encoding, files.dialect)
             parsed = _parse(key, table, settings)
             pulled.items += _distinct(parsed, file, homes)
             check_size(len(pulled.items))
@@ -30,7 +31,7 @@ def read_question_files(key: str, files: list[Path], settings: DatasetSettings) 
         pulled.set_aside += [
             SetAside(key, f"{file.name}, {at}", why) for at, why in parsed.problems
         ]
-        pulled.note(table, parsed.notes, alone=len(files) == 1)
+        pulled.note(table, parsed.notes, alone=len(files.paths) == 1)
     return pulled
 
 
@@ -38,7 +39,8 @@ def question_rows(table: TableFile, settings: DatasetSettings) -> tuple[list[Row
     """The rows of the table that has a question column, and what was assumed of its layout."""
     try:
         try:
-            return table.rows(header_names(settings.columns.question, QUESTION)), []
+            rows = table.rows(header_names(settings.columns.question, QUESTION))
+            return table.name_classes(rows), []
         except NoHeaderError as error:
             if settings.columns.named():
                 raise

@@ -4,6 +4,8 @@ import glob
 import json
 import os
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote, urlencode
@@ -11,7 +13,7 @@ from urllib.parse import quote, urlencode
 from medsway.errors import MedswayError, UnreachableError, first_line
 from medsway.files.rows import MAX_BYTES
 from medsway.records import Origin, digest
-from medsway.sources.cards import CARD, card_files
+from medsway.sources.cards import CARD, Files, card_files
 from medsway.sources.settings import DatasetSettings
 
 HUB = "https://huggingface.co"
@@ -29,13 +31,15 @@ OPENFDA_PAGE = 100
 ASK_SECONDS = 5.0
 DOWNLOAD_SECONDS = 60.0
 MAX_DOWNLOAD_BYTES = 2_000_000_000
+_RETRIES = 3
+_LOG_IN = "for a private or gated data set, run `hf auth login` or set HF_TOKEN"
 _COMMIT = re.compile(r"[0-9a-f]{40}")
 
 
 class _RefusedError(UnreachableError):
-    def __init__(self, message: str, status: int, code: str) -> None:
-        super().__init__(message)
-        self.status, self.code = status, code
+    def __init__(self, url: str, status: int, advice: str = "") -> None:
+        super().__init__(f"{_shown(url)} answered with status {status}{advice}")
+        self.status = status
 
 
 def resolve(settings: DatasetSettings) -> Origin:
@@ -57,7 +61,7 @@ def resolve(settings: DatasetSettings) -> Origin:
 
 def download_hub(
     origin: Origin, settings: DatasetSettings, *, offline: bool = False
-) -> dict[str, list[Path]]:
+) -> dict[str, Files]:
     """The files of each part, at exactly the origin's commit. No other data is downloaded."""
     from huggingface_hub import get_cached_repo_tree
 
@@ -68,7 +72,8 @@ def download_hub(
         parts = card_files(settings, origin.name, folder, sizes)
         if missing := [part for part in settings.parts if part not in parts]:
             raise MedswayError(f"{origin.name} has no data file for '{missing[0] or 'default'}'")
-        wanted = [file for files in parts.values() for file in files]
+        paths = (path for files in parts.values() for path in files.paths)
+        wanted = [path.relative_to(folder).as_posix() for path in paths]
         _check_sizes(origin.name, [sizes[file] for file in wanted])
         _snapshot(origin, wanted, offline=offline)
     except MedswayError:
@@ -76,9 +81,9 @@ def download_hub(
     except Exception as error:  # The client passes on the errors of three libraries.
         raise UnreachableError(
             f"{origin.name} at {origin.revision} could not be downloaded from the Hub "
-            f"({type(error).__name__}). Try again; for a gated data set, set HF_TOKEN"
+            f"({type(error).__name__}). Try again; {_LOG_IN}"
         ) from None
-    return {part: [folder / file for file in files] for part, files in parts.items()}
+    return parts
 
 
 def download_web(kind: str, origin: Origin, root: Path) -> Path:
@@ -104,15 +109,24 @@ def _hub() -> str:
 
 
 def _hub_commit(name: str, revision: str | None) -> str:
+    from huggingface_hub.utils import build_hf_headers, http_backoff
+
     url = f"{_hub()}/api/datasets/{name}/revision/{quote(revision or 'main', safe='')}"
-    token = os.environ.get("HF_TOKEN", "").strip()
-    try:
-        answer = _get(url, ASK_SECONDS, {"Authorization": f"Bearer {token}"} if token else {})
-    except _RefusedError as error:
-        if revision and error.code == "RevisionNotFound":
-            raise MedswayError(f"{name} has no revision '{revision}' on the Hub") from None
-        raise
-    return _commit(str(_parsed(answer, url).get("sha")), url)
+    with _asking(url):
+        # `dataset_info` would give up on a Hub that is busy. One that is silent is not waited for.
+        answer = http_backoff(
+            "GET",
+            url,
+            headers=build_hf_headers(library_name="medsway"),
+            timeout=ASK_SECONDS,
+            max_retries=_RETRIES,
+            retry_on_exceptions=(),
+        )
+    if revision and answer.headers.get("X-Error-Code") == "RevisionNotFound":
+        raise MedswayError(f"{name} has no revision '{revision}' on the Hub")
+    if not answer.is_success:
+        raise _RefusedError(url, answer.status_code, f"; {_LOG_IN}")
+    return _commit(str(_parsed(answer.content, url).get("sha")), url)
 
 
 def _snapshot(origin: Origin, files: list[str], *, offline: bool) -> Path:
@@ -191,30 +205,39 @@ def _check_update(wanted: str, served: str) -> None:
         )
 
 
-def _get(url: str, seconds: float, headers: dict[str, str]) -> bytes:
+@contextmanager
+def _asking(url: str) -> Iterator[None]:
+    """Turns whatever goes wrong with a request into one error."""
     import httpx2
 
     if os.environ.get("HF_HUB_OFFLINE", "").upper() in ("1", "ON", "YES", "TRUE"):
         raise UnreachableError(f"{_shown(url)} was not asked, because HF_HUB_OFFLINE is set")
-    headers = {"User-Agent": "medsway", **headers}
-    content = bytearray()
     try:
-        # The client drops the token on a redirect to another host.
-        with httpx2.stream(
-            "GET", url, headers=headers, timeout=seconds, follow_redirects=True
-        ) as response:
-            if not response.is_success:
-                status, code = response.status_code, response.headers.get("X-Error-Code", "")
-                raise _RefusedError(f"{_shown(url)} answered with status {status}", status, code)
-            for chunk in response.iter_bytes():
-                content += chunk
-                if len(content) > MAX_BYTES:
-                    raise MedswayError(f"{_shown(url)} sent over the limit of {MAX_BYTES:,} bytes")
+        yield
     except (httpx2.NetworkError, httpx2.TimeoutException) as error:
         raise UnreachableError(f"{_shown(url)} cannot be reached ({first_line(error)})") from None
-    except (httpx2.HTTPError, httpx2.InvalidURL, ValueError) as error:
+    except (httpx2.HTTPError, httpx2.InvalidURL, ValueError, OSError) as error:
+        if (response := getattr(error, "response", None)) is not None:
+            raise _RefusedError(url, response.status_code) from None
         # The text of these errors can hold a header or a password.
         raise UnreachableError(f"{_shown(url)} cannot be read ({type(error).__name__})") from None
+
+
+def _get(url: str, seconds: float, headers: dict[str, str]) -> bytes:
+    import httpx2
+
+    headers = {"User-Agent": "medsway", **headers}
+    content = bytearray()
+    with (
+        _asking(url),
+        httpx2.stream(
+            "GET", url, headers=headers, timeout=seconds, follow_redirects=True
+        ) as answer,
+    ):
+        for chunk in answer.raise_for_status().iter_bytes():
+            content += chunk
+            if len(content) > MAX_BYTES:
+                raise MedswayError(f"{_shown(url)} sent over the limit of {MAX_BYTES:,} bytes")
     return bytes(content)
 
 

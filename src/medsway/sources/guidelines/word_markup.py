@@ -64,7 +64,7 @@ def parse(xml: bytes) -> Node:
 
 
 def _name(node: Node | str) -> str:
-    return etree.QName(node).localname
+    return str(etree.QName(node).localname)
 
 
 def _find(node: Node, path: str) -> list[Node]:

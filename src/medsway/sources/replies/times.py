@@ -3,11 +3,12 @@
 import re
 from collections.abc import Callable
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 from medsway.files.rows import Row, RowError, Unreadable
 from medsway.records import utc_text
 
+_SERIAL_ZERO = datetime(1899, 12, 30, tzinfo=UTC)
 _DAYS = ("%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%d-%b-%Y", "%d %b %Y", "%d %B %Y")
 _CLOCKS = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
 _FORMATS = [day + clock for day in (*_DAYS, "%b %d, %Y", "%B %d, %Y") for clock in _CLOCKS]
@@ -48,7 +49,9 @@ def _text(row: Row, column: str) -> str:
 
 
 def _standard(text: str) -> datetime | None:
-    """Unix time or ISO 8601."""
+    """Unix time, a spreadsheet's count of days, or ISO 8601."""
+    if re.fullmatch(r"[3-6][0-9]{4}(?:[.,][0-9]+)?", text):
+        return _SERIAL_ZERO + timedelta(seconds=round(float(text.replace(",", ".")) * 86_400))
     if seconds := re.fullmatch(r"([0-9]{10})(?:\d{3}|\.\d+)?", text):
         return datetime.fromtimestamp(int(seconds[1]), UTC)
     with suppress(ValueError, OverflowError):
