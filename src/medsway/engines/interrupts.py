@@ -1,13 +1,81 @@
-"""Ctrl-C for work in any thread. Python itself tells only the main one."""
+"""Ctrl-C for work in any thread. Python itself tells only the main one.
+
+SIGTERM, as when a job is cancelled, counts as a first Ctrl-C. It never counts as a second, which
+would drop the calls in flight: a runner may send it twice, or after a SIGINT.
+"""
 
 import asyncio
+import os
 import signal
 import threading
 from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
+
+_WATCH_SECONDS = 0.1
 
 _pressed = threading.Event()
 _listeners: set[Callable[[], object]] = set()
+
+
+class _Signals:
+    """Gives SIGINT and SIGTERM to the listener that the main thread has set last."""
+
+    def __init__(self) -> None:
+        self._listeners: list[Callable[[], object]] = []
+        self._is_stopping = False
+
+    @contextmanager
+    def given_to(self, listener: Callable[[], object], *numbers: int) -> Iterator[None]:
+        with ExitStack() as stack:
+            is_outermost = not self._listeners
+            self._is_stopping &= not is_outermost
+            self._listeners.append(listener)
+            stack.callback(self._listeners.pop)
+            for number in numbers:
+                stack.callback(signal.signal, number, signal.signal(number, self._hear))
+            if is_outermost and "DVC_STAGE" in os.environ:
+                stack.enter_context(_ending_with_parent())
+            yield
+
+    def _hear(self, number: int, _: object) -> None:
+        was_stopping, self._is_stopping = self._is_stopping, True
+        if number == signal.SIGINT or not was_stopping:
+            self._listeners[-1]()
+
+
+_signals = _Signals()
+
+
+@contextmanager
+def _ending_with_parent() -> Iterator[None]:
+    """DVC dies of a SIGTERM without passing it on, and its stage would go on paying."""
+    parent, is_over = os.getppid(), threading.Event()
+
+    def watch() -> None:
+        while not is_over.wait(_WATCH_SECONDS):
+            if os.getppid() != parent:
+                os.kill(os.getpid(), signal.SIGTERM)
+                return
+
+    watcher = threading.Thread(target=watch, daemon=True)
+    watcher.start()
+    try:
+        yield
+    finally:
+        is_over.set()
+        watcher.join()
+
+
+@contextmanager
+def termination_as_interrupt() -> Iterator[None]:
+    """For a whole command: where nothing catches it, SIGTERM raises `KeyboardInterrupt`."""
+
+    def interrupt() -> None:
+        raise KeyboardInterrupt
+
+    is_main = threading.current_thread() is threading.main_thread()
+    with _signals.given_to(interrupt, signal.SIGTERM) if is_main else nullcontext():
+        yield
 
 
 def check_interrupt() -> None:
@@ -19,11 +87,8 @@ def check_interrupt() -> None:
 @contextmanager
 def _on_interrupt(listener: Callable[[], object]) -> Iterator[None]:
     if threading.current_thread() is threading.main_thread():
-        before = signal.signal(signal.SIGINT, lambda *_: listener())
-        try:
+        with _signals.given_to(listener, signal.SIGINT, signal.SIGTERM):
             yield
-        finally:
-            signal.signal(signal.SIGINT, before)
         return
     _listeners.add(listener)
     try:
