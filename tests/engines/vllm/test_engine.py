@@ -9,7 +9,7 @@ import pytest
 from medsway.engines.embedded.prompts import Prompt
 from medsway.engines.embedded.template import Thinking
 from medsway.engines.vllm import engine as vllm_engine
-from medsway.engines.vllm.engine import RequestError, VllmEngine
+from medsway.engines.vllm.engine import BusyError, RequestError, VllmEngine
 from medsway.errors import MedswayError
 from medsway.records import Message, Request
 from tests.engines.ledger import Ledger
@@ -65,6 +65,22 @@ def test_the_whole_list_is_submitted_up_to_the_memory_bound(monkeypatch, room, m
     assert {(r.text, r.completion_tokens, r.version) for r in replies.values()} == {
         ("A", 2, "model@1")
     }
+
+
+@pytest.mark.parametrize("busy_at_first", [0, 3])
+def test_what_overflows_the_queue_waits(busy_at_first):
+    counting, refusals = Counting(), []
+
+    async def complete(prompt, sampling):
+        if counting.now >= 8 or len(refusals) < busy_at_first:
+            refusals.append(prompt)
+            raise BusyError
+        return await counting(prompt, sampling)
+
+    replies = ask(complete, map(str, range(300)))
+    assert ({reply.finish for reply in replies.values()}, len(replies)) == ({"stop"}, 300)
+    assert (counting.calls, counting.most) == (300, 8)
+    assert len(refusals) < 3 * 300
 
 
 def test_a_trace_that_the_template_opened_gets_room_and_is_no_answer(monkeypatch):

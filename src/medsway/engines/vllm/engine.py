@@ -13,6 +13,8 @@ from medsway.records import Finish, Reply, Request, storable
 
 QUEUED = 50_000
 """The most sequences that vLLM holds at once. It bounds memory; vLLM does the scheduling."""
+BUSY_SECONDS = 0.05
+"""The wait where vLLM is busy, though none of our sequences is in it."""
 
 Complete: TypeAlias = Callable[[Tokens, dict[str, Any]], Awaitable[Any]]
 """From a prompt and the arguments of `SamplingParams` to vLLM's `CompletionOutput`."""
@@ -23,6 +25,10 @@ class RequestError(Exception):
 
     def __init__(self, finish: Finish, cause: str) -> None:
         self.reply = Reply(finish=finish, error=storable(cause))
+
+
+class BusyError(Exception):
+    """vLLM's queue is at a limit that the user has set."""
 
 
 def branches(job: Job) -> dict[Tokens, set[int]]:
@@ -42,6 +48,8 @@ class VllmEngine:
         self._version = version
         # vLLM's output task belongs to the loop of the first request, so the loop must last.
         self._runner = asyncio.Runner()
+        self._submitted = 0
+        self._refused: deque[asyncio.Event] = deque()
 
     def answer(self, requests: Mapping[str, Request], ledger: Ledger) -> None:
         jobs, refused = prepare(requests, self._prompter, self._context)
@@ -81,6 +89,7 @@ class VllmEngine:
             for task in running:
                 task.cancel()
             await asyncio.gather(*running, return_exceptions=True)
+            self._refused.clear()
 
     def _deliver(self, replies: Mapping[str, Reply], ledger: Ledger) -> None:
         if replies:
@@ -92,9 +101,32 @@ class VllmEngine:
         except RequestError as error:
             return error.reply
 
+    async def _admitted(self, prompt: Tokens, sampling: dict[str, Any]) -> Any:
+        """A sequence that finds vLLM's queue full waits for another to leave it."""
+        while True:
+            self._submitted += 1
+            is_refused = False
+            try:
+                return await self._complete(prompt, dict(sampling))
+            except BusyError:
+                is_refused = True
+            finally:
+                self._submitted -= 1
+                if not is_refused:
+                    self._wake(2)  # One takes its place, and one tries whether there is more room.
+            if self._submitted:
+                self._refused.append(turn := asyncio.Event())
+                await turn.wait()
+            else:
+                await asyncio.sleep(BUSY_SECONDS)
+
+    def _wake(self, count: int) -> None:
+        for _ in range(min(count, len(self._refused))):
+            self._refused.popleft().set()
+
     async def _finish(self, prompt: Tokens, **sampling: Any) -> Any:
-        output = await self._complete(prompt, sampling)
-        if output.finish_reason not in ("stop", "length"):
+        output = await self._admitted(prompt, sampling)
+        if output.finish_reason not in ("stop", "length", "repetition"):
             raise RequestError("failed", f"vLLM ended the request with '{output.finish_reason}'")
         return output
 

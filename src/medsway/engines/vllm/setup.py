@@ -8,7 +8,7 @@ from typing import Any
 
 from transformers import AutoTokenizer
 from vllm import AsyncEngineArgs, SamplingParams
-from vllm.exceptions import VLLMClientError, VLLMError
+from vllm.exceptions import MaxQueuedTokensError, QueueOverflowError, VLLMClientError, VLLMError
 from vllm.inputs import tokens_input
 from vllm.sampling_params import RequestOutputKind, StructuredOutputsParams
 from vllm.v1.engine.async_llm import AsyncLLM
@@ -16,7 +16,7 @@ from vllm.v1.engine.exceptions import EngineDeadError
 
 from medsway.engines.embedded.prompts import Prompter, Tokens
 from medsway.engines.embedded.template import Thinking
-from medsway.engines.vllm.engine import Complete, RequestError, VllmEngine
+from medsway.engines.vllm.engine import BusyError, Complete, RequestError, VllmEngine
 from medsway.engines.weights import Weights
 from medsway.errors import MedswayError
 
@@ -57,6 +57,8 @@ def _completer(llm: Any) -> Complete:
             raise MedswayError(
                 "vLLM's engine died; its log above has the cause. The replies so far are kept"
             ) from None
+        except (QueueOverflowError, MaxQueuedTokensError):
+            raise BusyError from None
         except VLLMClientError as error:
             raise RequestError("unsupported", _cause(error)) from None
         except VLLMError as error:
