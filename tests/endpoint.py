@@ -62,6 +62,8 @@ class Server:
         self.respond = echo
         self.pages = {"/v1/models": {"data": [{"id": "m"}]}}
         """What GET gives, by path: JSON, or a function that returns a response."""
+        self.routes = ("/completions", "/messages", "/invoke", "-stream", "awPredict")
+        """The endings of the paths that `respond` answers."""
         self.bodies, self.times, self.seen = [], [], []
         self.in_flight = self.most_in_flight = 0
         self.batches = Batches(self)
@@ -76,7 +78,7 @@ class Server:
 
     async def handle(self, request):
         self.seen.append(request)
-        if request.path.endswith(("/completions", "/messages", "/invoke", ":rawPredict")):
+        if request.path.endswith(self.routes):
             return await self._complete(request)
         if "/files" in request.path or "/batches" in request.path:
             return await self.batches.handle(request)

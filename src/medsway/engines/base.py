@@ -18,6 +18,9 @@ class Ledger(Protocol):
         A reply under a key that was not asked for is billed, and not kept.
         """
 
+    def forget(self, keys: list[str]) -> None:
+        """Take replies that were delivered out of the journal again."""
+
     def first_version(self) -> str:
         """The version on this epoch's first reply, if there has been one."""
 

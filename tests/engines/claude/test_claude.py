@@ -1,6 +1,11 @@
 """The real SDK against a local server. Every platform is given credentials and that address."""
 
+import asyncio
+import json
+import struct
 import sys
+from base64 import b64encode
+from zlib import crc32
 
 import pytest
 from aiohttp import web
@@ -9,8 +14,8 @@ from pydantic import ValidationError
 
 from medsway.engines.claude.entry import ClaudeEntry
 from medsway.errors import MedswayError
-from medsway.records import Message, Request, Tool
-from tests.endpoint import ask, questions, request
+from medsway.records import Message, Request, Tool, ToolCall
+from tests.endpoint import ask, events, questions, request
 
 KEY = "zq-planted-0123456789"
 THINKING = {"type": "thinking", "thinking": "C? No.", "signature": "c2ln"}
@@ -31,9 +36,9 @@ def message(*content, reason="end_turn"):
     }
 
 
-def refusal(status, kind, words):
+def refusal(status, kind, words, headers=None):
     body = {"type": "error", "error": {"type": kind, "message": words}}
-    return web.json_response(body, status=status)
+    return web.json_response(body, status=status, headers=headers)
 
 
 @pytest.fixture
@@ -91,7 +96,7 @@ def test_each_platform_is_called_in_its_way(
     [
         (lambda: message(THINKING, reason="max_tokens"), "length", 1),
         (lambda: message(text("B"), reason="model_context_window_exceeded"), "length", 1),
-        (lambda: message(text("The answer"), reason="refusal"), "refused", 1),
+        (lambda: message(text("The answer"), reason="refusal"), "filtered", 1),
         (
             lambda: message(text("No")) | {"amazon-bedrock-guardrailAction": "INTERVENED"},
             "filtered",
@@ -102,6 +107,10 @@ def test_each_platform_is_called_in_its_way(
         (lambda: refusal(529, "overloaded_error", "Overloaded"), "failed", 2),
         (lambda: refusal(400, "invalid_request_error", "prompt is too long: 9 > 8"), "too_long", 1),
         (lambda: "cut body", "failed", 2),
+        (lambda: refusal(200, "overloaded_error", "Overloaded"), "failed", 2),
+        (lambda: refusal(200, "invalid_request_error", "prompt is too long"), "too_long", 1),
+        (lambda: refusal(500, "api_error", "No", {"x-should-retry": "false"}), "failed", 1),
+        (lambda: refusal(400, "api_error", "Again", {"x-should-retry": "true"}), "failed", 2),
     ],
 )
 def test_each_way_to_end_is_counted_as_what_it_is(
@@ -130,6 +139,123 @@ def test_a_refused_temperature_is_left_out_and_recorded(claude, server, tmp_path
     replies = ask(claude(extra_body=extra, reasoning_tokens=1024), questions(3), tmp_path)
     assert all("temperature refused: left out" in reply.changes for reply in replies)
     assert [body["max_tokens"] for body in server.bodies] == [1024 + 256] * 4
+
+
+def test_an_error_inside_a_good_response_is_shown(claude, server, tmp_path):
+    server.respond = lambda _: refusal(200, "api_error", "The upstream went away")
+    (reply,) = ask(claude(retries=0), [request()], tmp_path)
+    assert reply.error == "HTTP 200 with an error: The upstream went away"
+
+
+def delta(index, **piece):
+    return {"type": "content_block_delta", "index": index, "delta": piece}
+
+
+def start(index, **block):
+    return {"type": "content_block_start", "index": index, "content_block": block}
+
+
+STREAMED = [
+    {"type": "message_start", "message": message(reason=None) | {"content": []}},
+    start(0, type="thinking", thinking="", signature=""),
+    *(delta(0, thinking="C? "), delta(0, thinking="No."), delta(0, signature="c2ln")),
+    *(
+        {"type": "ping"},
+        start(1, type="text", text=""),
+        delta(1, text="It is"),
+        delta(1, text=" B"),
+    ),
+    start(2, type="tool_use", id="t1", name="read", input={}),
+    *(delta(2, partial_json='{"n"'), delta(2, partial_json=": 1}")),
+    {"type": "message_delta", "delta": {"stop_reason": "tool_use"}, "usage": {"output_tokens": 7}},
+    {"type": "message_stop"},
+]
+OVERLOADED = {"type": "error", "error": {"type": "overloaded_error", "message": "Overloaded"}}
+PLATFORMS = {
+    "/v1/messages": {},
+    "/invoke-with-response-stream": {"platform": "bedrock", "region": "r"},
+    ":streamRawPredict": {
+        "platform": "vertex",
+        "region": "eu",
+        "project": "p",
+        "api_key_env": "CLOUD_TOKEN",
+    },
+}
+
+
+def amazon_frame(event):
+    if event["type"] == "error":
+        fields, payload = {":exception-type": "modelStreamErrorException"}, event["error"]
+    else:
+        fields = {":event-type": "chunk"}
+        payload = {"bytes": b64encode(json.dumps(event).encode()).decode()}
+    headers = b"".join(
+        bytes([len(name)]) + name.encode() + struct.pack(">BH", 7, len(value)) + value.encode()
+        for name, value in fields.items()
+    )
+    rest = headers + json.dumps(payload).encode()
+    frame = struct.pack(">II", len(rest) + 16, len(headers))
+    frame += struct.pack(">I", crc32(frame)) + rest
+    return frame + struct.pack(">I", crc32(frame))
+
+
+def streaming(server, sent):
+    def respond(_):
+        if "/invoke" not in server.seen[-1].path:
+            return events(*(f"event: {one['type']}\ndata: {json.dumps(one)}" for one in sent))
+        frames = b"".join(map(amazon_frame, sent))
+        return web.Response(body=frames, content_type="application/vnd.amazon.eventstream")
+
+    server.respond = respond
+
+
+@pytest.mark.parametrize("path", PLATFORMS)
+def test_a_long_reply_is_streamed_and_only_a_whole_one_counts(claude, server, tmp_path, path):
+    entry = claude(reasoning_tokens=64000, retries=0, **PLATFORMS[path])
+    for sent, cause in [(STREAMED[:-1], "unfinished"), ([*STREAMED[:9], OVERLOADED], "Overloaded")]:
+        streaming(server, sent)
+        (reply,) = ask(entry, [request(max_tokens=16)], tmp_path)
+        assert (reply.finish, reply.text, cause in reply.error) == ("failed", "", True)
+    streaming(server, STREAMED)
+    (reply,) = ask(entry, [request(max_tokens=16)], tmp_path)
+    assert server.seen[-1].path.endswith(path)
+    assert server.bodies[-1].get("stream") or "invoke" in path
+    assert (reply.text, reply.reasoning, reply.version) == ("It is B", "C? No.", "claude-x")
+    assert (reply.prompt_tokens, reply.completion_tokens, reply.finish) == (14, 7, "stop")
+    (call,) = reply.tool_calls
+    assert replace(call, carried="") == ToolCall("t1", "read", '{"n": 1}')
+    assert json.loads(call.carried)[0] == THINKING
+
+
+def test_a_stream_may_outlast_the_timeout_while_it_is_not_silent(claude, server, tmp_path):
+    async def respond(_):
+        response = web.StreamResponse(headers={"content-type": "text/event-stream"})
+        await response.prepare(server.seen[-1])
+        for event in STREAMED:
+            await response.write(f"data: {json.dumps(event)}\n\n".encode())
+            await asyncio.sleep(0.1)
+        return response
+
+    server.respond = respond
+    (reply,) = ask(claude(reasoning_tokens=64000, timeout=1), [request()], tmp_path)
+    assert (reply.text, len(server.bodies)) == ("It is B", 1)
+
+
+@pytest.mark.parametrize("settings", PLATFORMS.values())
+def test_anthropic_s_custom_headers_go_nowhere_else(
+    claude, server, tmp_path, monkeypatch, settings
+):
+    monkeypatch.setenv("ANTHROPIC_CUSTOM_HEADERS", "X-Tenant: theirs\nX-Ward: theirs")
+    ask(claude(headers={"X-Ward": "4"}, **settings), [request()], tmp_path)
+    (call,) = server.seen
+    assert (call.headers["X-Ward"], "theirs" in str(call.headers)) == ("4", False)
+
+
+def test_anthropic_itself_gets_its_custom_headers(claude, server, tmp_path, monkeypatch):
+    monkeypatch.setenv("ANTHROPIC_CUSTOM_HEADERS", "X-Tenant: theirs")
+    monkeypatch.setattr("medsway.engines.claude.engine.OWN_HOST", "127.0.0.1")
+    ask(claude(), [request()], tmp_path)
+    assert server.seen[0].headers["X-Tenant"] == "theirs"
 
 
 def test_thinking_goes_back_within_a_tool_turn_and_never_after_it(claude, server, tmp_path):

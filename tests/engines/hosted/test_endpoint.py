@@ -7,6 +7,7 @@ import pytest
 import trustme
 from pydantic import TypeAdapter, ValidationError
 
+from medsway.engines.hosted import endpoint
 from medsway.engines.hosted.entry import HostedEntry
 from medsway.engines.registry import AnyModel
 from medsway.errors import MedswayError, UnreachableError
@@ -35,6 +36,39 @@ def test_azure_is_called_by_deployment_and_version(server, tmp_path, monkeypatch
     (call,) = (seen for seen in server.seen if seen.method == "POST")
     assert call.path_qs == "/openai/deployments/m/chat/completions?api-version=2024-10-21"
     assert (call.headers["api-key"], "Authorization" in call.headers) == (KEY, False)
+
+
+@pytest.mark.parametrize("is_openai", [True, False])
+def test_openai_s_account_headers_go_to_openai_alone(server, tmp_path, monkeypatch, is_openai):
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    monkeypatch.setenv("OPENAI_ORG_ID", "org-1")
+    monkeypatch.setenv("OPENAI_PROJECT_ID", "proj-1")
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "X-Tenant: t-1\nAuthorization: Bearer other")
+    if is_openai:
+        monkeypatch.setitem(endpoint._PROVIDERS, "127.0.0.1", "openai")
+    ask(server.entry(), [request()], tmp_path)
+    names = ("Authorization", "OpenAI-Organization", "OpenAI-Project", "X-Tenant")
+    account = ("org-1", "proj-1", "t-1") if is_openai else (None,) * 3
+    assert {tuple(map(seen.headers.get, names)) for seen in server.seen} == {
+        (f"Bearer {KEY}", *account)
+    }
+
+
+@pytest.mark.parametrize(
+    "words", ['Unknown name "store": Cannot find field.', "unknown field `store`", "Bad request"]
+)
+def test_a_server_that_refuses_store_is_called_without_it(server, tmp_path, caplog, words):
+    server.respond = lambda body: error(400, words) if "store" in body else completion("B")
+    for count in (2, 4):
+        replies = ask(server.entry(), questions(count), tmp_path)
+    assert {(reply.text, reply.changes) for reply in replies} == {("B", ())}
+    assert (len(server.bodies), caplog.text) == (5, "")
+
+
+def test_a_bad_first_prompt_does_not_turn_store_off(server, tmp_path):
+    server.respond = lambda body: error(400, "Bad") if "q0000" in str(body) else completion("B")
+    ask(server.entry(concurrency=1), questions(2), tmp_path)
+    assert server.bodies[-1]["store"] is False
 
 
 def test_an_azure_token_is_renewed_when_it_is_about_to_expire(server, tmp_path, monkeypatch):

@@ -80,6 +80,35 @@ def test_a_run_waits_out_an_outage_with_one_small_call(server, tmp_path):
     assert {reply.finish for reply in ask(server.entry(), questions(40), tmp_path)} == {"stop"}
 
 
+@pytest.mark.parametrize("hangs_after", [0, 3])
+def test_an_endpoint_that_hangs_stops_the_run_after_two_small_calls(server, tmp_path, hangs_after):
+    server.respond = lambda body: echo(body) if len(server.bodies) <= hangs_after else "hang"
+    identity = server.entry().identify(tmp_path)
+    with pytest.raises(MedswayError, match=r"no answer.*10 calls in a row failed"):
+        ask(server.entry(timeout=0.3), questions(200), tmp_path, identity)
+    assert server.prompts.count(PROBE.messages[0].content) == 2
+
+
+def test_a_call_that_always_times_out_is_sent_four_times(server, tmp_path):
+    server.respond = lambda _: "hang"
+    identity = server.entry().identify(tmp_path)
+    (reply,) = ask(server.entry(timeout=0.3), [request()], tmp_path, identity)
+    assert (reply.finish, len(server.bodies)) == ("failed", 4)
+    assert "within `timeout`, 0.3 s" in reply.error
+
+
+def test_a_full_queue_at_vllm_is_waited_out_and_is_no_failure(server, tmp_path):
+    async def respond(body):
+        if server.in_flight > 2:
+            return error(503, "The engine is currently busy and cannot accept new requests.")
+        await asyncio.sleep(0.01)
+        return echo(body)
+
+    server.respond = respond
+    replies = ask(server.entry(concurrency=32, retries=6), questions(80), tmp_path)
+    assert {reply.finish for reply in replies} == {"stop"}
+
+
 def test_prompts_that_always_fail_do_not_pass_for_an_outage_on_a_rerun(server, tmp_path):
     server.respond = lambda body: echo(body) if prompt_of(body) < "q0005" else error(500, "bad")
     for _ in range(2):

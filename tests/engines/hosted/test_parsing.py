@@ -30,7 +30,7 @@ def test_a_reply_keeps_its_provenance_and_every_decoding_value_is_sent(server, t
     assert reply.time.endswith("Z")
     assert server.bodies == [
         {"model": "m", "messages": [{"role": "user", "content": "q"}]}
-        | {"max_tokens": 9, "temperature": 0.5, "top_p": 1.0, "seed": 3}
+        | {"max_tokens": 9, "temperature": 0.5, "top_p": 1.0, "seed": 3, "store": False}
     ]
 
 

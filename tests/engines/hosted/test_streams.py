@@ -59,6 +59,14 @@ def test_a_stream_that_breaks_off_is_no_answer(server, tmp_path, end):
     assert (reply.finish, reply.text, len(server.bodies)) == ("failed", "", 2)
 
 
+def test_a_stream_that_a_gateway_closed_before_its_model_finished_is_asked_again(server, tmp_path):
+    server.respond = lambda _: (
+        events(*WHOLE) if server.bodies[1:] else events(chunk(content="Answer: A"), DONE)
+    )
+    replies = ask(server.entry(), questions(3), tmp_path)
+    assert ({reply.text for reply in replies}, len(server.bodies)) == ({"Answer: é\u2028B"}, 4)
+
+
 def test_tool_calls_and_letters_are_put_together(server, tmp_path):
     def piece(index, arguments, **opening):
         return chunk(tool_calls=[{"index": index, **opening, "function": arguments}])

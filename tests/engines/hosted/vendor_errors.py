@@ -2,7 +2,8 @@
 
 A source is the vendor's docs or source, a server that we ran, a response quoted in the vendor's
 own tracker or forum, or a response that users have published elsewhere ("logs"). Long messages are
-shortened. "…" stands for a message where the source gives only the code.
+shortened. "…" stands for a message where the source gives only the code. An "invented" case
+stands for the vendors that are not listed.
 """
 
 from typing import Any, NamedTuple
@@ -193,6 +194,24 @@ OTHERS = [
          {"message": {"detail": [{"type": "extra_forbidden", "loc": ["body", "seed"]}]}},
          "adapt seed"),
 ]
+BLOCKS = [
+    Case("DeepSeek's tracker", 400, openai("Content Exists Risk"), "filtered"),
+    Case("Qwen's tracker", 400,
+         error("<400> InternalError.Algo.DataInspectionFailed: Input text data may contain "
+               "inappropriate content."), "filtered"),
+    *(Case("invented", 400, error(code=code), "filtered") for code in (
+        "content_policy_violation", "moderation_blocked", "ContentBlocked", "guardrail_intervened",
+        "PROHIBITED_CONTENT", "blocked", "data_inspection_failed", "SAFETY")),
+    *(Case("invented", status, error(words), "filtered") for status, words in (
+        (400, "The content was blocked."), (400, "Request blocked by the safety system"),
+        (403, "This violates our usage policies"), (422, "Rejected by guardrail 'phi'"),
+        (451, "Unsafe content detected"), (200, "Output blocked"))),
+    Case("invented", 400, {"error": "content_blocked"}, "filtered"),
+    Case("invented", 403, error("Your address is blocked", code="ip_blocked"), KEY),
+    Case("invented", 400, error("The guardrail was not found", code="guardrail_error"), "failed"),
+    Case("invented", 503, error("The content filter is down"), "retry"),
+    Case("invented", 400, error('Cannot parse "It violates the ward\'s safety rules"'), "failed"),
+]
 # fmt: on
 
 CASES = {
@@ -203,4 +222,5 @@ CASES = {
     "llama.cpp": LLAMA,
     "vLLM": VLLM,
     "behind gateways": OTHERS,
+    "any vendor's filter": BLOCKS,
 }

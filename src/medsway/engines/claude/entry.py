@@ -11,6 +11,8 @@ from medsway.engines.extras import missing_extra
 from medsway.engines.remote.entry import Url, Variable, WebEntry, check_extra_body
 from medsway.records import Ability, Identity
 
+OWN_HOST = "api.anthropic.com"
+
 _OURS = ("model", "messages", "system", "tools", "stream")
 _USUAL_KEYS = {"anthropic": "ANTHROPIC_API_KEY", "bedrock": "AWS_BEARER_TOKEN_BEDROCK"}
 _VERTEX_HOSTS = {
@@ -87,7 +89,7 @@ class ClaudeEntry(WebEntry):
         if self.platform == "vertex":
             host = _VERTEX_HOSTS.get(str(self.region), f"{self.region}-aiplatform.googleapis.com")
             return f"https://{host}/v1"
-        return "https://api.anthropic.com"
+        return f"https://{OWN_HOST}"
 
     @property
     def key_variable(self) -> str | None:

@@ -13,6 +13,9 @@ from medsway.engines.remote.refusals import Refusals
 from medsway.engines.remote.responses import Response, count, dig, listed
 from medsway.records import Message, Reply, Request, Tool, ToolCall, utc_now
 
+LONGEST_UNSTREAMED = 8192
+"""In tokens. It is the lowest limit past which the SDK refuses a call that is not streamed."""
+
 _PROMPT_TOKENS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
 _UNFINISHED = ("pause_turn", "schema_enforcement_failed")
 
@@ -42,6 +45,8 @@ def body_for(
     system = "\n\n".join(one.content for one in request.messages if one.role == "system")
     body |= {"model": entry.name, "system": system or None, "messages": _turns(request)}
     body |= _tools(request)
+    if entry.token_limit(request) > LONGEST_UNSTREAMED or "stream" in refusals:
+        body["stream"] = True
     return {name: value for name, value in body.items() if value is not None}, tuple(changes)
 
 
@@ -101,7 +106,8 @@ def read_message(response: Response, endpoint: Endpoint, changes: tuple[str, ...
     blocks, reason = listed(body, "content"), dig(body, "stop_reason")
     if not reason or reason in _UNFINISHED:
         return Fault("retry", f"the reply is unfinished (stop reason {reason})", charged=True)
-    guarded = dig(body, "amazon-bedrock-guardrailAction") == "INTERVENED"
+    # This stop reason is a classifier's. Where the model itself declines, it says so in words.
+    guarded = reason == "refusal" or dig(body, "amazon-bedrock-guardrailAction") == "INTERVENED"
     thought = _of_type(blocks, "thinking", "redacted_thinking")
     calls = [
         ToolCall(

@@ -218,7 +218,7 @@ class _Run:
         headers = {"x-request-id": dig(line, "response", "request_id") or ""}
         sent = self._negotiation.payload(request, batch.refusals)
         outcome = self._negotiation.reader.read(Response(status, body, headers), request, sent)
-        created = dig(body, "created")
+        created = dig(body, "created") or dig(body, "created_at")
         if isinstance(outcome, Reply) and isinstance(created, int) and 0 < created < 2**33:
             # The model answered up to a day before the reply was fetched.
             return replace(outcome, time=utc_text(datetime.fromtimestamp(created, UTC)))

@@ -8,7 +8,9 @@ from urllib.parse import quote
 
 import msgspec
 
+from medsway.engines.hosted import responses_api
 from medsway.engines.hosted.client import Client
+from medsway.engines.hosted.dialect import CHAT
 from medsway.engines.hosted.negotiation import Negotiation
 from medsway.engines.remote.diagnosis import Fault, diagnose
 from medsway.engines.remote.responses import Response, dig, listed, parse
@@ -33,12 +35,12 @@ class BatchApi:
         self._client = client
         self._negotiation = negotiation
         self._url = negotiation.endpoint.url
-        by_deployment = "/deployments/" in self._url("/chat/completions")
-        self.path = "/chat/completions" if by_deployment else "/v1/chat/completions"
+        route = responses_api.PATH if CHAT in negotiation.refusals else CHAT
+        self.path = route if "/deployments/" in self._url(CHAT) else f"/v1{route}"
         """What each line of a file calls."""
         # Azure's guide names the batch's endpoint without /v1 even where the lines have it.
         azure = negotiation.endpoint.provider == "azure"
-        self._endpoint = "/chat/completions" if azure else self.path
+        self._endpoint = route if azure else self.path
 
     async def upload(self, batch: Batch, content: bytes) -> None:
         file = await self._get_json(lambda: self._client.upload(self._url("/files"), content))

@@ -1,21 +1,31 @@
-"""Live calls to a server that speaks OpenAI's chat API."""
+"""Live calls to a server that speaks OpenAI's API."""
 
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
+from functools import partial
 
 from medsway.engines.base import Ledger
+from medsway.engines.hosted import responses_api
 from medsway.engines.hosted.batch import require_no_open_batch
+from medsway.engines.hosted.chunks import outline_of
 from medsway.engines.hosted.client import Client
+from medsway.engines.hosted.dialect import Payload
 from medsway.engines.hosted.negotiation import Negotiation
 from medsway.engines.remote.diagnosis import Fault
 from medsway.engines.remote.live import Attempt, LiveEngine
-from medsway.records import Reply, Request
+from medsway.engines.remote.refusals import Refusals
+from medsway.engines.remote.responses import Response
+from medsway.engines.remote.streams import Stream
+from medsway.records import NO_REPLY, Reply, Request
+
+_NO_SUCH_ROUTE = (401, 403, 404, 405, 501)
 
 
 class ChatEngine(LiveEngine):
     def __init__(self, negotiation: Negotiation) -> None:
         super().__init__(negotiation.endpoint)
         self._negotiation = negotiation
+        self._has_answered = False
 
     def answer(self, requests: Mapping[str, Request], ledger: Ledger) -> None:
         require_no_open_batch(self._negotiation, requests, ledger)
@@ -24,17 +34,34 @@ class ChatEngine(LiveEngine):
 
     @asynccontextmanager
     async def connected(self, ledger: Ledger) -> AsyncIterator[Attempt]:
+        async with Client(self._negotiation.endpoint) as client:
+            yield partial(self._attempt, client, ledger)
+
+    async def _attempt(
+        self, client: Client, ledger: Ledger, key: str, request: Request
+    ) -> Reply | Fault:
         negotiation = self._negotiation
 
-        async def attempt(key: str, request: Request) -> Reply | Fault:
-            sent = negotiation.payload(request, negotiation.refusals)
+        async def send(refusals: Refusals) -> tuple[Payload, Response, Reply | Fault]:
+            sent = negotiation.payload(request, refusals)
             response = await client.post(negotiation.endpoint.url(sent.path), sent.body)
             if response.ok:
                 await negotiation.learn_context(client)
-            outcome = negotiation.reader.read(response, request, sent)
-            if isinstance(outcome, Fault) and outcome.action == "adapt":
-                negotiation.adapt(outcome, ledger)
-            return outcome
+            return sent, response, negotiation.reader.read(response, request, sent)
 
-        async with Client(negotiation.endpoint) as client:
-            yield attempt
+        in_doubt = not self._has_answered
+        sent, response, outcome = await send(negotiation.refusals)
+        if in_doubt and (suspect := negotiation.suspect(sent, response, outcome)):
+            # The other way is kept only if it works.
+            other = await send({**sent.refusals, suspect: None})
+            if other[1].ok:
+                negotiation.adapt(Fault("adapt", response.cause, parameter=suspect), ledger)
+            if other[1].status not in _NO_SUCH_ROUTE:
+                sent, response, outcome = other
+        self._has_answered |= response.ok
+        if isinstance(outcome, Fault) and outcome.action == "adapt":
+            negotiation.adapt(outcome, ledger)
+        chunked = isinstance(response.body, Stream) and sent.path != responses_api.PATH
+        if chunked and isinstance(outcome, Reply) and outcome.finish not in NO_REPLY:
+            return self.endings.fault(key, outline_of(response.body)) or outcome
+        return outcome

@@ -2,7 +2,9 @@
 
 from typing import Any
 
-from medsway.engines.remote.responses import Stream, dig, listed
+from medsway.engines.remote.endings import Outline
+from medsway.engines.remote.responses import dig, listed
+from medsway.engines.remote.streams import Stream
 
 _TEXTS = ("reasoning_content", "reasoning", "refusal")
 
@@ -22,6 +24,12 @@ def completion_of(stream: Stream) -> dict[str, Any]:
     choice["text"] = _joined(pieces, "text")
     choice["logprobs"] = next(filter(_has_tokens, (dig(one, "logprobs") for one in pieces)), None)
     return whole | {"choices": [choice]}
+
+
+def outline_of(stream: Stream) -> Outline:
+    """A gateway may close a stream with `[DONE]` though its model never finished."""
+    finished = any(dig(event, "choices", 0, "finish_reason") for event in stream.events)
+    return Outline(after=frozenset(["finish reason"] if finished else []))
 
 
 def _latest(objects: list[Any]) -> dict[str, Any]:

@@ -6,8 +6,9 @@ import httpx2
 import msgspec
 import openai
 
-from medsway.engines.hosted.endpoint import HostedEndpoint
+from medsway.engines.hosted.endpoint import ACCOUNT_HEADERS, CUSTOM_HEADERS, HostedEndpoint
 from medsway.engines.remote.responses import LARGEST_BODY, Response
+from medsway.engines.remote.secrets import headers_in_environment
 from medsway.engines.remote.transport import http_client, received
 
 # Given with each call, because the SDK deep-copies the default of every option left out.
@@ -19,6 +20,8 @@ class Client:
 
     def __init__(self, endpoint: HostedEndpoint, largest_body: float = LARGEST_BODY) -> None:
         self._endpoint = endpoint
+        unasked = ("authorization", *ACCOUNT_HEADERS, *headers_in_environment(CUSTOM_HEADERS))
+        self._omitted: dict[str, Any] = dict.fromkeys(unasked, openai.omit)
         self._sdk = openai.AsyncOpenAI(
             api_key="set for each call",
             base_url=endpoint.entry.destination,
@@ -49,7 +52,7 @@ class Client:
         return await self._send("delete", url)
 
     async def _send(self, method: str, url: str, raw: bool = False, **parts: Any) -> Response:
-        headers = {"authorization": openai.omit, **self._endpoint.headers()}
+        headers = {**self._omitted, **self._endpoint.headers()}
         if "files" in parts:
             headers["Content-Type"] = "multipart/form-data"
         options = {**_OPTIONS, "headers": headers}

@@ -4,6 +4,7 @@ import json
 from dataclasses import dataclass, field
 from typing import Any
 
+from medsway.engines.hosted import responses_api
 from medsway.engines.hosted.entry import HostedEntry
 from medsway.engines.remote.refusals import Refusals
 from medsway.records import Message, Request
@@ -11,12 +12,17 @@ from medsway.records import Message, Request
 TOP_LOGPROBS = 20
 """The most that OpenAI, Ollama and vLLM give by default."""
 
+CHAT = "/chat/completions"
+"""Among the refusals, it means that the model is offered through the Responses API alone."""
+
 WANTED_BACK = ("thought_signature", "reasoning_content")
 """What some services insist on beside an earlier tool call. It is sent once they have said so."""
 
 _UNSIGNED = {"google": {"thought_signature": "skip_thought_signature_validator"}}
 """What Gemini takes for a tool call that it did not sign itself."""
 _OWN_SERVERS = ("llama.cpp", "vllm", "ollama")
+MAY_BE_OPENAI = ("openai", "azure", "other")
+"""The servers that may be OpenAI's, or a gateway to it."""
 _DEFAULTS: dict[str, dict[str, Any]] = {
     # These two would otherwise add sampling filters of their own or from the model's files.
     "llama.cpp": {"top_k": 0, "min_p": 0.0, "repeat_penalty": 1.0},
@@ -48,6 +54,8 @@ def payload(request: Request, entry: HostedEntry, server: str, refusals: Refusal
     body = {**_DEFAULTS.get(server, {}), **asked}
     if entry.stream or "stream" in refusals:
         body |= {"stream": True, "stream_options": {"include_usage": True}}
+    if server in MAY_BE_OPENAI and not request.raw:
+        body["store"] = False  # An account may keep every call that does not say so.
     changes = []
     if request.mode == "generate" and entry.reasoning_tokens:
         changes.append(f"token limit raised by {entry.reasoning_tokens} for reasoning")
@@ -56,11 +64,19 @@ def payload(request: Request, entry: HostedEntry, server: str, refusals: Refusal
             changes.append(f"{name} {'left out' if value is None else f'set to {value}'} by entry")
         both = isinstance(value, dict) and name not in asked and isinstance(body.get(name), dict)
         body[name] = body[name] | value if both else value
+    by_responses = CHAT in refusals and not request.raw
+    if "store" in refusals and not by_responses:
+        body.pop("store", None)
     changes += _give_way(body, refusals)
     body = {name: value for name, value in body.items() if value is not None}
-    path = "/completions" if request.raw else "/chat/completions"
-    prompt = _prompt(request, server, refusals)
-    return Payload(path, {"model": entry.name, **prompt, **body}, tuple(changes), refusals)
+    if by_responses:
+        changes += ["seed left out"] if body.get("seed") else []
+        path = responses_api.PATH
+        body = responses_api.body_of(request, body, summary="summary" not in refusals)
+    else:
+        path = "/completions" if request.raw else CHAT
+        body = _prompt(request, server, refusals) | body
+    return Payload(path, {"model": entry.name, **body}, tuple(changes), refusals)
 
 
 def _decoding(request: Request, entry: HostedEntry, server: str) -> dict[str, Any]:
@@ -89,7 +105,7 @@ def _give_way(body: dict[str, Any], refusals: Refusals) -> list[str]:
         # A plain completion takes that number in `logprobs`.
         plain = refused == "top_logprobs" and body.get("logprobs") == TOP_LOGPROBS
         name = "logprobs" if plain else refused
-        if name == "stream" or body.get(name) is None:
+        if name in ("stream", "store") or body.get(name) is None:
             continue
         if name.startswith("max_"):
             other = "max_tokens" if name != "max_tokens" else "max_completion_tokens"

@@ -1,5 +1,6 @@
 """The URLs and credentials of a server that speaks OpenAI's API."""
 
+import os
 from collections.abc import Callable
 from pathlib import Path
 from urllib.parse import quote, urlencode, urlsplit
@@ -7,9 +8,13 @@ from urllib.parse import quote, urlencode, urlsplit
 from medsway.engines.extras import missing_extra
 from medsway.engines.hosted.entry import HostedEntry
 from medsway.engines.remote.endpoint import WebEndpoint
+from medsway.engines.remote.secrets import headers_in_environment
 from medsway.errors import MedswayError
 
 AZURE_SCOPE = "https://cognitiveservices.azure.com/.default"
+ACCOUNT_HEADERS = {"openai-organization": "OPENAI_ORG_ID", "openai-project": "OPENAI_PROJECT_ID"}
+CUSTOM_HEADERS = "OPENAI_CUSTOM_HEADERS"
+"""The SDK would send what these variables hold to any address. It is for OpenAI alone."""
 _PROVIDERS = {"api.openai.com": "openai", "openrouter.ai": "openrouter", "azure.com": "azure"}
 
 
@@ -25,7 +30,8 @@ class HostedEndpoint(WebEndpoint):
         version = urlencode({"api-version": entry.api_version}) if entry.api_version else ""
         self._query = [part for part in (self.address.query, version) if part]
         self._token = _azure_tokens() if entry.auth == "azure_ad" else None
-        self._headers = self._fixed_headers()
+        ours = self._fixed_headers()
+        self._headers = self._account_headers() | ours if self.provider == "openai" else ours
 
     def url(self, path: str, **query: str) -> str:
         """The URL of a path of the OpenAI API, such as `/models`."""
@@ -48,6 +54,11 @@ class HostedEndpoint(WebEndpoint):
     def _join(self, base: str, path: str, query: dict[str, str]) -> str:
         parts = [*self._query, urlencode(query)] if query else self._query
         return f"{self._origin}{base}{path}" + (f"?{'&'.join(parts)}" if parts else "")
+
+    def _account_headers(self) -> dict[str, str]:
+        named = {name: os.environ.get(variable, "") for name, variable in ACCOUNT_HEADERS.items()}
+        headers = named | headers_in_environment(CUSTOM_HEADERS)
+        return {name: self.secrets.add(text.strip()) for name, text in headers.items() if text}
 
     def _fixed_headers(self) -> dict[str, str]:
         entry, own = self.entry, self.own_headers

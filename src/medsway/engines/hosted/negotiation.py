@@ -1,16 +1,24 @@
 """What live calls and batches share: the endpoint, and the parameters that it has refused."""
 
+import re
 from pathlib import Path
 
 from medsway.engines.base import Ledger
+from medsway.engines.hosted import responses_api
 from medsway.engines.hosted.client import Client
-from medsway.engines.hosted.dialect import Payload, payload
+from medsway.engines.hosted.dialect import CHAT, MAY_BE_OPENAI, Payload, payload
 from medsway.engines.hosted.endpoint import HostedEndpoint
 from medsway.engines.hosted.entry import HostedEntry
 from medsway.engines.hosted.parsing import ReplyParser
+from medsway.engines.remote.diagnosis import Fault
 from medsway.engines.remote.refusals import Adaptation, Refusals
-from medsway.engines.remote.responses import dig, listed
-from medsway.records import Identity, Request
+from medsway.engines.remote.responses import Response, dig, listed
+from medsway.records import Identity, Reply, Request
+
+_NO_CHAT = re.compile(
+    r"v1/responses|responses api|not a chat model|chatcompletion operation|operation is unsupported"
+    r"|/chat/completions endpoint"
+)
 
 
 class Negotiation(Adaptation):
@@ -25,6 +33,22 @@ class Negotiation(Adaptation):
     def recall(self, ledger: Ledger) -> None:
         super().recall(ledger)
         self.reader.keeps_alias = ledger.first_version() == self.entry.name
+        # A gateway may offer such a model for chat, and a live call finds that out at no cost.
+        by_name = self._server == "openai" or self.entry.batch
+        if by_name and responses_api.is_only_there(self.entry.name):
+            self.refusals = {**self.refusals, CHAT: None}
+
+    def suspect(self, sent: Payload, response: Response, outcome: Reply | Fault) -> str:
+        """What an endpoint that has not answered yet may be refusing, without saying so clearly."""
+        if sent.path != CHAT or self._server not in MAY_BE_OPENAI:
+            return ""
+        words = response.cause.lower()
+        elsewhere = response.status == 400 and _NO_CHAT.search(words) and "tool" not in words
+        if elsewhere or response.status in (404, 405):
+            return CHAT
+        unexplained = isinstance(outcome, Reply) and outcome.finish == "failed"
+        may_lack_it = self._server != "openai" and response.status in (400, 422)
+        return "store" if unexplained and may_lack_it and "store" in sent.body else ""
 
     def payload(self, request: Request, refusals: Refusals) -> Payload:
         return payload(request, self.entry, self._server, refusals)

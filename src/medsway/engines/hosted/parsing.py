@@ -8,12 +8,14 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from medsway.engines.hosted import responses_api
 from medsway.engines.hosted.chunks import completion_of
 from medsway.engines.hosted.dialect import WANTED_BACK, Payload
 from medsway.engines.hosted.endpoint import HostedEndpoint
 from medsway.engines.remote.diagnosis import Fault, diagnose, finish_of, without
 from medsway.engines.remote.endpoint import within_limit
-from medsway.engines.remote.responses import Response, Stream, count, dig, listed
+from medsway.engines.remote.responses import Response, count, dig, listed
+from medsway.engines.remote.streams import Stream
 from medsway.records import Finish, Reply, Request, ToolCall, utc_now
 
 UNKNOWN_LOGPROB = -9999.0
@@ -37,7 +39,11 @@ class ReplyParser:
 
     def read(self, response: Response, request: Request, sent: Payload) -> Reply | Fault:
         """A reply, which may say that this one call got no answer, or what to do instead."""
-        if isinstance(response.body, Stream):
+        by_responses = sent.path == responses_api.PATH
+        if by_responses and response.ok:
+            body = responses_api.as_completion(response.body)
+            response = Response(response.status, body, response.headers)
+        elif isinstance(response.body, Stream):
             response = Response(response.status, completion_of(response.body), response.headers)
         # A failure that follows the first byte comes inside a 200.
         body = response.body
@@ -46,6 +52,8 @@ class ReplyParser:
         if response.ok:
             return self._completion(response, request, sent)
         fault = diagnose(response, sent.body)
+        if fault.parameter == "store" and by_responses:
+            fault = Fault("stop", fault.cause, "Without `store: false` it would keep every call.")
         if fault.parameter in WANTED_BACK and fault.parameter in sent.refusals:
             fault = Fault("unsupported", fault.cause)
         return self._endpoint.settle(

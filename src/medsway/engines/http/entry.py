@@ -70,7 +70,9 @@ class HttpEntry(WebEntry):
         None, description="Where the reply says why it ended, such as `length` or `blocked`."
     )
     done: Expression | None = Field(
-        None, description="True for the last event of a stream. A stream without it is retried."
+        None,
+        description="True for the last event of a stream; one without it is retried. Left out, "
+        "the ending is learnt from the other streams.",
     )
     prompt_tokens: Expression | None = Field(
         None, description="Where the reply counts the tokens that were read."

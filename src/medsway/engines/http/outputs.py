@@ -9,15 +9,25 @@ from jmespath.exceptions import JMESPathError, JMESPathTypeError
 from jmespath.functions import Functions, signature
 
 from medsway.engines.http.entry import HttpEntry
+from medsway.engines.http.events import error_in, is_final, is_withdrawal, outline, replaces_text
 from medsway.engines.remote.application import OUTPUTS, Outputs
 from medsway.engines.remote.diagnosis import Fault, diagnose, finish_of
-from medsway.engines.remote.responses import Response, Stream, dig
+from medsway.engines.remote.responses import Response, parse
+from medsway.engines.remote.streams import Stream
 from medsway.errors import MedswayError
 
 ADDRESS = "`url`"
 _IN_PIECES = ("answer", "trace")
 _OF_A_GUARDRAIL = (400, 403, 422, 451)
 """The statuses whose body `finish` may read as a block."""
+_USUAL_FINISH = " || ".join(
+    (
+        *("finish_reason", "finishReason", "stop_reason", "done_reason", "delta.stop_reason"),
+        *("choices[0].finish_reason", "candidates[0].finishReason"),
+        *("incomplete_details.reason", "response.incomplete_details.reason"),
+    )
+)
+"""Where an application that passes on its model's reply says why that ended."""
 
 
 class _WithHeaders(Functions):
@@ -32,19 +42,31 @@ class _WithHeaders(Functions):
 
 
 def read_outputs(entry: HttpEntry, response: Response) -> Outputs | Fault:
+    """For a stream whose ending the entry does not describe, `outline` is among them."""
     body = response.body
-    events = body.events if isinstance(body, Stream) else [body]
+    stream = body if isinstance(body, Stream) else None
     options = jmespath.Options(custom_functions=_WithHeaders(response.headers))
+    events = [_text_or_fields(entry, one, options) for one in stream.events] if stream else [body]
 
-    def found(expression: str) -> list[Any]:
-        return [_search(expression, event, options) for event in events]
+    def found(expression: str, among: list[Any] = events) -> list[Any]:
+        expression = "data" if stream and expression == "@" else expression
+        return [_search(expression, event, options) for event in among]
 
     outputs = {
         name: _gathered(name, found(expression))
         for name in OUTPUTS
         if (expression := getattr(entry, name))
     }
-    finish = finish_of(outputs.get("finish"))
+    if not outputs.get("finish"):
+        reasons = [reason for reason in found(_USUAL_FINISH) if isinstance(reason, str)]
+        outputs["finish"] = _gathered("finish", reasons)
+    pieces = found(entry.answer)
+    last_text = max((index for index, piece in enumerate(pieces) if piece), default=0)
+    if stream and (resets := [index for index, one in enumerate(events) if replaces_text(one)]):
+        outputs["answer"] = _gathered("answer", pieces[resets[-1] :])
+        if is_withdrawal(events[resets[-1]]) and last_text <= resets[-1]:
+            outputs["finish"] = "filtered"
+    finish = finish_of(outputs["finish"])
     if response.status in _OF_A_GUARDRAIL and finish in ("filtered", "refused"):
         return outputs
     if not response.ok:
@@ -53,16 +75,42 @@ def read_outputs(entry: HttpEntry, response: Response) -> Outputs | Fault:
         return Fault("retry", page)
     if finish not in (None, "stop"):
         return outputs
-    if error := next(filter(None, map(_error, events)), None):
+    if error := error_in(events, last_text):
         return diagnose(response.failed_with(error), None, ADDRESS)
-    if body == "" or (not any(found(entry.done)) if entry.done else _broke_off(body)):
-        return Fault("retry", "the body is empty or cut short", charged=True)
+    if entry.done:
+        is_whole = any(found(entry.done))
+    elif stream and (rest := stream.unfinished) is not None:
+        # Nothing is read from an unfinished event, but one that only says "end" took no text along.
+        is_whole = is_final(rest) and not any(found(entry.answer, [rest]))
+    else:
+        is_whole = body != "" and not (stream and _ends_in_broken_json(stream))
+    if not is_whole:
+        unfinished = stream and stream.unfinished is not None
+        cause = "its last event is unfinished" if unfinished else "it is empty or has no ending"
+        return Fault("retry", f"the body is cut short: {cause}", charged=True)
     if outputs["answer"] is None:
         fields = dict.fromkeys(name for one in events if isinstance(one, dict) for name in one)
         shape = f"its fields are {', '.join(fields)}" if fields else "it is no JSON object"
         cause = f"`answer: {entry.answer}` finds nothing in the reply; {shape}"
         return Fault("retry", cause, charged=True)
+    if stream and not entry.done:
+        outputs["outline"] = outline(stream, last_text)
     return outputs
+
+
+def _text_or_fields(entry: HttpEntry, event: dict[str, Any], options: jmespath.Options) -> Any:
+    """JSON among pieces of plain text is text too, unless the entry reads a field of it."""
+    text = event.get("data")
+    if not (isinstance(text, str) and text.startswith("{")):
+        return event
+    fields = parse(text.encode(errors="replace"))
+    if not isinstance(fields, dict) or "data" in fields or not fields.keys() <= event.keys():
+        return event
+    as_text = {"event": event.get("event"), "data": text}
+    expressions = filter(None, (getattr(entry, name) for name in (*OUTPUTS, "done")))
+    if all(_search(one, event, options) == _search(one, as_text, options) for one in expressions):
+        return event
+    return {name: value for name, value in event.items() if name != "data"}
 
 
 def _search(expression: str, event: Any, options: jmespath.Options) -> Any:
@@ -90,15 +138,12 @@ def _gathered(name: str, values: list[Any]) -> Any:
     return pieces[-1] if repeated else "".join(pieces)
 
 
-def _error(event: Any) -> Any:
-    named = "error" in (dig(event, "event"), dig(event, "type"))
-    return dig(event, "error") or (event if named else None)
-
-
-def _broke_off(body: Any) -> bool:
+def _ends_in_broken_json(stream: Stream) -> bool:
     """An event that was cut in two is no longer JSON, and so was kept as text."""
-    if not isinstance(body, Stream) or body.closed:
-        return False
-    last = body.events[-1] if body.events else ""
-    text = last if isinstance(last, str) else dig(last, "data")
-    return isinstance(text, str) and text.startswith('{"')
+    last = stream.events[-1] if stream.events and not stream.closed else {}
+    text = last.get("data")
+    return (
+        isinstance(text, str)
+        and text.startswith('{"')
+        and isinstance(parse(text.encode(errors="replace")), str)
+    )

@@ -28,7 +28,7 @@ _ONE_TURN_ONLY = (
     "give it `messages`, `history` or a `session`"
 )
 _UNKNOWN_SESSION = (403, 404, 410)
-_BROKEN = re.compile(r"(?i)error|fail|abort|cancel|time[d_ ]*out")
+_BROKEN = re.compile(r"(?i)error|fail|abort|cancel|time[d_ ]*out|incomplete|deadline")
 
 
 class ApplicationEngine(LiveEngine):
@@ -37,6 +37,7 @@ class ApplicationEngine(LiveEngine):
     def __init__(self, endpoint: Endpoint, taken: Collection[str]) -> None:
         super().__init__(endpoint)
         self._taken = taken
+        self.sends_token_limit = "max_tokens" in taken
 
     @abstractmethod
     def reached(self) -> AbstractAsyncContextManager[Ask]:
@@ -80,14 +81,17 @@ class ApplicationEngine(LiveEngine):
             return self.endpoint.settle(outputs, changes=changes)
         if session is not None and outputs.get("session") in (None, ""):
             outputs = {**outputs, "session": session}
-        outcome = self._read(outputs, changes)
+        outcome = self._read(outputs, changes, limit)
+        if isinstance(outcome, Reply) and "outline" in outputs:
+            outcome = self.endings.fault(key, outputs["outline"]) or outcome
         if isinstance(outcome, Reply) and request.follows and outputs.get("session") is not None:
             ledger.remember(_note(key), json.dumps(outputs["session"]))
         return outcome
 
-    def _read(self, outputs: Outputs, changes: tuple[str, ...]) -> Reply | Fault:
+    def _read(self, outputs: Outputs, changes: tuple[str, ...], limit: int) -> Reply | Fault:
         texts = {name: _as_text(outputs.get(name)) for name in OUTPUTS}
-        finish = finish_of(texts["finish"]) or "stop"
+        at_limit = self.sends_token_limit and count(outputs.get("completion_tokens")) == limit
+        finish = finish_of(texts["finish"]) or ("length" if at_limit else "stop")
         if outputs.get("finish") and texts["finish"] is None:
             advice = "It must give a word, such as `blocked` or `length`, or else nothing."
             return Fault("stop", "`finish` is no text", advice)

@@ -1,6 +1,6 @@
 """What a failed call means for that call and for the run.
 
-Each code and phrase here has a real response behind it, in tests/engines/hosted/vendor_errors.py.
+The responses behind these codes and phrases are in tests/engines/hosted/vendor_errors.py.
 An error that matches none is retried, or fails its call, or stops the run, by its status alone.
 """
 
@@ -33,6 +33,14 @@ class Fault:
         return self.response.status if self.response else None
 
     @property
+    def busy(self) -> bool:
+        return bool(self.response and self.response.busy)
+
+    @property
+    def timed_out(self) -> bool:
+        return bool(self.response and self.response.timed_out)
+
+    @property
     def retry_after(self) -> float:
         return self.response.retry_after if self.response else 0.0
 
@@ -43,14 +51,34 @@ _QUOTA = re.compile(
     r"|reached your (specified )?(workspace )?api usage limits"
 )
 _TOO_LONG = re.compile(
-    r"context[ _](length|size)|maximum model length|string_above_max_length"
+    r"context[ _](length|size|limit|window)|maximum model length|string_above_max_length"
     r"|(prompt|input) is too long"
 )
-# A filtered call is never asked again, so no single word counts: an error may quote the prompt.
-_FILTER_CODES = ("content_filter", "invalid_prompt", "bio_policy", "cyber_policy")
-_FILTER_PHRASES = re.compile(
-    r"content management policy|your prompt was flagged|by content filtering"
+_TOKEN_LIMIT = re.compile(r"max(imum)?_?(completion_|output_?|new_)?tokens|maximum tokens")
+_TOO_HIGH = re.compile(
+    r"too (large|high|big)|at most|less than|<=|exceed|(not be|is) greater|above|maximum (allowed|"
+    r"value)|range|between|is limited"
 )
+# A filtered call is never asked again, so no single word counts: an error may quote the prompt.
+_FILTER_CODE = re.compile(
+    r"(content|prompt|input|output|message|response).?(block|filter|flag|policy|reject|safety)"
+    r"|(blocked|flagged|harmful|prohibited|unsafe).?(content|prompt|input)|policy.?violation"
+    r"|moderation|guardrail|data.?inspection|sensitive|^(safety|invalid_prompt$|(bio|cyber)_policy)"
+)
+_FILTER_PHRASES = re.compile(
+    r"content management policy|your prompt was flagged|by content filtering|content exists risk"
+)
+_FILTER_WORDS = re.compile(
+    r"content (safety |usage )?(polic|filter|moderation)"
+    r"|(inappropriate|prohibited|sensitive|unsafe|harmful|disallowed) (content|information)"
+    r"|(content|prompt|input|output|response|message) (was |is |has been )?"
+    r"(blocked|flagged|filtered)"
+    r"|(blocked|flagged|filtered|rejected|refused|violat\w+)\b[^.]{0,50}"
+    r"(safety|moderation|guardrail|(usage|use) (polic|guideline))"
+)
+"""The ways in which any vendor says so. They count only outside quotation marks."""
+_BROKEN_FILTER = re.compile(r"unavailable|time(d.)?out|not.found|does not exist|not configured")
+_QUOTATION = re.compile(r"""(?<!\w)(['"]).*?\1(?!\w)""", re.DOTALL)
 _NO_MODEL = re.compile(
     r"model_not_found|not a valid model|invalid model name|unknown_model"
     r"|model identifier is invalid"
@@ -58,6 +86,7 @@ _NO_MODEL = re.compile(
 _REFUSAL = re.compile(
     r"unsupported|not support|unrecognized request|unknown (parameter|name)|not allowed to request"
     r"|extra_forbidden|extra inputs are not permitted|is deprecated|cannot both|may only be set"
+    r"|(unknown|unexpected|unrecognized) (field|key|property)|additional properties"
 )
 _TOP_LIMIT = re.compile(r"logprobs.*?(?:less than or equal to|max allowed:) (\d+)")
 _OPENROUTER_TYPES: dict[str, Finish] = {
@@ -69,7 +98,7 @@ _OPENROUTER_TYPES: dict[str, Finish] = {
 }
 _ADAPTABLE = (
     *("max_tokens", "max_completion_tokens", "temperature", "top_p", "seed"),
-    "stream_options",
+    *("stream_options", "store"),
 )
 _ONLY_STREAMS = re.compile(
     r"only supports? stream|\bstream\w*\W+(is required|must be|only)|stream\W+true"
@@ -81,7 +110,13 @@ _WANTED_BACK = re.compile(
 )
 _ABILITY_WORDS = {
     "letters": ("logprobs",),
-    "schema": ("response_format", "json_schema", "output_config.format", "structured_outputs"),
+    "schema": (
+        "response_format",
+        "json_schema",
+        "output_config.format",
+        "structured_outputs",
+        "text.format",
+    ),
     "tools": ("tool",),
     "prefill": ("prefill", "continue_final_message"),
 }
@@ -128,17 +163,24 @@ def _diagnose(response: Response, sent: Mapping[str, Any] | None, where: str) ->
     if fault := _openrouter(error, cause, words):
         return fault
     # Not a 500: llama.cpp's "Context size has been exceeded" means that its slots filled one cache.
-    if status == 413 or (status in (400, 422) and _TOO_LONG.search(words)):
+    said = f"{dig(error, 'param')} {words}".partition("'input'")[0]  # Pydantic quotes the body.
+    too_high = _TOKEN_LIMIT.search(said) and _TOO_HIGH.search(said)
+    if status == 413 or (status in (400, 416, 422) and (too_high or _TOO_LONG.search(words))):
+        return Fault("too_long", cause)
+    if response.came_as_ok and "context_length_exceeded" in codes:
         return Fault("too_long", cause)
     if status == 429 and "request too large" in words:
         return Fault("too_long", cause)
     if "requires --" in words and "tool" in words:
         return Fault("stop", cause, without("tools"))
+    if _is_filtered(response):
+        return Fault("filtered", cause)
     if response.transient:
-        return Fault("retry", cause, charged=status == NO_RESPONSE and response.sent)
+        charged = response.came_as_ok or (status == NO_RESPONSE and response.sent)
+        return Fault("retry", cause, charged=charged and not response.busy)
+    if replace(response, headers={}).transient:
+        return Fault("failed", cause)  # The endpoint asks that it not be sent again.
     if status in (400, 403, 422):
-        if any(code in _FILTER_CODES for code in codes) or _FILTER_PHRASES.search(words):
-            return Fault("filtered", cause)
         if "output limit was reached" in words:
             return Fault("length", cause)
         if sent is not None and (fault := _refusal(cause, words, dig(error, "param"), sent)):
@@ -148,6 +190,22 @@ def _diagnose(response: Response, sent: Mapping[str, Any] | None, where: str) ->
     if status in (400, 422) and not _NO_MODEL.search(words):
         return Fault("failed", cause)
     return Fault("stop", cause, f"Check {where}.")
+
+
+def _is_filtered(response: Response) -> bool:
+    error, words = response.error, response.cause.lower()
+    paths = (["code"], ["type"], ["status"], ["innererror", "code"], ["metadata", "provider_code"])
+    codes = [str(dig(error, *path)).lower() for path in paths]
+    if isinstance(error, str) and " " not in error:
+        codes.append(error.lower())
+    if response.web_page or _BROKEN_FILTER.search(" ".join([*codes, _QUOTATION.sub("", words)])):
+        return False
+    return (response.status in (400, 403, 422, 451) or response.came_as_ok) and bool(
+        any(map(_FILTER_CODE.search, codes))
+        or (response.status != 403 and "blocked" in codes)
+        or _FILTER_PHRASES.search(words)
+        or _FILTER_WORDS.search(_QUOTATION.sub("", words))
+    )
 
 
 def _openrouter(error: Any, cause: str, words: str) -> Fault | None:
@@ -181,6 +239,9 @@ def _refusal(cause: str, words: str, param: Any, sent: Mapping[str, Any]) -> Fau
         return Fault("adapt", cause, parameter="stream")
     if wanted := _WANTED_BACK.search(words):
         return Fault("adapt", cause, parameter=wanted[1] or wanted[2])
+    asks_summary = dig(sent, "reasoning", "summary")
+    if asks_summary and "summar" in f"{words} {param}":
+        return Fault("adapt", cause, parameter="summary")
     if not _REFUSAL.search(words):
         return None
     # The parameter at fault is the one in `param`, or else the first that the message names.
@@ -192,4 +253,6 @@ def _refusal(cause: str, words: str, param: Any, sent: Mapping[str, Any]) -> Fau
             return Fault("stop", cause, without(ability))
     if parameter := next((name for name in named if name in sent), None):
         return Fault("adapt", cause, parameter=parameter)
+    if asks_summary and "reasoning" in words:
+        return Fault("adapt", cause, parameter="summary")
     return Fault("stop", cause, "The endpoint refuses a part of the request.")

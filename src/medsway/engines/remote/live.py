@@ -2,18 +2,22 @@
 
 import asyncio
 import logging
+import math
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import AbstractAsyncContextManager, suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import TypeAlias
 
 from medsway.engines.base import Ledger
 from medsway.engines.interrupts import catching_interrupts
 from medsway.engines.remote.diagnosis import Fault, diagnose
+from medsway.engines.remote.endings import Endings
 from medsway.engines.remote.endpoint import Endpoint
-from medsway.engines.remote.responses import NO_RESPONSE, Response
+from medsway.engines.remote.responses import NO_RESPONSE, timed_out
+from medsway.engines.remote.room import Room
 from medsway.engines.remote.throttle import Throttle, backoff
 from medsway.records import Message, Reply, Request
 
@@ -25,6 +29,8 @@ PROBE = Request((Message("user", "Reply with the word OK."),), max_tokens=16)
 """Tells an endpoint that is down from prompts that it cannot take."""
 RETRIES_OF_A_FIRST_PROBE = 4
 """An endpoint that has never worked, and is in no outage, is more likely set up wrongly."""
+RETRIES_PER_TIMEOUT = 4
+"""A timeout is slow and may be billed, so it uses up this many of an entry's `retries`."""
 
 Attempt: TypeAlias = Callable[[str, Request], Awaitable[Reply | Fault]]
 """Sends a request once, by its key. Any fault but `stop`, `adapt` or `retry` fails the call."""
@@ -38,25 +44,45 @@ log = logging.getLogger(__name__)
 class LiveEngine(ABC):
     """Retries, the throttle, the budget and Ctrl-C. A subclass says how one attempt is made."""
 
+    sends_token_limit = True
+    endings: Endings
+    """Of the list of requests that is being answered."""
+
     def __init__(self, endpoint: Endpoint) -> None:
         self.endpoint = endpoint
+
+    def seconds_for(self, request: Request) -> float:
+        """How long one attempt may take."""
+        return self.endpoint.entry.timeout
 
     @abstractmethod
     def connected(self, ledger: Ledger) -> AbstractAsyncContextManager[Attempt]:
         """Opens what the attempts need, such as a client, for one list of requests."""
 
     def answer(self, requests: Mapping[str, Request], ledger: Ledger) -> None:
-        async def run() -> BaseException | None:
+        async def run(waiting: Mapping[str, Request]) -> _Run:
             async with self.connected(ledger) as attempt:
-                return await _Run(self.endpoint, attempt, requests, ledger).run()
+                if self.sends_token_limit:
+                    attempt = partial(Room(self.endpoint.entry, ledger).attempt, attempt)
+                calls = _Run(self, attempt, waiting, ledger)
+                await calls.run()
+                return calls
 
-        if error := asyncio.run(run()):
-            raise error
+        self.endings = Endings(self.endpoint, ledger, requests.keys())
+        waiting = requests
+        while waiting:
+            ended = asyncio.run(run(waiting))
+            if ended.error:
+                raise ended.error
+            if ended.was_denied:
+                return
+            waiting = {key: requests[key] for key in self.endings.to_ask_again()}
+        self.endings.finish()
 
 
 def spoils_session(request: Request, fault: Fault) -> bool:
     """Whether a failed turn may have reached the history that an application keeps."""
-    turned_away = fault.status == 429 or (fault.response and not fault.response.sent)
+    turned_away = fault.busy or (fault.response and not fault.response.sent)
     return bool(request.follows and request.has_history and not turned_away)
 
 
@@ -76,6 +102,7 @@ class _Call:
     key: str
     request: Request
     failures: int = 0
+    timeouts: int = 0
     answered_before: int = 0
     """How many calls the address had answered when this one last failed."""
 
@@ -84,15 +111,18 @@ class _Run:
     """Whatever ends it, the calls in flight are awaited: they are paid for."""
 
     def __init__(
-        self, endpoint: Endpoint, attempt: Attempt, requests: Mapping[str, Request], ledger: Ledger
+        self, engine: LiveEngine, attempt: Attempt, requests: Mapping[str, Request], ledger: Ledger
     ) -> None:
-        self._endpoint, self._entry = endpoint, endpoint.entry
-        self._attempt = attempt
+        self._endpoint, self._entry = engine.endpoint, engine.endpoint.entry
+        self._attempt, self._seconds_for = attempt, engine.seconds_for
+        self._most_timeouts = math.ceil(self._entry.retries / RETRIES_PER_TIMEOUT)
         self._ledger = ledger
         self._queue = deque(_Call(key, requests[key]) for key in prefix_order(requests))
         self._throttle = Throttle(self._entry.concurrency, self._entry.destination)
         self._stopped = asyncio.Event()
-        self._error: BaseException | None = None
+        self.error: BaseException | None = None
+        self.was_denied = False
+        """Whether the ledger would admit no more calls."""
         self._workers: list[asyncio.Task[None]] = []
         self._answered = 0
         self._failing = 0
@@ -102,13 +132,12 @@ class _Run:
         self._probing = asyncio.Lock()
         self._works = ledger.recall(_WORKS) is not None
 
-    async def run(self) -> BaseException | None:
+    async def run(self) -> None:
         count = min(self._entry.concurrency * WORKERS_PER_PLACE, len(self._queue))
         asyncio.get_running_loop().call_later(FIRST_CALL_SECONDS, self._throttle.open_up)
         with catching_interrupts(self._interrupt):
             self._workers = [asyncio.create_task(self._work()) for _ in range(count)]
             await asyncio.gather(*self._workers, return_exceptions=True)
-        return self._error
 
     async def _work(self) -> None:
         call: _Call | None = None
@@ -129,7 +158,7 @@ class _Run:
                 call = None
             else:
                 await self._sleep(wait)
-        if call and self._error:
+        if call and self.error:
             self._release(call.key)
 
     def _next(self) -> _Call | None:
@@ -139,6 +168,7 @@ class _Run:
     def _admit(self, key: str, request: Request) -> bool:
         if not (admitted := self._ledger.admit(key, request)):
             self._queue.clear()
+            self.was_denied = True
         return admitted
 
     def _release(self, key: str) -> None:
@@ -150,12 +180,12 @@ class _Run:
             await asyncio.wait_for(self._stopped.wait(), seconds)
 
     async def _send(self, key: str, request: Request) -> Reply | Fault:
+        seconds = self._seconds_for(request)
         try:
-            async with asyncio.timeout(self._entry.timeout):
+            async with asyncio.timeout(seconds):
                 outcome = await self._attempt(key, request)
         except TimeoutError:
-            cause = f"no answer within `timeout`, {self._entry.timeout:g} s"
-            return diagnose(Response(NO_RESPONSE, cause), None)
+            return diagnose(timed_out(seconds), None)
         if isinstance(outcome, Fault) and outcome.action == "stop":
             raise self._endpoint.error(outcome)
         return outcome
@@ -171,17 +201,22 @@ class _Run:
         # An attempt that may be billed keeps its share of the budget, and the next needs its own.
         if outcome.charged and not self._admit(call.key, call.request):
             return None
-        if outcome.status == 429:
+        if outcome.busy:
             self._throttle.refused(started, outcome.retry_after)
         elif outcome.action == "retry" and not call.failures:
             await self._count_failing(outcome)
         wait = backoff(call.failures, outcome.retry_after)
         # While other calls get through, a rate limit is a queue and not a failure.
-        if outcome.status != 429 or call.answered_before == self._throttle.address.answered:
+        if not outcome.busy or call.answered_before == self._throttle.address.answered:
             call.failures += 1
         call.answered_before = self._throttle.address.answered
         retried = outcome.action == "retry" and not spoils_session(call.request, outcome)
-        if retried and call.failures <= self._entry.retries:
+        call.timeouts += outcome.timed_out
+        if (
+            retried
+            and call.failures <= self._entry.retries
+            and call.timeouts <= self._most_timeouts
+        ):
             return wait
         outage = retried and outcome.status in _OUTAGES
         self._deliver(call, self._endpoint.failure(outcome.cause), outage)
@@ -217,6 +252,7 @@ class _Run:
 
     async def _stays_down(self, fault: Fault, retries: int) -> bool:
         answered = self._answered
+        timeouts = 2 if fault.timed_out else 0  # The calls that hung before it count as two.
         for failures in range(retries + 1):
             if self._stopped.is_set() or self._answered > answered:
                 return False
@@ -230,6 +266,9 @@ class _Run:
                 self._release("probe")
             if outcome.action != "retry":
                 return False
+            timeouts += outcome.timed_out
+            if outcome.timed_out and timeouts > self._most_timeouts:
+                break
             if failures < retries:
                 if not failures:
                     log.warning("%s", self._endpoint.explain(fault.cause, "Trying again."))
@@ -241,16 +280,16 @@ class _Run:
         return self._endpoint.error(Fault("stop", cause, advice))
 
     def _stop(self, error: BaseException) -> None:
-        self._error = self._error or error
+        self.error = self.error or error
         self._stopped.set()
         self._throttle.resume()
 
     def _interrupt(self) -> None:
-        if isinstance(self._error, KeyboardInterrupt):
+        if isinstance(self.error, KeyboardInterrupt):
             for worker in self._workers:
                 worker.cancel()
             return
-        self._error = None
+        self.error = None
         self._stop(KeyboardInterrupt())
         count = self._throttle.in_flight
         log.warning("Waiting for the %d calls in flight. Press Ctrl-C again to drop them.", count)

@@ -14,6 +14,7 @@ Refusals: TypeAlias = Mapping[str, int | None]
 
 _NOTE = "refusals.1"
 _TOKEN_LIMITS = {"max_tokens", "max_completion_tokens"}
+_SAMPLING = ("temperature", "top_p", "seed")
 
 log = logging.getLogger(__name__)
 
@@ -36,4 +37,5 @@ class Adaptation:
             raise self.endpoint.error(Fault("stop", fault.cause, advice))
         self.refusals = {**self.refusals, name: fault.limit}
         ledger.remember(_NOTE, json.dumps(self.refusals))
-        log.warning("%s", self.endpoint.explain(fault.cause, f"Going on with {name} changed."))
+        if name in _SAMPLING:
+            log.warning("%s", self.endpoint.explain(fault.cause, f"Going on without {name}."))

@@ -9,8 +9,6 @@ from dataclasses import dataclass, field
 from email.utils import parsedate_to_datetime
 from typing import Any
 
-import httpx2
-
 NO_RESPONSE = 0
 TOO_LARGE = 1
 """This and `NO_RESPONSE` stand in the place of an HTTP status."""
@@ -18,17 +16,14 @@ LARGEST_BODY = 16_000_000
 """In bytes, once unpacked."""
 
 _WEB_PAGE = re.compile(r"(?i)\s*<(!doctype|html|head|body|title|meta|form|h1|!--)")
-_EVENT_STREAM = re.compile(rb"\s*(:.*\n\s*)*(data|event):")
-
-
-@dataclass(frozen=True, slots=True)
-class Stream:
-    """A body of server-sent events, or of one JSON value a line."""
-
-    events: list[Any]
-    """An event is its JSON object, with its name as `event`; other data is put under `data`."""
-    closed: bool
-    """Whether it ended in `[DONE]`."""
+_STATUS_OF_KIND = {
+    **dict.fromkeys(("invalid_request_error", "validationException"), 400),
+    **dict.fromkeys(("rate_limit_error", "rate_limit_exceeded", "throttlingException"), 429),
+    **{"authentication_error": 401, "billing_error": 402, "permission_error": 403},
+    **{"not_found_error": 404, "overloaded_error": 529},
+}
+_QUEUE_IS_FULL = re.compile(r"cannot accept new requests|backlog limit")
+"""vLLM's words for a 503 that only asks for patience."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,6 +34,9 @@ class Response:
     headers: Mapping[str, str] = field(default_factory=dict)
     sent: bool = True
     """False when no connection was made, so that nothing can have been charged."""
+    timed_out: bool = False
+    came_as_ok: bool = False
+    """Whether the error came inside a good response, so that its status is only inferred."""
 
     @property
     def ok(self) -> bool:
@@ -46,7 +44,14 @@ class Response:
 
     @property
     def transient(self) -> bool:
+        if not self.ok and (told := self.headers.get("x-should-retry")) in ("true", "false"):
+            return told == "true"
         return self.status in (NO_RESPONSE, 408, 409, 424, 429) or 500 <= self.status != 501
+
+    @property
+    def busy(self) -> bool:
+        """Whether the call was turned away because too many are being made."""
+        return self.status == 429 or bool(self.status == 503 and _QUEUE_IS_FULL.search(self.cause))
 
     @property
     def error(self) -> Any:
@@ -57,8 +62,9 @@ class Response:
     def failed_with(self, error: Any) -> "Response":
         """An error that came inside a good response, as if it had had a status of its own."""
         code = dig(error, "http_status") or dig(error, "code") or dig(error, "status")
-        status = code if isinstance(code, int) and 400 <= code < 600 else 502
-        return Response(status, {"error": error}, self.headers)
+        if not (isinstance(code, int) and 400 <= code < 600):
+            code = _STATUS_OF_KIND.get(str(code)) or _STATUS_OF_KIND.get(str(dig(error, "type")))
+        return Response(code or 502, {"error": error}, self.headers, came_as_ok=True)
 
     @property
     def web_page(self) -> str:
@@ -77,6 +83,8 @@ class Response:
         # OpenRouter's own message may say no more than that the provider returned an error.
         if upstream := dig(error, "metadata", "raw"):
             words = f"{words}: {upstream}"
+        if self.came_as_ok:
+            return f"HTTP 200 with an error: {words}"
         return f"HTTP {self.status}: {words}" if self.status > TOO_LARGE else str(words)
 
     @property
@@ -89,36 +97,12 @@ class Response:
         return 0.0
 
 
+def timed_out(seconds: float) -> Response:
+    return Response(NO_RESPONSE, f"no answer within `timeout`, {seconds:g} s", timed_out=True)
+
+
 def too_large() -> Response:
     return Response(TOO_LARGE, f"the body is over {LARGEST_BODY // 10**6} MB")
-
-
-def read_body(content: bytes, content_type: str) -> Any:
-    """Some servers stream under any type of content, so the body's opening counts too."""
-    if _EVENT_STREAM.match(content[:4096]) or (
-        "event-stream" in content_type and b"data:" in content
-    ):
-        return _event_stream(content)
-    body = parse(content)
-    if isinstance(body, str) and re.match(r"\{.*\}\r?\n\s*\{", body[:100_000]):
-        return Stream([parse(line) for line in content.splitlines() if line.strip()], closed=False)
-    return body
-
-
-def _event_stream(content: bytes) -> Stream:
-    headers = {"content-type": "text/event-stream"}
-    unsent = httpx2.Request("POST", "/")  # EventSource takes no response without one.
-    # The blank line ends a last event that the server left open.
-    whole = httpx2.Response(200, headers=headers, content=content + b"\n\n", request=unsent)
-    events: list[Any] = []
-    for sent in httpx2.EventSource(whole, max_event_size=None):
-        if sent.data.strip() == "[DONE]":
-            return Stream(events, closed=True)
-        # A bare number or `true` is more likely a piece of the text than JSON.
-        is_json = sent.data.lstrip().startswith(("{", '"', "[{"))
-        data = parse(sent.data.encode()) if is_json else sent.data
-        events.append({"event": sent.event, **(data if isinstance(data, dict) else {"data": data})})
-    return Stream(events, closed=False)
 
 
 def parse(content: bytes) -> Any:

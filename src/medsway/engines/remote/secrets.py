@@ -39,6 +39,12 @@ def holds_literal_secret(url: str) -> bool:
     )
 
 
+def headers_in_environment(variable: str) -> dict[str, str]:
+    """Those that an SDK would add to every call, from lines of `Name: value`."""
+    lines = (line.partition(":") for line in os.environ.get(variable, "").split("\n"))
+    return {name.strip().lower(): value.strip() for name, colon, value in lines if colon}
+
+
 def _spellings(secret: str) -> str:
     """On its way back, any sign in a secret may have been escaped or URL-encoded."""
     return "".join(

@@ -7,13 +7,8 @@ import httpx2
 from yarl import URL
 
 from medsway.engines.remote.endpoint import WebEndpoint
-from medsway.engines.remote.responses import (
-    LARGEST_BODY,
-    NO_RESPONSE,
-    Response,
-    read_body,
-    too_large,
-)
+from medsway.engines.remote.responses import LARGEST_BODY, NO_RESPONSE, Response, too_large
+from medsway.engines.remote.streams import read_body
 
 CONNECT_TIMEOUT = 20.0
 
@@ -97,4 +92,5 @@ def _no_response(error: Exception) -> Response:
     if isinstance(cause, _TooLargeError):
         return too_large()
     words = f"no answer ({str(cause) or type(cause).__name__})"
-    return Response(NO_RESPONSE, words, sent=not isinstance(cause, _UNSENT))
+    sent, silent = not isinstance(cause, _UNSENT), isinstance(cause, TimeoutError)
+    return Response(NO_RESPONSE, words, sent=sent, timed_out=silent)

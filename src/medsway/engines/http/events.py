@@ -1,0 +1,99 @@
+"""What the names in an application's events say of its reply: failed, withdrawn or ended.
+
+Each application has a protocol of its own, but they use much the same few words.
+"""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from medsway.engines.remote.endings import Outline
+from medsway.engines.remote.responses import dig
+from medsway.engines.remote.streams import Stream
+
+_NAMING = ("event", "type", "kind", "status", "state")
+_NESTING = ("response", "data")
+_DEEPEST = 3
+_FAILED = re.compile(r"(?<!no )\b(error(ed)?|fail(ed|ure)|abort(ed)?|cancell?ed|interrupted)\b")
+_TEXT = "(?:answer|content|message|output|response|text)"
+_REPLACED = re.compile(rf"^({_TEXT} )?(replace|reset|clear)( {_TEXT})?$")
+_WITHDRAWN = re.compile(
+    r"^(message|text) replace$"
+    rf"|\b(retract(ed|ion)?|withdrawn?|blocked|filtered|moderated)( {_TEXT})?$"
+)
+"""Dify's moderation sends the first two."""
+_FINAL = re.compile(
+    r"\b(end|ended|done|finish(ed)?|stop|complete|completed|final|closed?|last|eos|eof)\b"
+)
+_OPTIONAL = re.compile(r"\b(source|citation|reference|suggest|ping|heartbeat|keep ?alive)")
+"""Events that a stream has only if there is something to put in them, and so are no ending."""
+
+
+def _words(name: str) -> str:
+    """`finishReason` and `finish_reason` both give "finish reason"."""
+    return " ".join(re.findall(r"[A-Z]+(?![a-z])|[A-Za-z][a-z]*", name)).lower()
+
+
+def _names(event: Any) -> list[str]:
+    paths = [*([field] for field in _NAMING), *([field, "status"] for field in _NESTING)]
+    return [_words(name) for path in paths if isinstance(name := dig(event, *path), str)]
+
+
+def _says(event: Any, words: re.Pattern[str]) -> bool:
+    return any(map(words.search, _names(event)))
+
+
+def error_in(events: list[Any], last_text: int) -> Any:
+    """A step may fail and the reply go on, so a mere word of failure counts only at the end."""
+    for index, event in enumerate(events):
+        if error := dig(event, "error") or dig(event, "response", "error"):
+            return error
+        named = "error" in (dig(event, "event"), dig(event, "type"))
+        if named or (index >= last_text and _says(event, _FAILED)):
+            return dig(event, "data", "error") or event
+    return None
+
+
+def is_withdrawal(event: Any) -> bool:
+    return _says(event, _WITHDRAWN)
+
+
+def replaces_text(event: Any) -> bool:
+    """Whether the pieces before this event no longer count."""
+    return _says(event, _REPLACED) or is_withdrawal(event)
+
+
+def is_final(event: Any) -> bool:
+    return any(map(_FINAL.search, _marks(event)))
+
+
+def outline(stream: Stream, last_text: int) -> Outline:
+    """`last_text` is the index of the last event with a piece of the answer."""
+    events = [*stream.events, stream.unfinished or {}]
+    before = {mark for event in events[:last_text] for mark in _marks(event)}
+    after = set(filter(_FINAL.search, _marks(events[last_text])))
+    for event in events[last_text + 1 :]:
+        marks = set(_marks(event))
+        optional = any(map(_OPTIONAL.search, marks))
+        after.update(filter(_FINAL.search, marks) if optional else marks)
+    if stream.closed:
+        after.add("[done]")
+    return Outline(frozenset(before), frozenset(after), frozenset(filter(_FINAL.search, after)))
+
+
+def _marks(value: Any, path: str = "", depth: int = 0) -> Iterator[str]:
+    """The fields that hold something, and what the naming ones hold."""
+    if isinstance(value, list):
+        for item in value[:1]:
+            yield from _marks(item, path, depth)
+    elif isinstance(value, dict) and depth < _DEEPEST:
+        for field, inner in value.items():
+            if not inner or not re.fullmatch(r"[A-Za-z_.-]+", field):
+                continue
+            if field in _NAMING and isinstance(inner, str):
+                # The stream's own name for an unnamed event tells nothing.
+                if (field, inner) != ("event", "message") and " " not in inner:
+                    yield f"{path}{field}: {_words(inner)}"
+            else:
+                yield path + _words(field)
+                yield from _marks(inner, f"{path}{_words(field)}.", depth + 1)
