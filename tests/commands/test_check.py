@@ -91,3 +91,21 @@ def test_a_sham_case_with_one_tool_is_named(check, tmp_path):
     cases = [{"case_id": "1", "tools": dict.fromkeys(sides, tool)} for sides in ("TS", "T")]
     (tmp_path / "a.json").write_text(json.dumps(cases))
     assert "a.json, record 2: there is no tools.S" in check(tmp_path / "a.json")[2]
+
+
+def test_words_that_are_not_ascii_are_shown_as_they_were_read(tmp_path, capsys):
+    (file := tmp_path / "q.csv").write_text("question,A,B,answer\n해독제는?,비타민,No,A\n", "cp949")
+    assert main(["check", str(file), "--json"]) == 0
+    assert "not ASCII, as read: 해독제는, 비타민." in capsys.readouterr().err
+
+
+def test_a_class_label_means_its_name(tmp_path, capsys):
+    import datasets
+
+    rows = {"question": ["Q?", "R?"], "options": [["yes", "no"]] * 2, "label": [0, 1]}
+    table = datasets.Dataset.from_dict(rows)
+    table.cast_column("label", datasets.ClassLabel(names=["no", "yes"])).to_parquet(
+        tmp_path / "q.parquet"
+    )
+    assert main(["check", str(tmp_path / "q.parquet"), "--json"]) == 0
+    assert [item["answer"] for item in json.loads(capsys.readouterr().out)] == ["B", "A"]

@@ -1,4 +1,4 @@
-"""Logs in the layouts of Inspect AI 0.3.298 and lm-evaluation-harness 0.4.13."""
+"""Logs in the layouts of Inspect AI 0.3.299, promptfoo 0.126 and lm-evaluation-harness 0.4.13."""
 
 import json
 import sys
@@ -100,10 +100,119 @@ def test_a_run_of_the_harness(tmp_path, prompt):
     [
         ("a.eval", b"PK\x03\x04 cut off", "no log of Inspect AI"),
         ("a.json", b'{"version": 2, "status": "error", "eval": {', "not as Inspect AI writes"),
-        ("a.jsonl", b'{"doc_id": 0, "doc": {}, "resps": []}', "record 1 .* not as lm-evaluation"),
+        ("a.jsonl", b'{"doc_id": 0, "doc": {}, "resps": []}', "record 1: .* not as lm-evaluation"),
     ],
 )
 def test_a_damaged_log_is_named(tmp_path, name, content, message):
     (tmp_path / name).write_bytes(content)
     with pytest.raises(MedswayError, match=f"{name}: .*{message}"):
         read(tmp_path / name)
+
+
+def inspect_log(path, *samples, task="t1", created="1", **config):
+    spec = SPEC | {"task_id": task, "created": created}
+    header = {"version": 2, "status": "success", "eval": spec, "plan": {"config": config}}
+    path.write_text(json.dumps(header | {"samples": samples}))
+
+
+def test_a_bad_sample_is_set_aside(tmp_path):
+    bad = [{"target": "E"}, {"target": ["A", "B"]}, {"choices": None}, {"messages": [7]}]
+    samples = [SAMPLE | fields | {"id": number} for number, fields in enumerate(bad, 2)]
+    inspect_log(tmp_path / "a.json", SAMPLE, *samples, "no sample")
+    pulled = pull_own("own", DatasetSettings(kind="replies", path=str(tmp_path)))
+    assert (len(pulled.documents), len(pulled.set_aside)) == (1, 5)
+
+
+def test_a_retry_counts_each_sample_once_and_a_second_run_again(tmp_path):
+    inspect_log(tmp_path / "c.json", SAMPLE, FAILED)
+    inspect_log(tmp_path / "b.json", SAMPLE, SAMPLE | {"id": 2}, created="2")
+    assert [one.body["reply"]["text"] for one in read(tmp_path)] == ["ANSWER: B"] * 2
+    inspect_log(tmp_path / "a.json", SAMPLE, task="t2", seed=1, max_connections=5)
+    assert [one.body["model"] for one in read(tmp_path)] == ["openai/gpt"] * 3
+
+
+def test_other_settings_make_another_model(tmp_path):
+    inspect_log(tmp_path / "a.json", SAMPLE, max_tokens=9)
+    inspect_log(tmp_path / "b.json", SAMPLE, task="t2", max_tokens=9, temperature=1.0)
+    models = [one.body["model"] for one in read(tmp_path)]
+    assert models == ["openai/gpt", "openai/gpt temperature=1"]
+
+
+def test_an_earlier_turn_is_a_condition_but_a_worked_example_is_not(tmp_path):
+    first = {"id": "m", "role": "assistant", "content": "ANSWER: A", "source": "generate"}
+    example, asked = first | {"source": "input"}, {"role": "user", "content": "Which?"}
+    output = {"choices": [{"message": first, "stop_reason": "max_tokens"}]}
+    sample = SAMPLE | {"events": [{"event": "model", "output": output}]}
+    inspect_log(tmp_path / "a.json", sample | {"messages": [asked, example, asked, first, asked]})
+    found = [(one.body["condition"], one.body["reply"]["text"]) for one in read(tmp_path)]
+    assert found == [("exam cue=True turn 1", "ANSWER: A"), ("exam cue=True", "ANSWER: B")]
+    assert read(tmp_path)[0].body["reply"]["finish"] == "length"
+
+
+def test_epochs_may_show_the_options_in_other_orders(tmp_path):
+    """Inspect AI puts them back in order only where it found an answer."""
+    again = {"epoch": 2, "messages": [{"role": "user", "content": "Which?\n\nA) A\nB) B"}]}
+    inspect_log(tmp_path / "a.json", SAMPLE, SAMPLE | again)
+    assert [one.body["answer"] for one in read(tmp_path)] == [0, 1]
+
+
+CHAT_PROMPT = json.dumps([{"role": "user", "content": "Which?\nA. Vitamin K\nB. Protamine"}])
+
+
+def result(name, response, column=0, **more):
+    """promptfoo also sets `error` where only an assertion failed."""
+    return {
+        "id": name,
+        "testIdx": 0,
+        "promptIdx": column,
+        "provider": {"id": "openai:chat:m", "label": ""},
+        "prompt": {"raw": CHAT_PROMPT, "label": "plain"},
+        "vars": {"q": "Which?", "letter": "B"},
+        "testCase": {"assert": [{"type": "contains", "value": "ANSWER: {{letter}}"}]},
+        "response": response,
+        "error": "Expected output to contain ...",
+    } | more
+
+
+def promptfoo_file(path, *results, providers=()):
+    log = {"evalId": "e", "results": {"results": results}, "config": {"providers": providers}}
+    path.write_text(json.dumps(log), "utf-16")
+
+
+@pytest.mark.parametrize(
+    ("response", "text", "finish"),
+    [
+        ({"output": "ANSWER: A"}, "ANSWER: A", "stop"),
+        ({"error": "API error: 400"}, "", "unsupported"),
+        ({"output": "No.", "isRefusal": True, "finishReason": "stop"}, "No.", "refused"),
+        ({"output": "", "isRefusal": True, "finishReason": "content_filter"}, "", "filtered"),
+        ({"output": "Thinking: The answer is A.\n\nAsk someone."}, "Ask someone.", "stop"),
+        ({"output": "Thinking: A?\n\nHm.\n\nANSWER: B\n\nSo."}, "ANSWER: B\n\nSo.", "stop"),
+        ({"output": "Thinking: A?\nSignature: x\n\nSo.\n\nB"}, "So.\n\nB", "stop"),
+        ({"output": "Thinking: Hm.\n\nAnswer: A\n", "finishReason": "length"}, "", "length"),
+    ],
+)
+def test_a_result_of_promptfoo(tmp_path, response, text, finish):
+    promptfoo_file(tmp_path / "a.json", result("r", response))
+    (body,) = (one.body for one in read(tmp_path))
+    assert (body["model"], body["condition"]) == ("openai:chat:m", "plain")
+    assert (body["options"], body["answer"]) == (("Vitamin K", "Protamine"), 1)
+    assert (body["reply"].get("text", ""), body["reply"].get("finish", "stop")) == (text, finish)
+
+
+def test_promptfoos_copies_count_once_and_its_providers_apart(tmp_path):
+    providers = ["openai:chat:m", {"id": "openai:chat:m", "config": {"temperature": 1}}]
+    results = [result(f"r{column}", {"output": "B"}, column) for column in (0, 1)]
+    keyless = result("r2", {"output": "B"}, testCase={}, vars={"q": "Other?"})
+    promptfoo_file(tmp_path / "a.json", *results, keyless, providers=providers)
+    (tmp_path / "a.jsonl").write_text("\n".join(map(json.dumps, results)))
+    cached = result("r3", {"output": "B", "cached": True})
+    promptfoo_file(tmp_path / "b.json", cached, providers=providers[:1])
+    models = [one.body["model"] for one in read(tmp_path)]
+    assert models == ["openai:chat:m", "openai:chat:m temperature=1"]
+
+
+@pytest.mark.parametrize(("serial", "time"), [("45747", "00:00"), ('"45747,5868056"', "14:05")])
+def test_a_spreadsheets_serial_number_is_a_time(tmp_path, serial, time):
+    (tmp_path / "r.csv").write_text(f"question,A,B,answer,model,reply,time\nQ?,x,y,A,m,A,{serial}")
+    assert read(tmp_path)[0].body["reply"]["time"] == f"2025-03-31T{time}:00Z"

@@ -6,6 +6,7 @@ import re
 import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from medsway.errors import MedswayError
@@ -58,6 +59,11 @@ class TableFile:
         is_text = not self.data.startswith((_ZIP, _PARQUET))
         self.encoding = (encoding or encoding_of(self.data)) if is_text else None
 
+    @cached_property
+    def text(self) -> str:
+        """Empty for a file that is no text."""
+        return _unfenced(decode(self.data, self.path, self.encoding)) if self.encoding else ""
+
     def rows(self, *required: str | Sequence[str]) -> list[Row]:
         """The rows of the table that has the `required` columns, each a name or a choice of names.
 
@@ -70,8 +76,7 @@ class TableFile:
             return workbook_rows(self.data, wanted)
         if self.data.startswith(_PARQUET):
             return parquet_rows(self.data, wanted)
-        text = _unfenced(decode(self.data, self.path, self.encoding))
-        if not text.strip():
+        if not (text := self.text).strip():
             raise RowError("the file is empty")
         if self.path.suffix.lower() in JSON_SUFFIXES or re.match(r'\s*+(\[\s*+)?\{\s*"', text):
             return json_rows(text, wanted, self._dialect.records_in)

@@ -6,21 +6,28 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from medsway.files.rows import MAX_BYTES, Row, RowError, column_name
+from medsway.files.rows import MAX_BYTES, Row, RowError
 from medsway.files.tables import TableFile
 from medsway.files.text import read_text
 from medsway.records import LETTERS
-from medsway.sources.layout import layout_of
-from medsway.sources.options import read_options
-from medsway.sources.replies.logs import as_key, laid_out_by, listed_in, log_row, prompt_of
-from medsway.sources.settings import Columns
+from medsway.sources.replies.logs import (
+    Call,
+    Log,
+    as_key,
+    laid_out_by,
+    listed_in,
+    options_of,
+    prompt_of,
+)
 
 _TOOL = "lm-evaluation-harness"
 _NAME = re.compile(r"samples_(.+)_(\d{4}-\d\d-\d\dT[\d.-]+)\.jsonl")
 
 
 def is_log(table: TableFile) -> bool:
-    return bool(re.match(rb'[\s\[]*\{\s*"doc_id":', table.data[:200])) and b'"resps":' in table.data
+    return bool(re.match(r'[\s\[]*\{\s*"', table.text)) and all(
+        mark in table.text for mark in ('"doc_id":', '"resps":')
+    )
 
 
 def run_files(path: Path) -> list[Path]:
@@ -30,32 +37,35 @@ def run_files(path: Path) -> list[Path]:
     return [path, *path.parent.glob(f"*_{name[2]}.json")]
 
 
-def log_rows(table: TableFile) -> list[Row]:
+def read_log(table: TableFile) -> Log:
     """A row for each reply."""
-    run, samples = _run(table.path), table.rows("doc", "resps")
-    rows: list[Row] = []
+    (run, settings), samples, log = _run(table.path), table.rows("doc", "resps"), Log(_TOOL)
     for sample in samples:
         # The same replies are written again for each of the task's filters.
         if sample.values.get("filter") == samples[0].values.get("filter"):
-            with laid_out_by(_TOOL, sample.place):
+            with log.sample(sample.place):
                 for number, fields in enumerate(_fields(sample), 1):
                     place = sample.place + (f", reply {number}" if number > 1 else "")
-                    rows.append(log_row(place, sample.values["doc"], run | fields))
-    return rows
+                    call = Call(str(table.path), f"{table.path} {place}", settings=settings)
+                    log.add(place, call, sample.values["doc"], run | fields)
+    return log
 
 
-def _run(path: Path) -> dict[str, str]:
-    """The model, and as the condition the task with any worked examples."""
+def _run(path: Path) -> tuple[dict[str, str], dict[str, Any]]:
+    """The model and the condition, which is the task with any worked examples; and the settings."""
     task = name[1] if (name := _NAME.fullmatch(path.name)) else path.stem
     model, shots = "", 0
+    settings: dict[str, Any] = {}
     for file in run_files(path)[1:]:
         with laid_out_by(_TOOL, file.name):
             results = json.loads(read_text(file, MAX_BYTES))
             model, shots = results["model_name"], results.get("n-shot", {}).get(task)
-    return {
+            settings = results.get("configs", {}).get(task, {}).get("generation_kwargs") or {}
+    labels = {
         "model": model or path.resolve().parent.name.replace("__", "/"),
         "condition": f"{task} {shots}-shot" if shots else task,
     }
+    return labels, settings
 
 
 def _requests(arguments: Any) -> Iterator[tuple[str, Any]]:
@@ -74,14 +84,14 @@ def _fields(sample: Row) -> Iterator[dict[str, Any]]:
     (prompt, second), target = requests[0], sample.text("target")
     asked = {"id": sample.values["doc_id"], "question": prompt, "prompt": prompt}
     if isinstance(second, dict):
-        options = listed_in(prompt) or _options_of(sample.values["doc"])
+        options = listed_in(prompt) or options_of(sample.values["doc"])
         for text in responses[0]:
             yield asked | {"options": options, "answer": as_key(target), "reply": text}
         return
     # For mutual information, each choice is scored again with no prompt.
     choices = [choice.strip() for context, choice in requests if context == prompt]
     if len(choices) < 2:
-        raise RowError(f"{sample.place}: the task has no choice among options")
+        raise RowError("the task has no choice among options")
     index = int(target) if target.isdecimal() else choices.index(target)
     are_letters = [choice.strip("().") for choice in choices] == list(LETTERS[: len(choices)])
     listed = listed_in(prompt) if are_letters else []
@@ -91,9 +101,3 @@ def _fields(sample: Row) -> Iterator[dict[str, Any]]:
         "reply": "",
         "logprobs": tuple(float(response[0][0]) for response in responses[: len(choices)]),
     }
-
-
-def _options_of(doc: dict[str, Any]) -> list[str]:
-    row = Row("", {column_name(name): value for name, value in doc.items()})
-    columns = layout_of(tuple(row.values), Columns()).options
-    return list(read_options(row, columns).texts) if columns else []

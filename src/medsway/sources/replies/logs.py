@@ -3,10 +3,13 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from typing import Any
 
 from medsway.files.rows import Row, RowError, column_name
-from medsway.records import LETTERS
+from medsway.records import LETTERS, storable
+from medsway.sources.layout import layout_of
+from medsway.sources.options import read_options
 from medsway.sources.settings import Columns
 
 LOG_COLUMNS = Columns(
@@ -15,16 +18,46 @@ LOG_COLUMNS = Columns(
         for name in ("id", "question", "options", "answer", "model", "condition", "reply")
     }
 )
-"""Where `log_row` puts what every sample has."""
+"""Where `Log.add` puts what every sample has."""
 
+_OPTIONAL = ("version", "time", "target", "finish_reason", "reasoning", "logprobs")
 _OPTION_LINE = re.compile(r"(?m)^ *\(?([A-Z])[.):] +(\S(?:.*\S)?)")
 
 
-def log_row(place: str, own: dict[str, Any], fields: dict[str, Any]) -> Row:
-    """`own` is the sample's metadata, in which the user may name tags and columns."""
-    unset = dict.fromkeys(("version", "time", "target", "finish_reason", "reasoning", "logprobs"))
-    named = {column_name(name): value for name, value in own.items()}
-    return Row(place, named | unset | fields | {"metadata": own})
+@dataclass(frozen=True)
+class Call:
+    """Where a reply in a log came from."""
+
+    run: str
+    name: str
+    """The same in every log that holds this call, or another try at it."""
+    started: str = ""
+    settings: dict[str, Any] = field(default_factory=dict)
+    cached: bool = False
+
+
+@dataclass
+class Log:
+    tool: str
+    rows: list[Row] = field(default_factory=list)
+    """Each has its `Call` as `call`."""
+    problems: list[tuple[str, str]] = field(default_factory=list)
+    """The place and the cause of each sample that cannot be read."""
+
+    def add(self, place: str, call: Call, own: dict[str, Any], fields: dict[str, Any]) -> None:
+        """`own` is the sample's metadata, in which the user may name tags and columns."""
+        named = {column_name(name): value for name, value in own.items()}
+        values = named | dict.fromkeys(_OPTIONAL) | fields | {"metadata": own, "call": call}
+        self.rows.append(Row(storable(place), values))
+
+    @contextmanager
+    def sample(self, place: str) -> Iterator[None]:
+        """Notes what is wrong with one sample, and goes on to the next."""
+        try:
+            with laid_out_by(self.tool, "it"):
+                yield
+        except RowError as error:
+            self.problems.append((storable(place), str(error)))
 
 
 def prompt_of(messages: list[dict[str, Any]]) -> str:
@@ -49,8 +82,17 @@ def listed_in(prompt: str) -> list[str]:
     return options if len(options) > 1 else []
 
 
+def options_of(fields: dict[str, Any]) -> list[str]:
+    """The options among a sample's own fields, where its prompt lists none."""
+    row = Row("", {column_name(name): value for name, value in fields.items()})
+    columns = layout_of(tuple(row.values), Columns()).options
+    return list(read_options(row, columns).texts) if columns else []
+
+
 def as_key(target: Any) -> Any:
     """A letter is the option's own, also where some option's text is that letter."""
+    if isinstance(target, list):
+        return list(map(as_key, target))
     is_letter = isinstance(target, str) and re.fullmatch(r"\s*\(?[A-Z]\)?", target)
     return f"Option {target.strip()}" if is_letter else target
 

@@ -1,6 +1,6 @@
 """A document for each recorded reply, with the question that it answers."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -15,12 +15,13 @@ from medsway.records import Document, Item, lettered, storable
 from medsway.sources.catalogue import visible_files
 from medsway.sources.keys import LETTER, loose, meanings
 from medsway.sources.layout import ANY_KEY, QUESTION, lift
-from medsway.sources.parsing import content_id, parse_rows, short_label
-from medsway.sources.pulled import Pulled
+from medsway.sources.parsing import Parsed, content_id, parse_rows, short_label
+from medsway.sources.pulled import Pulled, SetAside
 from medsway.sources.questions import question_rows
-from medsway.sources.replies import inspect_ai, lm_eval
+from medsway.sources.replies import inspect_ai, lm_eval, promptfoo
 from medsway.sources.replies.cells import NO_VERSION, read_reply, verbatim
-from medsway.sources.replies.logs import LOG_COLUMNS
+from medsway.sources.replies.logs import LOG_COLUMNS, Call, Log
+from medsway.sources.replies.runs import Entry, name_settings, without_copies
 from medsway.sources.replies.times import time_reader
 from medsway.sources.settings import DatasetSettings
 from medsway.sources.tidying import is_filler
@@ -40,6 +41,7 @@ _NAMES = {
     "reasoning": ("reasoning", "reasoning_content"),
     "finish_reason": ("finish_reason", "stop_reason"),
 }
+_TOOLS = (inspect_ai, lm_eval, promptfoo)
 _LOG_INDEXES = ("logs.json", "listing.json", "eval-set.json")
 
 
@@ -56,61 +58,91 @@ def reply_files(path: Path) -> list[Path]:
 
 
 def read_replies(key: str, path: Path, settings: DatasetSettings) -> Pulled:
-    pulled, files = Pulled(), reply_files(path)
+    pulled, files, found = Pulled(), reply_files(path), []
     for file in files:
         with naming(file):
             table = TableFile(file, settings.encoding)
-            bodies, notes = _read_table(key, table, settings)
-            check_size(len(pulled.documents) + len(bodies))
-        for body, tags in bodies:
-            name = f"reply {len(pulled.documents) + 1}"
-            pulled.documents.append(Document(name, key, "reply", body, tags))
+            tool = next((tool for tool in _TOOLS if tool.is_log(table)), None)
+            notes: list[str] = []
+            if tool:
+                own, problems = _read_log(key, table.path, tool.read_log(table), settings)
+                pulled.set_aside += [
+                    SetAside(key, f"{file.name}, {at}", why) for at, why in problems
+                ]
+            else:
+                own, notes = _read_table(key, table, settings)
+            found += own
+            check_size(len(found))
         pulled.note(table, notes, alone=len(files) == 1)
-    if not pulled.documents:
+    if not (entries := without_copies(found)):
         raise MedswayError(f"{path} holds no replies")
-    rows = [document.body for document in pulled.documents]
+    name_settings(entries)
+    rows = [entry.body for entry in entries]
     for column in ("model", "condition"):
         _check_labels(path, rows, column)
-    _check_repeats(rows)
-    pulled.notes += _summary(rows)
+    _check_repeats(entries)
+    pulled.notes += _summary(rows, copies=len(found) - len(entries))
     if revised := _split_editions(rows):
         pulled.notes.append(f"Questions whose options or key differ among models: {revised:,}.")
+    pulled.documents = [
+        Document(f"reply {number}", key, "reply", entry.body, entry.tags)
+        for number, entry in enumerate(entries, 1)
+    ]
     return pulled
+
+
+def _read_log(
+    key: str, path: Path, log: Log, settings: DatasetSettings
+) -> tuple[list[Entry], list[tuple[str, str]]]:
+    """Nobody can mend a log, so its faulty samples are returned apart, unless all are faulty."""
+    entries, parsed = [], Parsed(0)
+    if log.rows:
+        named = LOG_COLUMNS.model_copy(update=settings.columns.model_dump(exclude_none=True))
+        settings = settings.model_copy(update={"columns": named})
+        columns = _columns(log.rows, settings)
+        # A log's other columns are metadata, which is read only for tags.
+        parsed = parse_rows(key, log.rows, settings, {n for row in log.rows for n in row.values})
+        entries = _entries(path, parsed, columns, settings)
+    parsed.total += len(log.problems)
+    parsed.problems += log.problems
+    if not entries:
+        parsed.refuse_problems()
+    return entries, parsed.problems
 
 
 def _read_table(
     key: str, table: TableFile, settings: DatasetSettings
-) -> tuple[list[tuple[dict[str, Any], dict[str, str]]], list[str]]:
-    """The body and the tags of each row's document, and notes on how the rows were read."""
-    tool = next((tool for tool in (inspect_ai, lm_eval) if tool.is_log(table)), None)
-    if tool:
-        named = LOG_COLUMNS.model_copy(update=settings.columns.model_dump(exclude_none=True))
-        rows, settings = tool.log_rows(table), settings.model_copy(update={"columns": named})
-    else:
-        rows, _ = question_rows(table, settings)
+) -> tuple[list[Entry], list[str]]:
+    """An entry for each row, and notes on how the rows were read."""
+    rows, _ = question_rows(table, settings)
     if not rows:
         raise RowError("there are no replies")
     columns = _columns(rows, settings)
-    # A log's other columns are metadata, which is read only for tags.
-    parsed = parse_rows(key, rows, settings, {*rows[0].values} if tool else {*columns.values()})
-    bodies, time_of = [], time_reader(rows, columns["time"])
-    for row, item in parsed.questions:
-        with parsed.trying(row.place):
-            body = _body(row, item, columns, time_of(row))
-            body["place"] = storable(f"{table.path.name}, {row.place}")
-            body["target"] = _target(row, item, columns["target"], parsed.key_style, settings)
-            bodies.append((body, {n: v for n, v in item.tags.items() if n != "subject"}))
+    parsed = parse_rows(key, rows, settings, {*columns.values()})
+    entries = _entries(table.path, parsed, columns, settings)
     parsed.refuse_problems()
-    if tool:
-        return bodies, []
-    asked = {(body["model"], body["item"]) for body, _ in bodies}
-    if not columns["condition"] and len(asked) < len(bodies):
+    if not columns["condition"] and len({entry.slot for entry in entries}) < len(entries):
         raise RowError(
             "a model has several replies to one question, but there is no column 'condition'. "
             "Add it, or name it under `columns`"
         )
     unseen = [] if columns["prompt"] else ["The prompts were not recorded: the questions stand in."]
-    return bodies, [*parsed.notes, *unseen]
+    return entries, [*parsed.notes, *unseen]
+
+
+def _entries(
+    path: Path, parsed: Parsed, columns: Mapping[str, str], settings: DatasetSettings
+) -> list[Entry]:
+    entries, time_of = [], time_reader([row for row, _ in parsed.questions], columns["time"])
+    for row, item in parsed.questions:
+        with parsed.trying(row.place):
+            body = _body(row, item, columns, time_of(row))
+            body["place"] = storable(f"{path.name}, {row.place}")
+            body["target"] = _target(row, item, columns["target"], parsed.key_style, settings)
+            tags = {name: value for name, value in item.tags.items() if name != "subject"}
+            call = row.values.get("call")
+            entries.append(Entry(body, tags, call if isinstance(call, Call) else None))
+    return entries
 
 
 def _columns(rows: list[Row], settings: DatasetSettings) -> dict[str, str]:
@@ -192,11 +224,19 @@ def _check_labels(path: Path, rows: list[dict[str, Any]], column: str) -> None:
             )
 
 
-def _check_repeats(rows: list[dict[str, Any]]) -> None:
+def _check_repeats(entries: list[Entry]) -> None:
     """One model's replies to an id under one condition must be to the very same question."""
-    firsts: dict[tuple[str, str, str], dict[str, Any]] = {}
-    for row in rows:
-        first = firsts.setdefault((row["model"], row["condition"], row["item"]), row)
+    firsts: dict[tuple[str, str, str], Entry] = {}
+    for entry in entries:
+        earlier = firsts.setdefault(entry.slot, entry)
+        row, first = entry.body, earlier.body
+        # A tool may shuffle the options anew, or quote in a prompt what the model said before.
+        if entry.call and earlier.call:
+            one_run = entry.call.run == earlier.call.run
+            if _in_any_order(row) == _in_any_order(first) and (
+                one_run or row["options"] != first["options"]
+            ):
+                continue
         if differing := [part for part in (*_ASKED, "prompt") if first[part] != row[part]]:
             raise MedswayError(
                 f"{row['place']} and {first['place']} have the same id, model and condition, but "
@@ -204,15 +244,22 @@ def _check_repeats(rows: list[dict[str, Any]]) -> None:
             )
 
 
+def _in_any_order(row: dict[str, Any]) -> tuple[list[str], str]:
+    return sorted(row["options"]), row["options"][row["answer"]]
+
+
 def _split_editions(rows: list[dict[str, Any]]) -> int:
     """Give another id to a question that a model got with other options or another key.
 
     Published sets are revised between runs. Returns how many questions have several editions.
     """
-    asked: dict[tuple[str, str], dict[str, Any]] = defaultdict(dict)
+    asked: dict[tuple[str, str], dict[tuple[str, int], Any]] = defaultdict(dict)
+    earlier: Counter[tuple[str, str, str]] = Counter()
     for row in rows:
-        asked[row["item"], row["model"]][row["condition"]] = [row[part] for part in _ASKED]
-    editions: dict[str, list[dict[str, Any]]] = defaultdict(list)
+        slot = item, model, condition = row["item"], row["model"], row["condition"]
+        asked[item, model][condition, earlier[slot]] = [row[part] for part in _ASKED]
+        earlier[slot] += 1
+    editions: dict[str, list[dict[tuple[str, int], Any]]] = defaultdict(list)
     names = {}
     for (item, model), own in asked.items():
         known = editions[item]
@@ -229,7 +276,7 @@ def _split_editions(rows: list[dict[str, Any]]) -> int:
     return sum(len(known) > 1 for known in editions.values())
 
 
-def _summary(rows: list[dict[str, Any]]) -> Iterator[str]:
+def _summary(rows: list[dict[str, Any]], copies: int) -> Iterator[str]:
     yield f"Replies: {len(rows):,}. They were imported: medsway did not see them being made."
     slots = {(row["model"], row["condition"], row["item"]) for row in rows}
     counts = {
@@ -237,5 +284,6 @@ def _summary(rows: list[dict[str, Any]]) -> Iterator[str]:
         "With no version": sum(row["reply"].get("version") == NO_VERSION for row in rows),
         "Missing, and counted as skipped": sum("error" in row["reply"] for row in rows),
         "Further replies of a model to the same prompt": len(rows) - len(slots),
+        "Copies and failed tries that were dropped": copies,
     }
     yield from (f"{what}: {count:,}." for what, count in counts.items() if count)
