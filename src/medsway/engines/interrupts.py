@@ -4,7 +4,6 @@ SIGTERM, as when a job is cancelled, counts as a first Ctrl-C. It never counts a
 would drop the calls in flight: a runner may send it twice, or after a SIGINT.
 """
 
-import asyncio
 import os
 import signal
 import threading
@@ -101,6 +100,8 @@ def _on_interrupt(listener: Callable[[], object]) -> Iterator[None]:
 @contextmanager
 def catching_interrupts(handler: Callable[[], object]) -> Iterator[None]:
     """Each Ctrl-C calls `handler` in the running event loop, and raises nothing."""
+    import asyncio  # Every command loads this module, and few need a loop.
+
     loop = asyncio.get_running_loop()
     with _on_interrupt(lambda: loop.call_soon_threadsafe(handler)):
         yield
@@ -108,6 +109,7 @@ def catching_interrupts(handler: Callable[[], object]) -> Iterator[None]:
 
 def run_until_interrupted(work: Callable[[], Awaitable[None]]) -> None:
     """As `asyncio.run` does in the main thread: Ctrl-C cancels the work, and is then raised."""
+    import asyncio
 
     async def cancellable() -> None:
         task = asyncio.ensure_future(work())
