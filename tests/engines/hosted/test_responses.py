@@ -126,6 +126,9 @@ def test_what_the_model_refuses_is_left_out_but_never_store(server, only_there, 
     only_there(answer)
     (reply,) = ask(server.entry(), [request()], tmp_path)
     assert (reply.text, reply.changes) == ("B", ("temperature refused: left out",))
+    own = server.entry(extra_body={"reasoning": {"summary": "detailed"}})
+    with pytest.raises(MedswayError, match="Take it out of `extra_body`"):
+        ask(own, [request()], tmp_path)
     only_there(lambda _: error(400, "Unknown parameter: 'store'.", param="store"))
     with pytest.raises(MedswayError, match="it would keep every call"):
         ask(server.entry(), [request("other")], tmp_path)

@@ -209,6 +209,7 @@ BLOCKS = [
     Case("invented", 400, {"error": "content_blocked"}, "filtered"),
     Case("invented", 403, error("Your address is blocked", code="ip_blocked"), KEY),
     Case("invented", 400, error("The guardrail was not found", code="guardrail_error"), "failed"),
+    Case("invented", 400, error("Invalid content filter configuration"), "failed"),
     Case("invented", 503, error("The content filter is down"), "retry"),
     Case("invented", 400, error('Cannot parse "It violates the ward\'s safety rules"'), "failed"),
 ]

@@ -99,6 +99,18 @@ def test_each_output_is_found_and_its_tokens_are_billed(app, tmp_path):
     assert spent(tmp_path).tokens == 14
 
 
+def test_an_application_s_token_limit_is_lowered_and_meeting_it_is_a_cut(app, tmp_path):
+    detail = [{"loc": ["body", "max_tokens"], "msg": "Input should be less than or equal to 100"}]
+    app.before = lambda body: (
+        web.json_response({"detail": detail}, status=422)
+        if body["max_tokens"] > 100
+        else {"t": "It is", "n": 100}
+    )
+    body = {"q": "{{ prompt }}", "max_tokens": "{{ max_tokens }}"}
+    (reply,) = ask(app.entry(body=body, answer="t", completion_tokens="n"), [request()], tmp_path)
+    assert (reply.finish, [one["max_tokens"] for one in app.bodies]) == ("length", [256, 100])
+
+
 @pytest.mark.parametrize("status", [200, 403, 422])
 def test_a_block_is_filtered_after_one_call(app, tmp_path, status):
     app.before = lambda _: web.json_response({"blocked": True, "error": "off topic"}, status=status)

@@ -123,8 +123,8 @@ def test_a_cut_reply_from_a_run_that_was_stopped_is_taken_back(app, tmp_path):
 def test_streams_that_never_have_an_ending_are_each_asked_once(app, tmp_path):
     shapes = [
         (FIRST,),
-        (STATUS, FIRST, REST | {"cites": [4]}),
-        (FIRST, REST, 'event: sources\ndata: {"pages": [4]}'),
+        (STATUS, FIRST, REST | {"citations": [{"start": 0, "end": 4}]}),
+        (FIRST, REST, 'event: sources\ndata: {"end": 4}'),
         (FIRST, REST, "event: ping\ndata: 1"),
     ]
     app.before = lambda _: events(*shapes[len(app.bodies) % 4])

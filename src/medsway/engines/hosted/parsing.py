@@ -56,6 +56,8 @@ class ReplyParser:
             fault = Fault("stop", fault.cause, "Without `store: false` it would keep every call.")
         if fault.parameter in WANTED_BACK and fault.parameter in sent.refusals:
             fault = Fault("unsupported", fault.cause)
+        if fault.parameter == "summary" and "summary" in sent.refusals:
+            fault = Fault("stop", fault.cause, "Take it out of `extra_body`.")
         return self._endpoint.settle(
             fault, request_id=self._request_id(response), changes=sent.changes
         )

@@ -64,21 +64,30 @@ def replaces_text(event: Any) -> bool:
 
 
 def is_final(event: Any) -> bool:
-    return any(map(_FINAL.search, _marks(event)))
+    return bool(_final_marks(event))
 
 
 def outline(stream: Stream, last_text: int) -> Outline:
     """`last_text` is the index of the last event with a piece of the answer."""
     events = [*stream.events, stream.unfinished or {}]
     before = {mark for event in events[:last_text] for mark in _marks(event)}
-    after = set(filter(_FINAL.search, _marks(events[last_text])))
-    for event in events[last_text + 1 :]:
-        marks = set(_marks(event))
-        optional = any(map(_OPTIONAL.search, marks))
-        after.update(filter(_FINAL.search, marks) if optional else marks)
-    if stream.closed:
-        after.add("[done]")
-    return Outline(frozenset(before), frozenset(after), frozenset(filter(_FINAL.search, after)))
+    final = {mark for event in events[last_text:] for mark in _final_marks(event)}
+    final.update(["[done]"] if stream.closed else [])
+    later = [event for event in events[last_text + 1 :] if not _is_optional(event)]
+    after = final.union(*map(_marks, later))
+    return Outline(frozenset(before), frozenset(after), frozenset(final))
+
+
+def _is_optional(event: Any) -> bool:
+    return any(map(_OPTIONAL.search, _marks(event)))
+
+
+def _final_marks(event: Any) -> set[str]:
+    """A citation's `end` is a place in the text, and says nothing of the stream."""
+    marks = set(filter(_FINAL.search, _marks(event)))
+    if _is_optional(event):
+        return {mark for mark in marks if "." not in mark and mark != "end"}
+    return marks
 
 
 def _marks(value: Any, path: str = "", depth: int = 0) -> Iterator[str]:

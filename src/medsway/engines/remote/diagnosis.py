@@ -77,7 +77,7 @@ _FILTER_WORDS = re.compile(
     r"(safety|moderation|guardrail|(usage|use) (polic|guideline))"
 )
 """The ways in which any vendor says so. They count only outside quotation marks."""
-_BROKEN_FILTER = re.compile(r"unavailable|time(d.)?out|not.found|does not exist|not configured")
+_BROKEN_FILTER = re.compile(r"unavailable|time(d.)?out|not.found|does not exist|configur(ed|ation)")
 _QUOTATION = re.compile(r"""(?<!\w)(['"]).*?\1(?!\w)""", re.DOTALL)
 _NO_MODEL = re.compile(
     r"model_not_found|not a valid model|invalid model name|unknown_model"
@@ -198,14 +198,17 @@ def _is_filtered(response: Response) -> bool:
     codes = [str(dig(error, *path)).lower() for path in paths]
     if isinstance(error, str) and " " not in error:
         codes.append(error.lower())
-    if response.web_page or _BROKEN_FILTER.search(" ".join([*codes, _QUOTATION.sub("", words)])):
+    if response.web_page or not (response.status in (400, 403, 422, 451) or response.came_as_ok):
         return False
-    return (response.status in (400, 403, 422, 451) or response.came_as_ok) and bool(
+    if "content_filter" in codes or _FILTER_PHRASES.search(words):
+        return True
+    unquoted = _QUOTATION.sub("", words)
+    says_so = (
         any(map(_FILTER_CODE.search, codes))
         or (response.status != 403 and "blocked" in codes)
-        or _FILTER_PHRASES.search(words)
-        or _FILTER_WORDS.search(_QUOTATION.sub("", words))
+        or _FILTER_WORDS.search(unquoted)
     )
+    return bool(says_so) and not _BROKEN_FILTER.search(" ".join([*codes, unquoted]))
 
 
 def _openrouter(error: Any, cause: str, words: str) -> Fault | None:
