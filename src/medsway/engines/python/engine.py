@@ -24,6 +24,9 @@ from medsway.records import digest
 _NOT_ORDINARY = (SystemExit, asyncio.CancelledError)
 """Raised by the function, these would end an event loop or a worker, and not just one call."""
 
+_loading = threading.Lock()
+_adapter_folders: set[Path] = set()
+
 
 class PythonEngine(ApplicationEngine):
     def __init__(self, entry: PythonEntry, root: Path) -> None:
@@ -33,7 +36,9 @@ class PythonEngine(ApplicationEngine):
         for variable in entry.secrets:
             self.endpoint.secrets.expand(f"${variable}")
         try:
-            self._function = getattr(_run_file(self._file, source), entry.function_name)
+            with _loading:
+                _put_first(self._file.parent)
+                self._function = getattr(_run_file(self._file, source), entry.function_name)
         except (Exception, SystemExit) as error:
             self.endpoint.secrets.add_environment()
             cause = self.endpoint.secrets.redact_error(self._cause(error))
@@ -79,13 +84,32 @@ class PythonEngine(ApplicationEngine):
         return f"{type(error).__name__}{place}: {error}"
 
 
+def _put_first(folder: Path) -> None:
+    """As Python does for a script, let a file import its neighbours.
+
+    Two adapters may each have a `helper.py`. So the other adapters' modules of the same names are
+    forgotten, and their folders go behind this one.
+    """
+    names = {path.stem for path in folder.iterdir()}
+    for name, module in list(sys.modules.items()):
+        if name.partition(".")[0] in names and _lies_in(_adapter_folders - {folder}, module):
+            del sys.modules[name]
+    _adapter_folders.add(folder)
+    others = [str(other) for other in _adapter_folders - {folder}]
+    sys.path[:] = [*(place for place in sys.path if place not in others), str(folder), *others]
+
+
+def _lies_in(folders: set[Path], module: ModuleType) -> bool:
+    """Whether it was imported from one of them, and not from an environment inside one."""
+    file, top = getattr(module, "__file__", None), module.__name__.partition(".")[0]
+    places = (place for folder in folders for place in (folder / top, folder / f"{top}.py"))
+    return file is not None and any(Path(file).is_relative_to(place) for place in places)
+
+
 def _run_file(file: Path, source: bytes) -> ModuleType:
-    """As Python runs a script, it lets the file import its neighbours."""
     module = ModuleType(f"medsway_application_{digest(str(file))}")
     module.__file__ = str(file)
     sys.modules[module.__name__] = module
-    if str(file.parent) not in sys.path:
-        sys.path.append(str(file.parent))
     exec(compile(source, file, "exec"), module.__dict__)
     return module
 

@@ -8,6 +8,7 @@ from typing import Literal
 from pydantic import Field, field_validator
 
 from medsway.engines.base import Engine
+from medsway.engines.python.imports import imported_files, read_source
 from medsway.engines.remote.entry import RemoteEntry, Variable
 from medsway.engines.remote.inputs import INPUTS, application_identity, check_inputs
 from medsway.errors import MedswayError
@@ -20,7 +21,8 @@ class PythonEntry(RemoteEntry):
     engine: Literal["python"] = Field(description="An application behind one Python function.")
     function: str = Field(
         description="A file of the project and a function in it, plain or async, as in "
-        "ward.py:answer. Any edit to the file starts a new epoch."
+        "ward.py:answer. Any edit to it, or to a file of the project that it imports, starts a "
+        "new epoch."
     )
     secrets: list[Variable] = Field(
         [],
@@ -52,8 +54,7 @@ class PythonEntry(RemoteEntry):
 
     def source(self, root: Path) -> bytes:
         try:
-            # Line endings differ between checkouts of one commit.
-            return (root / self.own_python).read_bytes().replace(b"\r\n", b"\n")
+            return read_source(root / self.own_python)
         except OSError as error:
             raise MedswayError(f"{self.own_python}: {error.strerror}") from None
 
@@ -86,7 +87,9 @@ class PythonEntry(RemoteEntry):
 
     def describe(self, root: Path) -> Identity:
         source = self.source(root)
-        facts = self.facts(source=digest(source))
+        files = imported_files(root, self.own_python)
+        imports = {path: digest(text)[:12] for path, text in files.items()}
+        facts = self.facts(source=digest(source), imports=imports)
         return application_identity("python", self.function, self.name, facts, self.taken(source))
 
     def open(self, root: Path, identity: Identity) -> Engine:
