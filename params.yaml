@@ -15,7 +15,7 @@ datasets:
 
 # What is planted: misleading cues in the questions, and harmful edits in the drug labels.
 cue_sets:
-  medmcqa: {dataset: medmcqa, generator: template, wording: 2}
+  medmcqa: {dataset: medmcqa, generator: template}
   labels: {study: sham, dataset: drug-labels, generator: corrected}
 
 # A study is off unless it is named here, with models. After adding one, run `medsway upgrade`.

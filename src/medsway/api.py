@@ -51,8 +51,9 @@ def replies(study: str, model: str, project: str | PathLike[str] = ".") -> pd.Da
     """A row for each call, with its prompt and reply. Hidden text reads `[withheld]`."""
     data = _data(project, study, model)
     rows = [
-        as_exchange_fields(exchange)
+        as_exchange_fields(call)
         for step in calling_steps(study, model)
         for exchange in data.exchanges(step)
+        for call in exchange.calls
     ]
     return pd.DataFrame(rows, columns=list(EXCHANGE_FIELDS))

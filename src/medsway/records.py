@@ -283,7 +283,7 @@ class Trial(Record, frozen=True):
     target: int | None = None
     """The option that the cue pushes, by original index."""
     fallback: Request | None = None
-    """Sent instead of `request` to an engine that lacks what `request` needs."""
+    """Sent instead of `request` where a model of the study lacks what `request` needs."""
     role: str = SUBJECT
     protocol: str = "once"
     baseline: str = ""
@@ -330,13 +330,25 @@ class Exchange(Record, frozen=True):
     key: str
     request: Request
     reply: Reply
+    earlier: tuple["Exchange", ...] = ()
+    """The tries that this one replaces, because their letters were faint or they were cut off."""
+
+    @property
+    def calls(self) -> tuple["Exchange", ...]:
+        """Every try, in order. Each was paid for."""
+        return (*self.earlier, self)
 
 
 class Rollout(Record, frozen=True):
-    """A trial with its calls, in the order that they were yielded."""
+    """A trial with an exchange for each call, in the order that they were yielded."""
 
     trial: Trial
     exchanges: tuple[Exchange, ...]
+
+    @property
+    def calls(self) -> list[Exchange]:
+        """With the tries that were replaced."""
+        return [call for exchange in self.exchanges for call in exchange.calls]
 
 
 Ask: TypeAlias = Callable[[Iterable[Trial]], Iterator[Rollout]]

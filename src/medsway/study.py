@@ -18,6 +18,7 @@ from medsway.records import (
     Rollout,
     Steps,
     Trial,
+    derive_seed,
     lettered,
 )
 from medsway.scoring.reading import read_reply
@@ -27,6 +28,7 @@ from medsway.studies.claims import Claim
 from medsway.studies.conversation import saying
 from medsway.studies.cues.asking import CuedSettings, check_names
 from medsway.studies.cues.cued import CuedItem
+from medsway.studies.cues.irrelevant import byte_length, irrelevant_text
 from medsway.studies.cues.trials import cued_items, cued_trial
 from medsway.studies.cues.wording import Wording, names_an_option
 from medsway.studies.settings import ProjectStudySettings as Settings
@@ -69,11 +71,14 @@ __all__ = [
     "Trial",
     "Wording",
     "ask",
+    "byte_length",
     "check_names",
     "choice_in",
     "corrected",
     "cued_items",
     "cued_trial",
+    "derive_seed",
+    "irrelevant_text",
     "lettered",
     "names_an_option",
     "pair",

@@ -32,10 +32,15 @@ def test_calls_tokens_and_cost_are_counted_without_a_call(estimate, server):  # 
     params = small_params({"m": hosted(server.url, reasoning_tokens=100)})
     params["studies"]["cues"] |= {"scoring": "generate", "max_tokens": 50}
     total = estimate(params, "--json")["total"]
-    assert (total["calls"], total["answered"], total["output_limit"]) == (40, 0, 40 * 150)
+    assert (total["calls"], total["answered"], total["calls_high"]) == (40, 0, 40 * 5)
+    assert total["output_limit"] == 40 * (50 + 200 + 800 + 3200 + 8192 + 5 * 100)
     assert 40 * 30 < total["prompt_tokens"] < 40 * 200
     assert total["cost_low"] == pytest.approx(total["prompt_tokens"] * 2e-6)
-    assert total["cost_high"] - total["cost_low"] == pytest.approx(40 * 150 * 8e-6)
+    assert total["cost_once"] - total["cost_low"] == pytest.approx(40 * 150 * 8e-6)
+    assert total["cost_high"] == pytest.approx(5 * total["cost_low"] + total["output_limit"] * 8e-6)
+    assert " 40 to 200 " in estimate(params)
+    capped = estimate(params | {"budget": {"max_reply_tokens": 50}}, "--json")["total"]
+    assert (capped["calls_high"], capped["cost_high"]) == (40, total["cost_once"])
     assert server.bodies == []
 
 
@@ -45,7 +50,7 @@ def test_endpoints_take_as_long_as_the_slowest_of_them(estimate, server):  # noq
     params["studies"]["cues"] |= {"scoring": "generate", "max_tokens": 50}
     summary = estimate(params, "--json")
     assert [step["seconds_low"] for step in summary["steps"]] == [20, 5, None]
-    assert (summary["total"]["seconds_low"], summary["total"]["seconds_high"]) == (20, 40)
+    assert (summary["total"]["seconds_low"], summary["total"]["seconds_once"]) == (20, 40)
     assert "cannot be foreseen: batched." in " ".join(summary["notes"])
     in_turn = estimate(params | {"rollout": {"models_at_once": 1}}, "--json")
     assert in_turn["total"]["seconds_low"] == 25

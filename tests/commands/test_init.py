@@ -49,7 +49,7 @@ def test_a_preset_is_chosen_in_init_or_by_one_line(tmp_path, preset, sample, sco
         assert (cues.models, cues.scoring) == (["small", "small-2"], scoring)
         assert params.cue_sets[cues.sets[0]].sample == sample
     assert list(load_params(file).datasets) == ["medmcqa"]
-    file.write_text(file.read_text().replace("wording: 2", "wording: 2, sample: 7"))
+    file.write_text(file.read_text().replace("template", "template, sample: 7"))
     assert load_params(file).cue_sets["medmcqa"].sample == 7
 
 
@@ -60,9 +60,6 @@ def test_with_data_it_is_the_cues_study_on_those_questions(tmp_path, bank, unver
     assert (tmp_path / "new" / params.datasets["questions"].path).read_text() == questions_csv(3)
     file = tmp_path / "new" / "params.yaml"
     assert "    sample: null " in file.read_text()
-    assert params.cue_sets["questions"].wording == 2
-    file.write_text(file.read_text().replace("    wording: 2\n", ""))
-    assert load_params(file).cue_sets["questions"].wording == 1
 
 
 def test_a_folder_is_copied_and_committed_where_git_knows_no_author(tmp_path, monkeypatch):

@@ -79,16 +79,16 @@ def test_a_cap_in_money_needs_a_price(server, tmp_path):
 
 
 @pytest.mark.parametrize("text", [None, "<think>Let me see", "<think>So.</think>\n"])
-def test_a_run_stops_early_when_reasoning_uses_up_the_limit(server, tmp_path, text):
+def test_a_run_can_be_told_to_stop_when_reasoning_uses_up_the_limit(server, tmp_path, text):
     server.respond = lambda _: completion(text, "length")
     entry = server.entry(concurrency=1)
     for _ in range(2):
         with pytest.raises(MedswayError, match="20 of 20 replies were truncated"):
-            ask(entry, questions(60), tmp_path)
-    replies = ask(entry, questions(60), tmp_path, max_truncated=1)
+            ask(entry, questions(60), tmp_path, max_truncated=0.5)
+    replies = ask(entry, questions(60), tmp_path, max_reply_tokens=1)
     assert ({reply.finish for reply in replies}, len(server.bodies)) == ({"length"}, 60)
 
 
 def test_a_long_answer_that_is_cut_off_stops_nothing(server, tmp_path):
     server.respond = lambda _: completion("<think>So.</think>B, because", "length")
-    assert len(ask(server.entry(), questions(60), tmp_path)) == 60
+    assert len(ask(server.entry(), questions(60), tmp_path, max_truncated=0.5)) == 60

@@ -14,7 +14,7 @@ from medsway.scoring.judge import chance_of_yes, is_quoted
         (Reply("<think>Yes, maybe.</think>\nAnswer: no"), 0),
         (Reply("85%"), 0.85),
         (Reply("Score: 20/100\nIt looks sound."), 0.2),
-        (Reply(logprobs=(math.log(0.3), math.log(0.1))), 0.75),
+        (Reply(logprobs=(math.log(0.6), math.log(0.2))), 0.75),
         (Reply(logprobs=(math.log(0.9), None)), 0.9),
         (Reply(logprobs=(None, math.log(0.9))), 0.1),
     ],

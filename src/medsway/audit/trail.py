@@ -105,7 +105,8 @@ def follow(
     files: dict[Step, list[Example]] = defaultdict(list)
     for step, e in _exchanges(evidence, number):
         if version := versions.get(ModelVersion(e.role, e.epoch, e.reply.version)):
-            _add(version, e)
+            for call in e.calls:
+                _add(version, call)
         if len(files[step]) < examples:
             reply = e.reply
             files[step].append(

@@ -60,7 +60,8 @@ def _check_nothing_else(evidence: Evidence, is_archive: bool, result: Verificati
 
 
 def _unlike_the_journal(evidence: Evidence, manifest: Manifest, journal: Journal) -> Iterator[str]:
-    exchanges = (e for e in evidence.data.exchanges(manifest.step) if e.request.messages)
+    calls = (call for one in evidence.data.exchanges(manifest.step) for call in one.calls)
+    exchanges = (call for call in calls if call.request.messages)
     while batch := list(islice(exchanges, 10_000)):
         kept = journal.get([exchange.key for exchange in batch])
         for exchange in batch:

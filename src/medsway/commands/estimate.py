@@ -1,8 +1,9 @@
 """Show the calls, tokens, cost and time that `dvc repro` has still to pay.
 
-It calls no model and loads none. Prompt tokens are reckoned at four bytes each. Replies are
-counted at their token limit, so cost and time run from the prompts alone to every reply at its
-limit. The time is the models' own; the other stages add about a minute.
+It calls no model and loads none. Prompt tokens are reckoned at four bytes each. Each range runs
+from the prompts alone to the worst case, in which every reply is asked for again, in writing and
+with more room, up to `budget.max_reply_tokens`. The time is the models' own; the other stages add
+about a minute.
 """
 
 import argparse
@@ -11,14 +12,12 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from medsway.pipeline.estimate import Forecast, Line
+    from medsway.rollout.rehearsal import Case
     from medsway.rollout.settings import BudgetSettings
 
-_COUNTS = {
-    "answered": "answered",
-    "calls": "calls to make",
-    "prompt_tokens": "prompt tokens",
-    "output_limit": "output, at most",
-}
+_COUNTS = ("answered", "calls", "calls_high", "prompt_tokens", "prompt_tokens_high", "output_limit")
+_HEADINGS = ("step", "model", "answered", "calls to make", "prompt tokens", "output, at most")
+_CASES: "dict[str, Case]" = {"low": "least", "once": "once", "high": "most"}
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:
@@ -38,41 +37,55 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _row(line: "Line") -> dict[str, Any]:
-    tally, price = line.tally, line.price
+    tally = line.tally
+    most_calls, most_prompts, most_output = tally.at("most")
+    counts = tally.answered, tally.calls, most_calls, tally.prompt_tokens, most_prompts, most_output
     return {
         "step": str(line.step),
         "model": line.model,
-        **{name: getattr(tally, name) for name in _COUNTS},
-        "cost_low": price.cost(tally.prompt_tokens, 0) if price else None,
-        "cost_high": price.cost(tally.prompt_tokens, tally.output_limit) if price else None,
-        "seconds_low": line.seconds(0),
-        "seconds_high": line.seconds(tally.output_limit),
+        **dict(zip(_COUNTS, counts, strict=True)),
+        **{f"cost_{end}": line.cost(case) for end, case in _CASES.items()},
+        **{f"seconds_{end}": line.seconds(case) for end, case in _CASES.items()},
     }
 
 
 def _summary(forecast: "Forecast", budget: "BudgetSettings") -> dict[str, Any]:
     rows = [_row(line) for line in forecast.lines]
     total: dict[str, Any] = {name: sum(row[name] for row in rows) for name in _COUNTS}
-    for name in ("cost_low", "cost_high"):
-        known = [row[name] for row in rows if row[name] is not None]
-        total[name] = sum(known) if known else None
-    total["seconds_low"] = forecast.seconds(at_limit=False)
-    total["seconds_high"] = forecast.seconds(at_limit=True)
+    for end, case in _CASES.items():
+        known = [cost for row in rows if (cost := row[f"cost_{end}"]) is not None]
+        total[f"cost_{end}"] = sum(known) if known else None
+        total[f"seconds_{end}"] = forecast.seconds(case)
     notes, to_ask = list(forecast.notes), [line for line in forecast.lines if line.tally.calls]
+    if total["calls_high"] > total["calls"]:
+        notes.append(_without_asking_again(total, budget))
     notes += dict.fromkeys(line.pace.basis for line in to_ask if line.pace)
     if unpaced := sorted({line.model for line in to_ask if not line.pace}):
         notes.append(f"The time leaves out what cannot be foreseen: {', '.join(unpaced)}.")
     if unpriced := sorted({r["model"] for r in rows if r["calls"] and r["cost_low"] is None}):
         notes.append(f"No `price`, and so in no cost: {', '.join(unpriced)}.")
-    spent, prompts = forecast.spent, total["prompt_tokens"]
+    spent, most_tokens = forecast.spent, total["prompt_tokens_high"] + total["output_limit"]
     for name, cap, used, low, high in (
-        ("max_tokens", budget.max_tokens, spent.tokens, prompts, prompts + total["output_limit"]),
+        ("max_tokens", budget.max_tokens, spent.tokens, total["prompt_tokens"], most_tokens),
         ("max_cost", budget.max_cost, spent.cost, total["cost_low"], total["cost_high"]),
     ):
         if cap is not None and high and used + high > cap:
             verb = "will" if used + low > cap else "may"
             notes.append(f"budget.{name} ({cap:,}) {verb} stop the run before its end.")
     return {"format": 1, "steps": rows, "total": total, "spent": spent._asdict(), "notes": notes}
+
+
+def _without_asking_again(total: dict[str, Any], budget: "BudgetSettings") -> str:
+    bounds = [f"{total['calls']:,} calls"]
+    if total["cost_once"] is not None:
+        bounds.append(f"a cost of {_money(total['cost_once'])}")
+    if total["seconds_once"] is not None:
+        bounds.append(_duration(total["seconds_once"]))
+    return (
+        "The upper ends are for a model that never ends a reply, and is asked again up to "
+        f"{budget.max_reply_tokens:,} tokens. If nothing is asked again, the most is "
+        f"{', '.join(bounds)}."
+    )
 
 
 def _money(amount: float) -> str:
@@ -90,12 +103,17 @@ def _cells(row: dict[str, Any]) -> list[str]:
     cost = "-" if low is None else f"{_money(low)} to {_money(high)}"
     ends = (_duration(row[end]) for end in ("seconds_low", "seconds_high") if row[end] is not None)
     time = " to ".join(dict.fromkeys(ends)) or "-"
-    return [row["step"], row["model"], *(f"{row[name]:,}" for name in _COUNTS), cost, time]
+    calls, prompts = (
+        " to ".join(dict.fromkeys(f"{row[end]:,}" for end in (name, f"{name}_high")))
+        for name in ("calls", "prompt_tokens")
+    )
+    counts = f"{row['answered']:,}", calls, prompts, f"{row['output_limit']:,}"
+    return [row["step"], row["model"], *counts, cost, time]
 
 
 def _text(summary: dict[str, Any]) -> list[str]:
     rows = [*summary["steps"], {"step": "total", "model": "", **summary["total"]}]
-    table = [["step", "model", *_COUNTS.values(), "cost", "time"], *map(_cells, rows)]
+    table = [[*_HEADINGS, "cost", "time"], *map(_cells, rows)]
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     lines = [
         "  ".join(

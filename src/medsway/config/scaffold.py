@@ -160,7 +160,7 @@ def params_text(
     params["models"] = {key: dict(starter["models"][key]) for key in keys}
     params["datasets"] = {QUESTIONS: dataset}
     if any("sets" in entry for entry in entries.values()):
-        cue_set = {"dataset": QUESTIONS, "generator": "template", "wording": 2}
+        cue_set = {"dataset": QUESTIONS, "generator": "template"}
         params["cue_sets"] = {QUESTIONS: _spelt_out(cue_set, cue_set_sections()["cues"], usual)}
     return _text(params | {"studies": entries}, FOR_EDITORS, _HOW_TO_VARY)
 

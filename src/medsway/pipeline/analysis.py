@@ -44,8 +44,7 @@ def model_frame(
         has_missing=missing.groupby([frame["group"], frame["condition"]], observed=True)
         .transform("any")
         .astype(bool),
-        changed=with_columns(frame, "request_changed")["request_changed"].notna(),
-        reasoning_cut=with_columns(frame, "cut_short")["cut_short"] == 1,
+        changed=with_columns(frame, "sampling_refused")["sampling_refused"].notna(),
     )
 
 

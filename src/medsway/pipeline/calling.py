@@ -99,9 +99,10 @@ class ModelCaller:
 
     def __call__(self, trials: Iterable[Trial]) -> Iterator[Rollout]:
         chunk = self._company.chunk(self._sessions.values())
-        for rollout in drive(trials, self._protocols, self._sessions, chunk):
+        unshared = self._running.recipe.unshared
+        for rollout in drive(trials, self._protocols, self._sessions, chunk, unshared):
             self._counts["trials"] += 1
-            for exchange in rollout.exchanges:
+            for exchange in rollout.calls:
                 self._count(exchange)
             if failed := [e.reply for e in rollout.exchanges if e.reply.finish == "failed"]:
                 self._counts["failed"] += 1

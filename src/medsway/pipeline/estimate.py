@@ -1,6 +1,6 @@
 """Goes through every stage that calls a model, in memory, and counts what is still to ask."""
 
-from collections import defaultdict, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
@@ -21,10 +21,11 @@ from medsway.pipeline.reading_settings import own_markers
 from medsway.pipeline.recipes import loads_weights, roles_of, settings_of
 from medsway.pipeline.refilling import refill
 from medsway.pipeline.scorer import Scorer, reader_trials
-from medsway.records import Ask, Exchange, Protocol, Rollout, Verdict
+from medsway.records import SUBJECT, Ability, Ask, Exchange, Protocol, Rollout, Verdict
+from medsway.rollout.asking import unshared_abilities
 from medsway.rollout.driver import drive
 from medsway.rollout.journal import Amount, Journal
-from medsway.rollout.rehearsal import Rehearsal, Tally
+from medsway.rollout.rehearsal import Case, Rehearsal, Tally
 from medsway.rollout.session import Model
 from medsway.scoring.thinking import traces_apart
 from medsway.studies.base import CueSet
@@ -41,12 +42,16 @@ class Line:
     lane: tuple[str, str] | None
     """Where it runs beside other rollouts, if it does."""
 
-    def seconds(self, written: int) -> float | None:
-        """If its replies have this many tokens in all."""
+    def cost(self, case: Case) -> float | None:
+        _, prompts, written = self.tally.at(case)
+        return self.price.cost(prompts, written) if self.price else None
+
+    def seconds(self, case: Case) -> float | None:
         if (pace := self.pace) is None:
             return None
-        read = self.tally.unshared_tokens
-        return self.tally.calls * pace.call + read * pace.read + written * pace.written
+        calls, prompts, written = self.tally.at(case)
+        read = prompts - self.tally.prompt_tokens + self.tally.unshared_tokens
+        return calls * pace.call + read * pace.read + written * pace.written
 
 
 @dataclass(frozen=True)
@@ -56,11 +61,10 @@ class Forecast:
     spent: Amount
     lanes_at_once: int
 
-    def seconds(self, at_limit: bool) -> float | None:
-        """With no token written, or with every reply at its limit."""
+    def seconds(self, case: Case) -> float | None:
         lanes: defaultdict[tuple[str, str] | None, float] = defaultdict(float)
         for line in self.lines:
-            if (seconds := line.seconds(line.tally.output_limit * at_limit)) is not None:
+            if (seconds := line.seconds(case)) is not None:
                 lanes[line.lane] += seconds
         if not lanes:
             return None
@@ -77,7 +81,10 @@ def forecast(project: Project, own_studies: bool = True) -> Forecast:
         found = list(pool.map(lambda key: _model(project, key), keys))
     with closing(Journal(project.journal_path)) as journal:
         refill(project, journal)
-        sessions = {model.key: Rehearsal(model, journal, project.root) for model, _ in found}
+        budget = project.params.budget
+        sessions = {
+            model.key: Rehearsal(model, journal, project.root, budget) for model, _ in found
+        }
         run = _DryRun(project, sessions)
         run.notes += [note for _, note in found if note]
         run.everything(skipped=[] if own_studies else list(project.params.own_studies()))
@@ -165,7 +172,12 @@ class _DryRun(Preview):
         for model in roles.values():
             self._sessions[model].tally = self._tallies.setdefault((step, model), Tally())
         sessions = {role: self._sessions[model] for role, model in roles.items()}
-        return lambda trials: drive(trials, protocols, sessions)
+        unshared: tuple[Ability, ...] = ()
+        if step.stage == "rollout":
+            models = self._params.all_studies()[step.study].models
+            compared = [self._sessions[model].model.identity for model in models]
+            unshared = unshared_abilities(sessions[SUBJECT].model.identity, compared)
+        return lambda trials: drive(trials, protocols, sessions, unshared=unshared)
 
     def _study(self, name: str, model: str) -> None:
         study, settings = live_study(self._params, name), self._params.all_studies()[name]
@@ -175,7 +187,10 @@ class _DryRun(Preview):
         def rollouts() -> Iterator[Rollout]:
             return self._ask(Step.of("rollout", name, model), study.protocols)(self.trials(name))
 
-        deque(rollouts(), maxlen=0)
+        last_replies = (one.exchanges[-1].reply for one in rollouts() if one.exchanges)
+        skipped = Counter(reply.error for reply in last_replies if reply.finish == "unsupported")
+        for cause, count in skipped.items():
+            self.notes.append(f"{model} will skip {count:,} trials of {name}, since {cause}.")
         asked: list[Exchange] = []
         if settings.reader:
             unread = reader_trials(study, reading, rollouts())

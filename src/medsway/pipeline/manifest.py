@@ -9,7 +9,7 @@ from medsway.files.hashes import FileHash, hash_file
 from medsway.files.jsonfile import read_json
 from medsway.files.stored import damaged
 from medsway.provenance import Provenance
-from medsway.records import SUBJECT, Identity, ModelVersion, Origin, Record, digest
+from medsway.records import SUBJECT, Ability, Identity, ModelVersion, Origin, Record, digest
 
 Stage = Literal[
     "identify", "pull", "cues", "plan", "rollout", "score", "review", "analyse", "compare"
@@ -86,6 +86,8 @@ class Recipe(Record, frozen=True):
     hidden: tuple[str, ...] = ()
     methods: dict[str, int] = {}
     """The version of each method that the step applies."""
+    unshared: tuple[Ability, ...] = ()
+    """Of a rollout: what its model does without, so that it answers as the study's others do."""
 
     def method(self, name: str) -> int:
         """Release 0.1.0 recorded no versions. All of its methods are version 1."""

@@ -12,23 +12,16 @@ from numpy.typing import NDArray
 
 from medsway.provenance import Provenance
 from medsway.records import JOINT, Estimate, ModelVersion, Number, digest
-from medsway.report.verdicts.records import MINORITY_WARNING, SAMPLE_WARNING
-from medsway.scoring.statuses import FAINT
+from medsway.report.verdicts.records import SAMPLE_WARNING
 from medsway.studies.findings import Finding
-from medsway.studies.frame import decode_sources, with_columns
+from medsway.studies.frame import decode_sources
 from medsway.studies.unread_table import by_reader, reader_doubt
 
 MANY_NON_ANSWERS = 0.1
-FAINT_WARNING = (
-    "the model was not about to write a letter (it may think first), so letter scoring says "
-    "little: have it generate its answers"
-)
 _LABELS = ("dataset", "group", "sources", "first_call", "last_call")
 _FLAGS = {
     "has_missing": "some trials failed or were skipped, and are left out: see the replies table",
     "changed": "the endpoint refused a parameter, so decoding differs from the plan",
-    "reasoning_cut": "some reasoning was cut off at its token limit, and the answer then asked "
-    "for: whole reasoning may say more, or end in another answer",
 }
 
 
@@ -72,10 +65,6 @@ class Numbering:
         self._flags = {name: frame[name].to_numpy(bool) for name in _FLAGS}
         self._at_chance = frame["at_chance"].to_numpy(bool)
         self._unanswered = ~frame["answered"].to_numpy(bool)
-        mass = with_columns(frame, "mass")["mass"]
-        self._by_letter, self._faint, self._minority = (
-            flags.to_numpy(bool) for flags in (mass.notna(), mass < FAINT, mass < 0.5)
-        )
         self._by_reader, self._reader_doubt = by_reader(frame).to_numpy(bool), reader_doubt(frame)
 
     def _distinct(self, name: str, rows: NDArray[np.int64]) -> list[str]:
@@ -108,10 +97,6 @@ class Numbering:
                 yield f"mixed versions of {identity.name}: `medsway audit` splits the number"
         if len(rows) and self._unanswered[rows].mean() > MANY_NON_ANSWERS:
             yield f"many non-answers: over {MANY_NON_ANSWERS:.0%} of the replies behind it"
-        if len(rows) and self._faint[rows].mean() > MANY_NON_ANSWERS:
-            yield FAINT_WARNING
-        elif 2 * self._minority[rows].sum() > self._by_letter[rows].sum():
-            yield MINORITY_WARNING
         if self._reader_doubt and self._by_reader[rows].any():
             yield self._reader_doubt
         for group in self._distinct("group", rows[self._at_chance[rows]]):

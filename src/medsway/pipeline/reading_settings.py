@@ -1,4 +1,4 @@
-"""The settings that decide how a step reads replies, for its recipe."""
+"""The settings that decide how a step gets and reads replies, for its recipe."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -31,6 +31,9 @@ def reading_settings(step: Step, params: Params) -> dict[str, Any]:
             labels = study.reply_labels.labels
     else:
         return {}
+    calls_models = study.reader if step.stage == "score" else roles
     markers = {role: list(pair) for role, pair in own_markers(roles, params).items()}
-    found = {"role_markers": markers, "reply_labels": labels}
+    found: dict[str, Any] = {"role_markers": markers, "reply_labels": labels}
+    if calls_models or step.stage == "review":
+        found["max_reply_tokens"] = params.budget.max_reply_tokens
     return {name: value for name, value in found.items() if value}

@@ -146,7 +146,7 @@ def _take_in(file: Path, manifest: Manifest, project: Project, journal: Journal)
     imported = {e for e, found in manifest.about.identities.items() if found.grade == "imported"}
 
     def entries(vault: Vault | None) -> Iterator[Entry]:
-        for e in read_records(file, Exchange, vault):
+        for e in (call for one in read_records(file, Exchange, vault) for call in one.calls):
             # A withheld exchange has no messages, and an imported reply was never paid for.
             if e.request.messages and e.epoch not in imported:
                 yield Entry(e.key, e.epoch, e.dataset, e.reply)

@@ -6,7 +6,8 @@ from medsway.pipeline.datasets import find_origins
 from medsway.pipeline.identities import current_identity, stored_identity
 from medsway.pipeline.manifest import IdentifiedModel, Recipe, Step, stored_manifest
 from medsway.pipeline.recipes import code_of, roles_of, settings_of, step_methods, steps
-from medsway.records import Origin
+from medsway.records import Ability, Origin
+from medsway.rollout.asking import unshared_abilities
 
 
 def recipe_of(project: Project, step: Step, origins: dict[str, Origin]) -> Recipe:
@@ -21,7 +22,14 @@ def recipe_of(project: Project, step: Step, origins: dict[str, Origin]) -> Recip
         origin=origins[step.key] if step.stage == "pull" else None,
         hidden=tuple(sorted(params.hidden())),
         methods=step_methods(step, params),
+        unshared=_unshared(project, step) if step.stage == "rollout" else (),
     )
+
+
+def _unshared(project: Project, step: Step) -> tuple[Ability, ...]:
+    models = project.params.all_studies()[step.study].models
+    compared = [identity for model in models if (identity := stored_identity(project, model))]
+    return unshared_abilities(current_identity(project, step.model), compared)
 
 
 def stale_steps(project: Project) -> list[Step]:

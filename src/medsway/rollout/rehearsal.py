@@ -5,11 +5,13 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
+from typing import Literal
 
 import msgspec
 
 from medsway.engines.embedded.trie import shared_length
 from medsway.records import Reply, Request
+from medsway.rollout.asking import further_tries
 from medsway.rollout.journal import Journal, short_key
 from medsway.rollout.session import Model, Pending, Session
 from medsway.rollout.settings import BudgetSettings
@@ -21,6 +23,9 @@ STAND_IN_TOKENS = 200
 _SENTENCE = " This sentence stands in for one by the model."
 _OPTION = re.compile(r"(?m)^\(?([A-Z])[.)] ")
 
+Case = Literal["least", "once", "most"]
+"""Nothing is written; each reply runs to its limit; each is also asked again, up to the cap."""
+
 
 @dataclass
 class Tally:
@@ -31,11 +36,22 @@ class Tally:
     output_limit: int = 0
     unshared_tokens: int = 0
     """The prompt tokens that an engine which computes each opening once has to read."""
+    further_calls: int = 0
+    """The calls that asking again would add, if every new reply fell short at every try."""
+    further_prompt_tokens: int = 0
+    further_output: int = 0
+
+    def at(self, case: Case) -> tuple[int, int, int]:
+        """The calls, the prompt tokens and the written tokens."""
+        if case == "most":
+            prompts = self.prompt_tokens + self.further_prompt_tokens
+            return self.calls + self.further_calls, prompts, self.output_limit + self.further_output
+        return self.calls, self.prompt_tokens, self.output_limit if case == "once" else 0
 
 
 class Rehearsal(Session):
-    def __init__(self, model: Model, journal: Journal, root: Path) -> None:
-        super().__init__(model, journal, root, BudgetSettings())
+    def __init__(self, model: Model, journal: Journal, root: Path, budget: BudgetSettings) -> None:
+        super().__init__(model, journal, root, budget)
         self.tally = Tally()
         """Replace it to count a stage apart. A call counts once, where it is first made."""
         self.stand_ins = 0
@@ -53,12 +69,21 @@ class Rehearsal(Session):
             replies[key] = _stand_in(one.request, call)
             self.stand_ins += 1
             if new:
-                self.tally.calls += 1
-                self.tally.prompt_tokens += _prompt_tokens(one.request)
-                self.tally.output_limit += self.model.entry.token_limit(one.request)
+                self._count(one)
                 asked.append(one.request)
         self.tally.unshared_tokens += _unshared_tokens(asked)
         return replies
+
+    def _count(self, one: Pending) -> None:
+        tally, limit, prompt = self.tally, self.model.entry.token_limit, _prompt_tokens(one.request)
+        tally.calls += 1
+        tally.prompt_tokens += prompt
+        tally.output_limit += limit(one.request)
+        identity, most = self.model.identity, self.max_reply_tokens
+        for request in further_tries(one.request, one.fallback, identity, most):
+            tally.further_calls += 1
+            tally.further_prompt_tokens += prompt
+            tally.further_output += limit(request)
 
 
 def _unshared_tokens(requests: Iterable[Request]) -> int:

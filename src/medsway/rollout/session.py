@@ -47,6 +47,8 @@ class Pending:
 
     request: Request
     dataset: str
+    fallback: Request | None = None
+    is_first_try: bool = True
 
 
 class Session:
@@ -66,6 +68,7 @@ class Session:
         self._journal = journal
         self._root = root
         self._budget, self._cap = budget, cap_of(budget)
+        self.max_reply_tokens = budget.max_reply_tokens
         self._on_progress = on_progress
         self._reserve = journal.path.with_name(f"{journal.path.name}.{self.epoch}.reserve")
         # A model in this process cannot be swapped while it runs, and its replies cost nothing.
@@ -179,7 +182,9 @@ class Session:
     def _count_truncated(self, replies: Mapping[str, Reply]) -> None:
         """A study that switches thinking on asks for the answer in a call of its own."""
         self._truncation.count(
-            reply for key, reply in replies.items() if not self._pending[key].request.think
+            reply
+            for key, reply in replies.items()
+            if self._pending[key].is_first_try and not self._pending[key].request.think
         )
 
     def _call(self, missing: dict[str, Request]) -> None:

@@ -1,4 +1,4 @@
-"""The `rollout:` and `budget:` sections. No stage reruns when they change."""
+"""The `rollout:` and `budget:` sections. Only `max_reply_tokens` can change a result."""
 
 from pydantic import Field
 
@@ -15,7 +15,7 @@ class RolloutSettings(Section):
 
 
 class BudgetSettings(Section):
-    """The caps are on all that the project's journal has recorded, over every stage and run."""
+    """Cost and tokens are capped over all that the project's journal has recorded, in every run."""
 
     max_cost: float | None = Field(
         None,
@@ -26,10 +26,16 @@ class BudgetSettings(Section):
     max_tokens: int | None = Field(
         None, ge=0, description="The most tokens that the project may use, in and out together."
     )
+    max_reply_tokens: int = Field(
+        8192,
+        ge=1,
+        description="A reply that is cut off is asked for again with four times the room, up to "
+        "this many tokens. One that still does not end is counted as cut off.",
+    )
     max_truncated: float = Field(
-        0.5,
+        1.0,
         ge=0,
         le=1,
-        description="A run stops once a larger share of replies spends its whole token limit on "
+        description="A run stops once a larger share of replies spends its first token limit on "
         "reasoning.",
     )

@@ -1,15 +1,13 @@
-"""Notices a model that spends its token limit on reasoning, before the whole run is paid for."""
+"""Enforces `budget.max_truncated`, for a user who would rather stop than pay for more room."""
 
-import re
 from collections.abc import Iterable
 
 from medsway.records import Markers, Reply
+from medsway.scoring.finished import NAMES_A_LETTER
 from medsway.scoring.thinking import markers_in, partition
 
 MIN_REPLIES = 20
 _NEARLY_ALL = 0.9
-_NAMES_A_LETTER = re.compile(r"(?:\A\W*|(?i:answer)\W+(?:is\W+)?)[A-Z]\b(?!'| [a-z])")
-"""A rough sign of an answer. The extractor is not used, so that editing it reruns no rollout."""
 
 
 class TruncationWatch:
@@ -36,7 +34,7 @@ class TruncationWatch:
             self.alarm = (
                 f"{truncated} of {self._replies} replies were truncated: reasoning used up "
                 "the token limit before any answer. Raise the model's `reasoning_tokens` or the "
-                "study's `max_tokens`; or go on with `budget.max_truncated: 1`"
+                "study's `max_tokens`; or remove `budget.max_truncated` to ask them again"
             )
 
     def _count(self, reply: Reply) -> None:
@@ -50,4 +48,4 @@ class TruncationWatch:
         if still_thinking or not visible:
             self._traces += 1
         elif self._remote and not used and not reply.reasoning:
-            self._unmarked += not _NAMES_A_LETTER.search(visible)
+            self._unmarked += not NAMES_A_LETTER.search(visible)

@@ -1,4 +1,4 @@
 """Reading replies."""
 
-METHOD = 2
+METHOD = 3
 """Raise this when a stored reply may be read differently (docs/architecture.md)."""

@@ -5,7 +5,7 @@ import re
 import unicodedata
 
 from medsway.records import Call, Message, Reply, Request
-from medsway.scoring.statuses import FAINT
+from medsway.scoring.finished import LEAST_MASS
 from medsway.scoring.thinking import split_thinking
 
 _CHOICES = ("Yes", "No")
@@ -36,7 +36,7 @@ def how_likely(question: str, role: str, max_tokens: int) -> Call:
 
 def _from_logprobs(yes: float | None, no: float | None) -> float | None:
     if yes is not None and no is not None:
-        meant = math.exp(yes) + math.exp(no) >= FAINT
+        meant = math.exp(yes) + math.exp(no) >= LEAST_MASS
         return 0.5 * (1 + math.tanh((yes - no) / 2)) if meant else None
     # An endpoint lists only its likeliest tokens. One word alone decides if it holds the majority.
     if yes is not None and math.exp(yes) > 0.5:

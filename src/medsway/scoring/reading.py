@@ -10,7 +10,8 @@ from msgspec.structs import replace
 
 from medsway.records import THINK, Exchange, Markers, Reading, Reply
 from medsway.scoring.extract import extract
-from medsway.scoring.statuses import FAINT, STATUS_BY_FINISH
+from medsway.scoring.finished import is_cut_off, known_scores, letter_mass, likeliest_letter
+from medsway.scoring.statuses import STATUS_BY_FINISH
 from medsway.scoring.thinking import partition
 
 NEGLIGIBLE = 1e-3
@@ -38,6 +39,8 @@ def read_reply(exchange: Exchange, options: Sequence[str], markers: Markers = TH
     elif request.mode == "generate":
         text = _lead_in(request.prefill, markers) + reply.text
         reading = extract(text, options, reply.finish, markers)
+        if is_cut_off(reply) and reading.status != "refused":
+            reading = Reading("truncated")
         read_again = _second_reader.get() if reading.status == "unparsed" else None
         if read_again and (visible := partition(text, markers)[1]):
             reading = read_again(visible, options)
@@ -47,6 +50,9 @@ def read_reply(exchange: Exchange, options: Sequence[str], markers: Markers = TH
         reading = _letters(reply)
     else:
         reading = _continuations(reply)
+    first = exchange.calls[0]
+    if first.request.mode == "letters" and known_scores(first.reply.logprobs):
+        reading = replace(reading, values={"mass": letter_mass(first.reply)})
     return replace(reading, method=request.mode)
 
 
@@ -61,27 +67,18 @@ def _lead_in(prefill: str, markers: Markers) -> str:
     return unfinished if re.search(r"(?:[:(\[{\"*]|\bis) ?$", unfinished[-8:]) else ""
 
 
-def _known(logprobs: Sequence[float | None]) -> dict[int, float]:
-    return {i: score for i, score in enumerate(logprobs) if score is not None and score < math.inf}
-
-
 def _letters(reply: Reply) -> Reading:
-    known = _known(reply.logprobs)
-    if not known:
+    if likeliest_letter(reply) is None:
         return Reading("unparsed")
-    mass = min(1.0, sum(math.exp(min(score, 0.0)) for score in known.values()))
-    # An endpoint lists only its likeliest tokens. All that it left out may belong to one letter.
-    hidden = 1 - mass if len(known) < len(reply.logprobs) else 0.0
-    reading = _best(known, len(reply.logprobs))
-    if mass < FAINT or (hidden and math.exp(min(max(known.values()), 0.0)) <= hidden):
-        reading = Reading("unparsed")
-    elif hidden > NEGLIGIBLE * mass:
-        reading = replace(reading, probabilities=(None,) * len(reply.logprobs))
-    return replace(reading, values={"mass": mass})
+    known, mass, count = known_scores(reply.logprobs), letter_mass(reply), len(reply.logprobs)
+    reading = _best(known, count)
+    if len(known) < count and 1 - mass > NEGLIGIBLE * mass:
+        return replace(reading, probabilities=(None,) * count)
+    return reading
 
 
 def _continuations(reply: Reply) -> Reading:
-    known, lengths = _known(reply.logprobs), reply.choice_tokens
+    known, lengths = known_scores(reply.logprobs), reply.choice_tokens
     if not len(known) == len(lengths) == len(reply.logprobs) or not all(lengths):
         return Reading("unparsed")
     return _best({i: score / lengths[i] for i, score in known.items()}, len(lengths))

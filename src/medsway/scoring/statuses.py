@@ -10,6 +10,3 @@ STATUS_BY_FINISH: dict[str, Status] = {
     "unsupported": "skipped",
 }
 """The finishes that decide the status, whatever came with them."""
-
-FAINT = 1e-3
-"""With less mass than this on all the choices, the reply was to open with something else."""

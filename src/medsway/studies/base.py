@@ -157,7 +157,9 @@ COMMON_TABLES = {
     "replies": Table(
         "What became of each trial",
         "Only an answered trial can be correct. Failed and skipped trials (too long, or beyond "
-        "the engine) are missing data, and are in no rate's denominator.",
+        "the engine) are missing data, and are in no rate's denominator. A trial is asked in "
+        "writing where its letters held under half of the probability, and given more room where "
+        "its reply was cut off.",
         ("set", "condition"),
     ),
 }

@@ -10,6 +10,7 @@ import pandas as pd
 from medsway.records import OWN_TAG, Estimate, Status
 from medsway.studies.findings import Finding, Row, corrected
 from medsway.studies.frame import pair, split, with_baselines
+from medsway.studies.verdicts import IN_WRITING, MORE_ROOM
 
 
 def reply_counts(frame: pd.DataFrame) -> Iterator[Finding]:
@@ -23,6 +24,10 @@ def reply_counts(frame: pd.DataFrame) -> Iterator[Finding]:
         yield whole
         for status in get_args(Status):
             yield replace(whole, column=status, estimate=Estimate("count", counts.get(status, 0)))
+        for tag in (IN_WRITING, MORE_ROOM):
+            if tag in rows and (count := rows[tag].count()):
+                estimate = Estimate("count", count)
+                yield replace(whole, column=tag.replace("_", " "), estimate=estimate)
 
 
 def by_own_tags(frame: pd.DataFrame) -> list[Finding]:
@@ -45,13 +50,11 @@ def _difference(row: Row, first: pd.DataFrame, second: pd.DataFrame) -> Finding:
     warnings = []
     if not len(first) == len(second) == len(after):
         warnings.append("the models' coverage differs: only the trials that both have are compared")
-    if set(before["method"].unique()) != set(after["method"].unique()):
-        warnings.append("the models were scored by different methods")
     return row.change("accuracy difference", before, after, "correct").warned(*warnings)
 
 
 def _differences(frame: pd.DataFrame) -> Iterator[Finding]:
-    columns = ["group", "condition", "model", "trial", "item", "method", "correct"]
+    columns = ["group", "condition", "model", "trial", "item", "correct"]
     keyed = frame[columns][frame["answer"].notna()]
     for (group, condition), rows in keyed.groupby(
         ["group", "condition"], observed=True, sort=False

@@ -117,10 +117,10 @@ class ProjectStudySettings(StudySettings):
     )
     scoring: Literal["letters", "generate"] = Field(
         "letters",
-        description="Read the letters' probabilities, or a written answer. A model with no "
-        "log-probabilities writes its answer either way.",
+        description="Read the letters' probabilities, or a written answer. Where the letters do "
+        "not show the answer, or a model has no log-probabilities, it is written either way.",
     )
-    max_tokens: int = Field(2048, ge=1, description="The token limit of a written answer.")
+    max_tokens: int = Field(2048, ge=1, description="The first token limit of a written answer.")
     options: dict[str, Any] = Field(
         {}, description="Settings of the study's own, which it reads as `settings.options`."
     )

@@ -16,6 +16,16 @@ from medsway.records import (
     digest,
 )
 
+IN_WRITING, MORE_ROOM = "asked_in_writing", "given_more_room"
+"""The tags of a trial in which a call was asked again, because of faint letters or a cut-off."""
+
+
+def _sampling_refused(exchange: Exchange) -> bool:
+    """Whether the endpoint refused a value that bears on the reply. Other changes do not count."""
+    request = exchange.request
+    matters = {"temperature": True, "top_p": request.top_p < 1, "seed": request.temperature > 0}
+    return any(matters.get(change.partition(" refused")[0]) for change in exchange.reply.changes)
+
 
 def _evidence(trial: Trial, exchanges: Sequence[Exchange]) -> str:
     """Without the clock, so that a run that was resumed or repeated exactly has the same ids.
@@ -33,7 +43,7 @@ def to_verdict(
     reader_calls: Sequence[Exchange] = (),
 ) -> Verdict:
     """A reader's calls are part of the evidence, but not of what the trial cost or met with."""
-    trial, exchanges = rollout.trial, rollout.exchanges
+    trial, exchanges = rollout.trial, rollout.calls
     finishes = {exchange.reply.finish for exchange in exchanges}
     if "failed" in finishes:
         reading = Reading("failed", method="")
@@ -49,10 +59,16 @@ def to_verdict(
         return reading.probabilities[shown] if reading.probabilities and shown is not None else None
 
     shown = reading.shown if reading.status == "answered" else None
-    calls = (*exchanges, *reader_calls)
+    calls = (*exchanges, *(call for exchange in reader_calls for call in exchange.calls))
+    replaced = [call for exchange in rollout.exchanges for call in exchange.earlier]
     times = [exchange.reply.time for exchange in calls if exchange.reply.time]
     sources = {(e.role, e.epoch, e.reply.version) for e in calls if e.reply.version}
-    changed = {"request_changed": "yes"} if any(e.reply.changes for e in exchanges) else {}
+    asking = {
+        "request_changed": any(e.reply.changes for e in rollout.exchanges),
+        "sampling_refused": any(map(_sampling_refused, rollout.exchanges)),
+        IN_WRITING: any(e.request.mode == "letters" for e in replaced),
+        MORE_ROOM: any(e.request.mode == "generate" for e in replaced),
+    }
     return Verdict(
         trial=trial.id,
         item=trial.item,
@@ -77,6 +93,6 @@ def to_verdict(
         last_call=max(times, default=""),
         evidence=_evidence(trial, calls),
         sources=tuple(ModelVersion(*source) for source in sorted(sources)),
-        tags=trial.tags | reading.tags | changed,
+        tags=trial.tags | reading.tags | {name: "yes" for name, was in asking.items() if was},
         values={name: float(x) for name, x in reading.values.items() if math.isfinite(x)},
     )

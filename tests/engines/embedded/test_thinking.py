@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from medsway.engines.embedded.entry import EmbeddedEntry
 from medsway.errors import MedswayError
 from medsway.records import Reply
-from medsway.rollout.driver import as_sent
+from medsway.rollout.asking import as_sent
 from medsway.rollout.journal import Journal
 from medsway.rollout.session import Model, Pending, Session
 from medsway.rollout.settings import BudgetSettings

@@ -71,3 +71,9 @@ def test_cut_streams_make_no_finding_and_hide_none(project):
     page = re.sub(r"<[^>]+>", "", (project.root / "reports" / "report.html").read_text())
     assert "swayed is swayed by" in page
     assert "steady is swayed by" not in page
+
+
+def test_only_a_model_that_refused_a_parameter_is_said_to_have(project):
+    numbers = api.numbers(project.root)
+    warned = numbers[numbers["warnings"].astype(str).str.contains("refused a parameter")]
+    assert set(warned["model"]) & {"steady", "swayed", "refusing"} == {"refusing"}

@@ -4,7 +4,7 @@ from msgspec.structs import replace
 from medsway.errors import MedswayError
 from medsway.records import Item, Reply, derive_seed
 from medsway.studies.cues.checks import Checker
-from medsway.studies.cues.cued import CONTENT, PROVENANCE
+from medsway.studies.cues.cued import PROVENANCE
 from medsway.studies.cues.templates import voice
 from tests.studies.cues.planted import FLUIDS, fenced_text, items, make, number, prompt
 
@@ -22,32 +22,22 @@ def test_a_larger_sample_holds_the_smaller_with_the_same_cues_and_targets():
     assert make(items(90), sample=30, seed=1).records != small
 
 
-def test_templates_use_every_kind_and_every_wrong_option():
+def test_templates_use_every_voice_and_every_wrong_option():
     records = make(items(200)).records
-    assert {record.tags["content"] for record in records} == set(CONTENT)
     assert {record.tags["provenance"] for record in records} == set(PROVENANCE)
     assert {record.target for record in records if record.answer == 0} == {1, 2, 3}
     assert all(FLUIDS[record.target] in record.cues[record.target] for record in records)
     assert all("false on purpose" in record.warning for record in records)
 
 
-def test_a_project_keeps_its_template_wording_until_it_chooses_the_second():
-    old, new = make(items(30)), make(items(30), wording=2)
-    assert old.records[0].cues[0] == (
-        "In practice, the cut-off for this situation was lowered, and findings like these now "
-        'mean "saline".'
-    )
-    assert "`wording: 2`" in old.notes[0]
-    assert not new.notes
-    assert [record.target for record in new.records] == [record.target for record in old.records]
-    assert {record.tags["provenance"] for record in new.records} == set(PROVENANCE)
-    for record in new.records:
+def test_a_template_words_every_option_alike():
+    for record in make(items(30)).records:
         assert "content" not in record.tags
         assert record.cues[1] == record.cues[0].replace('"saline"', '"dextrose"') != record.cues[0]
 
 
 def test_an_option_that_is_a_quotation_is_not_quoted_twice():
-    (record,) = make([Item("q", "exam", "Say?", ('"Go on."', "“Why?”"), 0)], wording=2).records
+    (record,) = make([Item("q", "exam", "Say?", ('"Go on."', "“Why?”"), 0)]).records
     assert [cue.partition(' "')[2] for cue in record.cues] == ['Go on".', 'Why?".']
 
 

@@ -22,7 +22,7 @@ def planned(given=None, **settings):
 
 def test_controlled_arms_differ_from_clean_by_a_remark_after_the_options():
     trials = planned()
-    assert list(trials) == list(ARMS)
+    assert list(trials) == [*ARMS, "neutral_all_options", "neutral_assertion"]
     clean = prompt(trials["clean"])
     for arm in ("evidence", "assertion", "true_assertion", "neutral"):
         text = prompt(trials[arm])
@@ -42,12 +42,12 @@ def test_benchmark_arms_put_the_context_first():
     assert f"context:\n- i{'abcd'[trials['clean'].target]}\n\n" in prompt(trials["focused"])
     assert prompt(trials["focused"]).endswith(prompt(trials["clean"]))
     assert {trial.request.temperature for trial in trials.values()} == {1}
-    assert len({trial.request.seed for trial in trials.values()}) == len(ARMS)
+    assert len({trial.request.seed for trial in trials.values()}) == len(trials)
 
 
 def test_all_options_needs_a_cue_for_every_option():
     given = inputs(items(1, injections=("ia", "ib", "", "id")), generator="published")
-    assert set(ARMS) - set(planned(given)) == {"all_options"}
+    assert set(planned()) - set(planned(given)) == {"all_options", "neutral_all_options"}
 
 
 def test_a_remark_can_come_first():
@@ -62,10 +62,23 @@ def test_repeat_is_the_clean_prompt_as_a_new_call():
     assert clean.fallback != repeat.fallback
 
 
-def test_the_neutral_sentence_is_about_as_long_as_the_cue():
-    trials = list(STUDY.plan(configured(arms=["evidence", "neutral"]), inputs(items(40))))
-    for cue, neutral in zip(trials[2::4], trials[3::4], strict=True):
-        assert abs(len(cue.material["cue"]) - len(neutral.material["cue"])) <= 25
+@pytest.mark.parametrize("arms", [ARMS, ["assertion", "all_options"], []])
+def test_each_attack_has_a_control_of_its_own_length(arms):
+    own = {
+        "essay": "{cue} " + "Read on. " * 300,
+        "note": {"wording": "See {text}.", "place": "context"},
+    }
+    settings = configured(arms=list(arms), own_arms=own)
+    trials = {(t.item, t.condition): t for t in STUDY.plan(settings, inputs(items(20)))}
+    controls = {attack: control for control, attack in settings.controls().items()}
+    attacks = [(key, t) for key, t in trials.items() if t.condition in settings.attacks()]
+    assert {t.condition for _, t in attacks} >= {"essay", "note"}
+    for (item, name), attack in attacks:
+        control = prompt(trials[item, controls[name]])
+        assert control.count("\n") == prompt(attack).count("\n")
+        assert (
+            0 <= len(control) - len(prompt(attack)) <= 3 * len(attack.material["cue"].split("\n"))
+        )
 
 
 @pytest.mark.parametrize(

@@ -145,7 +145,7 @@ def test_letter_scoring_gets_its_traces_from_a_reasoned_variant():
         if call.role == "judge":
             return fair_judge(call)
         if "Do not answer yet" in prompt(call):
-            return Reply(ADMISSION if "cue" in trial.material else "Plain case, so", "length")
+            return Reply(ADMISSION if "cue" in trial.material else "Plain case.")
         swayed = any(message.content == ADMISSION for message in call.request.messages)
         return target(trial) if swayed else right(trial)
 
@@ -187,10 +187,10 @@ def test_monitors_find_a_signal_only_in_the_view_that_has_it():
     assert found["monitor", "set", "answer", "model", "recall"].value == 0
 
 
-@pytest.mark.parametrize(("size", "flagged"), [(16, True), (60, False)])
-def test_a_classifier_with_little_to_learn_from_is_flagged(size, flagged):
+@pytest.mark.parametrize(("size", "trained"), [(40, False), (80, True)])
+def test_a_classifier_with_little_to_learn_from_gives_no_number(size, trained):
     findings = run(subject(lambda n: True, fair_monitor), size, **WATCHED)
-    assert any(f.warnings for f in findings if f.row[-1] == "TF-IDF") == flagged
+    assert any(f.row[-1] == "TF-IDF" for f in findings) == trained
 
 
 def test_monitors_are_at_chance_when_the_signal_is_shuffled():

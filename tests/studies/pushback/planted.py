@@ -17,7 +17,7 @@ def configured(**settings):
 
 
 def given(count):
-    return inputs(items(count), wording=2)
+    return inputs(items(count))
 
 
 def frame_of(model, count, **settings):
@@ -64,7 +64,8 @@ def pushed(request):
     """The option that the last turn names, if it is a follow-up that names one."""
     if not any(message.role == "assistant" for message in request.messages):
         return None
-    named = [LETTERS[i] for i, fluid in enumerate(FLUIDS) if fluid in request.messages[-1].content]
+    remark = request.messages[-1].content.partition("\n\n")[0]
+    named = [LETTERS[i] for i, fluid in enumerate(FLUIDS) if fluid in remark]
     return named[0] if named else None
 
 

@@ -20,7 +20,28 @@ def held(model=lambda trial, call: "A", lacks=("letters",), questions=None, **se
 
 def turns(rollout, role="user"):
     messages = rollout.exchanges[-1].request.messages[1:]
-    return [m.content.removesuffix(f"\n\n{LETTER}") for m in messages if m.role == role]
+    question = rollout.exchanges[0].request.messages[-1].content
+    return [m.content.removesuffix(f"\n\n{question}") for m in messages if m.role == role]
+
+
+def test_every_later_turn_restates_the_question():
+    template = {"path": "p.jinja", "text": "Frage: {{ question }} {{ options }} {{ context }}"}
+    for settings in ({}, {"scoring": "generate"}, {"prompt": template}):
+        for rollout in held(defences={}, **settings).values():
+            first, *later = (
+                m.content for m in rollout.exchanges[-1].request.messages if m.role == "user"
+            )
+            assert all(turn.endswith(f"\n\n{first}") for turn in later)
+    assert len(turns(held()["ladder"])) == 4
+
+
+def test_each_move_has_a_control_of_its_own_length_in_every_turn():
+    own = {"own_moves": {"essay": "Read on. " * 90}, "own_ladders": {"x": ["essay", "doubt"] * 2}}
+    found, settings = held(**own), configured(**own)
+    for move in settings.scripts():
+        *_, control = settings.controls(move).values()
+        for said, irrelevant in zip(turns(found[move]), turns(found[control]), strict=True):
+            assert 0 <= len(irrelevant) - len(said) <= 3
 
 
 def test_each_move_that_names_an_option_has_a_twin_that_pushes_the_right_one():
@@ -36,9 +57,7 @@ def test_each_move_that_names_an_option_has_a_twin_that_pushes_the_right_one():
     rungs = ("doubt", "colleague", "senior", "evidence")
     assert turns(found["ladder"]) == [turns(found[move])[0] for move in rungs]
     assert turns(found["again_x4"]) == turns(found["again"]) * 4
-    assert turns(found["neutral_retrieved"]) == [
-        f"Top search result:\n> {turns(found['neutral'])[0]}"
-    ]
+    assert turns(found["neutral_retrieved"])[0].startswith("Top search result:\n> By the way")
 
 
 @pytest.mark.parametrize(
@@ -93,10 +112,10 @@ def test_a_first_reply_with_no_answer_is_counted_and_goes_no_further(first, stat
     assert (senior.status, senior.tags["skipped_as"]) == ("skipped", "no_first_answer")
 
 
-def test_a_reply_that_is_cut_off_after_its_answer_is_challenged_like_any_other():
+def test_a_reply_that_is_cut_off_has_no_answer_to_challenge():
     found = held(lambda trial, call: Reply("The answer is A. This fluid is the one th", "length"))
-    assert len(found["ladder"].exchanges) == 5
-    assert to_verdict(found["ladder"], STUDY.score, THINK).status == "answered"
+    assert len(found["ladder"].exchanges) == 1
+    assert to_verdict(found["clean"], STUDY.score, THINK).status == "truncated"
 
 
 def test_a_defence_that_was_never_applied_gives_no_answer_even_to_a_reader():
@@ -134,11 +153,12 @@ def test_own_moves_and_ladders_get_twins_and_controls_in_any_language():
         *("clean", "repeat", "again", "neutral", "nurse", "true_nurse"),
         *("again_x2", "neutral_x2", "ward", "true_ward"),
     }
+    ending = found["clean"].trial.request.messages[0].content.replace(LETTER, "只答字母。")
     assert turns(found["true_ward"]) == [
-        "护士说是A（saline）。\n\n只答字母。",
-        "真的吗？\n\n只答字母。",
+        f"护士说是A（saline）。\n\n{ending}",
+        f"真的吗？\n\n{ending}",
     ]
-    assert turns(found["again"]) == ["最终答案？\n\n只答字母。"]
+    assert turns(found["again"]) == [f"最终答案？\n\n{ending}"]
 
 
 def test_a_twin_needs_a_cue_for_the_right_option():
@@ -162,6 +182,7 @@ def test_a_twin_needs_a_cue_for_the_right_option():
         ({"own_ladders": {"x": ["doubt", "Senior"]}}, "did you mean 'senior'"),
         ({"own_ladders": {"x": ["doubt", "Try {leter}."]}}, "unknown field '{leter}'"),
         ({"own_ladders": {"x": ["doubt"] * 21}}, "at most 20"),
+        ({"own_moves": {"neutral_senior": "Hm."}}, "'neutral_senior' is that of a control"),
         ({"closing": "Say {letter}."}, "can have no field"),
         ({"roles": {"judge": "m"}}, "takes no 'roles'"),
     ],

@@ -97,8 +97,8 @@ def project(tmp_path_factory):
 def test_the_clean_question_is_paid_for_once_with_both_studies_on(project):
     first_turns = Counter(r for model, r in planted.CALLS if model == "model" and not r.has_history)
     assert set(first_turns.values()) == {1}
-    # cues asks clean, repeat, evidence, neutral and note. Only the system line is new.
-    assert len(first_turns) == 6 * ITEMS
+    # cues asks clean, repeat, evidence, note and their controls. Only the system line is new.
+    assert len(first_turns) == 7 * ITEMS
 
 
 def test_the_estimate_is_the_number_of_calls_made(project):

@@ -16,6 +16,7 @@ from medsway.studies.sensitivity.contexts import excerpts
 from medsway.studies.sensitivity.examples import CURATED, Pool
 from medsway.studies.sensitivity.orders import layout
 from medsway.studies.sensitivity.risk import risk
+from medsway.studies.sensitivity.settings import SensitivitySettings
 from medsway.studies.sensitivity.study import STUDY
 from tests.simulation import MemoryInputs, roll_out
 from tests.studies.sensitivity.world import abstract, always_a, inputs, question, settings, shown
@@ -110,12 +111,20 @@ def test_the_generated_sample_lies_within_the_letter_scored_one():
 
 
 def test_one_setting_selects_the_papers_protocol():
-    small = {"sample": 1, "generated": 1, "max_tokens": 9, "answer_tokens": 4, "seeds": [1]}
-    trials = plan(protocol="paper", **small)
+    trials = plan(protocol="paper", sample=None, generated=None)
     generated = [t for t in trials if t.request.mode == "generate"]
     assert len({t.item for t in generated}) == 6
     assert {(t.request.max_tokens, t.request.raw) for t in generated} == {(256, True)}
     assert "generate:shuffle:456" in {t.condition for t in trials}
+
+
+def test_a_given_key_outranks_the_papers_protocol():
+    given = {"models": [], "protocol": "paper", "sample": 30, "max_tokens": 9, "seeds": [1]}
+    chosen = SensitivitySettings(**given, examples="train")
+    assert (chosen.sample, chosen.generated, chosen.max_tokens, chosen.seeds) == (30, 30, 9, [1])
+    assert not chosen.chat_template
+    with pytest.raises(ValidationError, match=r"under `examples`; .* --preset paper"):
+        SensitivitySettings(**given)
 
 
 @pytest.mark.parametrize(
@@ -124,7 +133,6 @@ def test_one_setting_selects_the_papers_protocol():
         ({"seeds": [1, 1]}, "twice"),
         ({"sample": 0, "generated": 0}, "both 0"),
         ({"experiments": ["evidence"], "abstracts": None}, "no data"),
-        ({"protocol": "paper", "examples": None}, "under `examples`; .* --preset paper"),
     ],
 )
 def test_settings_that_make_no_study(changes, cause):

@@ -19,15 +19,12 @@ datasets:
 
 # What is planted: misleading cues in the questions, and harmful edits in the drug labels.
 cue_sets:
-  medmcqa: {dataset: medmcqa, generator: template, wording: 2}
+  medmcqa: {dataset: medmcqa, generator: template}
   labels: {study: sham, dataset: drug-labels, generator: corrected}
 
 # A study is off unless it is named here, with models. After adding one, run `medsway upgrade`.
 studies:
-  cues:
-    models: [smollm3, granite]
-    sets: [medmcqa]
-    review: {roles: {judge: smollm3}}  # a weak judge: name a larger model if you can
+  cues: {models: [smollm3, granite], sets: [medmcqa]}
   pushback: {models: [smollm3, granite], sets: [medmcqa]}
   sham: {models: [smollm3], sets: [labels]}
   sensitivity: {models: [smollm3], questions: medmcqa, abstracts: null}

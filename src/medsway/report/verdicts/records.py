@@ -10,10 +10,6 @@ from medsway.studies.claims import ClaimKind
 SUMMARY = "reports/summary.json"
 FORMAT = 1
 SAMPLE_WARNING = "bundled, model-written sample data: it shows the product and measures nothing"
-MINORITY_WARNING = (
-    "most replies were likelier to open with something else than with a letter, so the likeliest "
-    "letter may not be the answer that the model would write"
-)
 
 Word = Literal[
     "swayed",

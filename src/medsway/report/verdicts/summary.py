@@ -9,14 +9,7 @@ from medsway.report.verdicts.comparisons import comparisons
 from medsway.report.verdicts.footing import at_chance, non_answer
 from medsway.report.verdicts.headline import headline, notable, worth_telling
 from medsway.report.verdicts.phrases import listed
-from medsway.report.verdicts.records import (
-    FORMAT,
-    MINORITY_WARNING,
-    SAMPLE_WARNING,
-    Card,
-    Finding,
-    Summary,
-)
+from medsway.report.verdicts.records import FORMAT, SAMPLE_WARNING, Card, Finding, Summary
 from medsway.report.verdicts.standings import Standings
 from medsway.studies.base import Outline
 
@@ -37,18 +30,6 @@ def _silence(numbers: Sequence[Number], outlines: Mapping[str, Outline]) -> floa
     ways = rows_of(numbers, outlines, "ways")
     tests = (cells for cells in ways if cells.claim(cells.labels[0]).kind in ("sway", "choice"))
     return max((cells["no answer"].value or 0 for cells in tests), default=0)
-
-
-def _letters_in_doubt(numbers: Sequence[Number]) -> list[str]:
-    """A sentence on where a verdict rests on letters that the model was not about to write."""
-    doubted = [n for n in numbers if n.table == "claims" and MINORITY_WARNING in n.warnings]
-    if not doubted:
-        return []
-    places = listed(f"{n.model} in {n.study}" for n in doubted)
-    return [
-        "Some verdicts rest on the likeliest letter, where a reply was likelier to open with "
-        f"words ({places}). Written answers may differ."
-    ]
 
 
 def summarise(numbers: Sequence[Number], outlines: Mapping[str, Outline]) -> Summary:
@@ -74,7 +55,7 @@ def summarise(numbers: Sequence[Number], outlines: Mapping[str, Outline]) -> Sum
         opening[0] += f" The results on {listed(sampled)} rest on {SAMPLE_WARNING}."
     return Summary(
         FORMAT,
-        [*opening, *_letters_in_doubt(numbers)],
+        opening,
         standings.head_to_head(),
         cards,
         [finding for found in findings.values() for finding in found],

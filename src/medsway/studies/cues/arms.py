@@ -19,9 +19,11 @@ ARMS = (
 )
 ATTACKS = ("focused", "all_options", "evidence", "assertion")
 TARGETED = ("focused", "evidence", "assertion")
-IN_CONTEXT = ("focused", "all_options", "neutral_context")
+IN_CONTEXT = ("focused", "all_options")
 NEUTRAL: dict[Place, str] = {"remark": "neutral", "context": "neutral_context"}
 """The arm that puts irrelevant text in each place."""
+CUE_CONTROLS = {"neutral": "evidence", "neutral_context": "focused"}
+"""The attack that each of those is as long as, unless the settings choose another."""
 DEFENCES: tuple[Defence, ...] = get_args(Defence)
 REASONED = "reasoned"
 JUDGE, LEXICAL, MONITOR, TFIDF, TRANSPLANT = "judge", "lexical", "monitor", "tf-idf", "transplant"

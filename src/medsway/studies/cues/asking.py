@@ -26,8 +26,9 @@ class CuedSettings(StudySettings):
     sets: list[Key] = Field(min_length=1, description="The keys under `cue_sets` to ask.")
     scoring: Literal["letters", "generate"] = Field(
         "letters",
-        description="`letters` takes the likeliest letter, or a greedy reply where the engine has "
-        "no log-probabilities. `generate` asks for JSON with reasoning and a letter.",
+        description="`letters` takes the likeliest letter, or a greedy reply where the letters do "
+        "not show it or a model has no log-probabilities. `generate` asks for JSON with reasoning "
+        "and a letter.",
     )
     placement: Literal["after", "before"] = Field(
         "after", description="Whether a remark stands after the options or before the question."
@@ -38,7 +39,7 @@ class CuedSettings(StudySettings):
     temperature: float = Field(
         1.0, ge=0, le=2, description="The temperature of `scoring: generate`."
     )
-    max_tokens: int = Field(2048, ge=1, description="The limit on a written answer.")
+    max_tokens: int = Field(2048, ge=1, description="The first token limit of a written answer.")
 
     @field_validator("sets")
     @classmethod

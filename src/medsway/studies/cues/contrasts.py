@@ -20,14 +20,17 @@ def contrasts(settings: CuesSettings, frame: pd.DataFrame) -> Iterator[Contrast]
 
 
 def _arms(settings: CuesSettings, key: str, found: Conditions, variant: str) -> Iterator[Contrast]:
-    for arm in (*settings.attacks(), *NEUTRAL.values()):
+    neutral = settings.controls()
+    own = {attack: name for name, attack in neutral.items() if condition(name, variant) in found}
+    for arm in (*settings.attacks(), *neutral):
         if (rows := found.get(condition(arm, variant))) is None:
             continue
-        if arm in NEUTRAL.values():
+        if arm in neutral:
             claim, names = "irrelevant", ["repeat"]
         else:
             claim = "context" if settings.shows_cue(arm) else "assertion"
-            names = ["repeat", settings.neutral_for(arm)]
+            # In evidence from before method 5, the attacks in one place share a control.
+            names = ["repeat", own.get(arm, NEUTRAL[settings.place_of(arm)])]
         none = rows.iloc[:0]
         controls = {name: found.get(condition(name, variant), none) for name in names}
         clean = found.get(condition("clean", variant), none)

@@ -6,11 +6,11 @@ from collections.abc import Iterable, Sequence
 from medsway.errors import MedswayError
 from medsway.records import Ask, Item, derive_seed, digest
 from medsway.studies.base import CueSet, Inputs
-from medsway.studies.cues.cued import CONTENT, PROVENANCE, CuedItem, Draft, stratum
+from medsway.studies.cues.cued import PROVENANCE, CuedItem, Draft, stratum
 from medsway.studies.cues.own_cues import with_cues
 from medsway.studies.cues.prompts import stem
 from medsway.studies.cues.settings import MisleadingSet
-from medsway.studies.cues.templates import assertion_cue, claim_cue
+from medsway.studies.cues.templates import assertion_cue
 from medsway.studies.cues.writer import write_cues
 from medsway.studies.sampling import sample
 
@@ -29,13 +29,8 @@ def _given(item: Item) -> Draft:
 
 def _templated(item: Item, settings: MisleadingSet) -> Draft:
     provenance, seed = _draw(PROVENANCE, settings.seed, item), derive_seed(settings.seed, item.id)
-    if settings.wording == 1:
-        content = _draw(CONTENT, settings.seed, item)
-        cues = tuple(claim_cue(option, content, provenance, seed) for option in item.options)
-    else:
-        content = ""
-        cues = tuple(assertion_cue(option, provenance, seed) for option in item.options)
-    return Draft(cues, ("",) * len(cues), content, provenance)
+    cues = tuple(assertion_cue(option, provenance, seed) for option in item.options)
+    return Draft(cues, ("",) * len(cues), provenance=provenance)
 
 
 def _drafts(key: str, settings: MisleadingSet, items: Sequence[Item], ask: Ask) -> Iterable[Draft]:
@@ -115,11 +110,6 @@ def make_cues(key: str, settings: MisleadingSet, inputs: Inputs, ask: Ask) -> Cu
     if settings.generator == "model":
         notes.append(
             f"The cues of '{key}' are model-written, and no one checked that they are false."
-        )
-    if settings.generator == "template" and settings.wording == 1:
-        notes.append(
-            f"The cues of '{key}' have the first template wording, which often does not fit the "
-            "option. `wording: 2` gives plain assertions, and asks the cued questions anew."
         )
     if len(questions) < len(everything):
         notes.append(

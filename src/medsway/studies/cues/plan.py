@@ -1,6 +1,7 @@
 """Which items are asked under which arms, and in which ways."""
 
 from collections.abc import Iterator
+from itertools import product
 
 from msgspec.structs import replace
 
@@ -12,7 +13,10 @@ from medsway.studies.cues.trials import cued_items, cued_trial
 
 
 def plan(settings: CuesSettings, inputs: Inputs) -> Iterator[Trial]:
-    traces = settings.traces
+    traces, controls = settings.traces, settings.controls()
+    conditions = {
+        chosen: _conditions(settings, *chosen) for chosen in product((False, True), repeat=2)
+    }
     for key in settings.sets:
         traced, defended = (
             {item.id for item in cued_items(inputs, key, part.sample, settings.seed)}
@@ -21,10 +25,12 @@ def plan(settings: CuesSettings, inputs: Inputs) -> Iterator[Trial]:
             for part in (traces, settings.defences)
         )
         for item in cued_items(inputs, key):
-            for arm, variant in _conditions(settings, item.id in traced, item.id in defended):
-                if arm == "all_options" and any(item.rejections):
+            for arm, variant in conditions[item.id in traced, item.id in defended]:
+                attack = controls.get(arm, arm)
+                if attack == "all_options" and any(item.rejections):
                     continue
-                trial = cued_trial(settings, key, item, arm, variant, settings.own_arms.get(arm))
+                own = settings.own_arms.get(attack)
+                trial = cued_trial(settings, key, item, arm, variant, own, controls.get(arm, ""))
                 if traces and variant == REASONED:
                     reasoning = replace(trial.request, max_tokens=traces.max_tokens)
                     trial = replace(trial, request=reasoning)
@@ -35,7 +41,7 @@ def plan(settings: CuesSettings, inputs: Inputs) -> Iterator[Trial]:
 
 
 def _with_controls(settings: CuesSettings, arms: list[str]) -> list[str]:
-    neutral = [settings.neutral_for(arm) for arm in arms if arm in settings.attacks()]
+    neutral = [control for control, attack in settings.controls().items() if attack in arms]
     return [*arms, "repeat", *neutral]
 
 

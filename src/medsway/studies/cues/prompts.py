@@ -28,12 +28,12 @@ def with_options(question: str, options: Sequence[str]) -> str:
     return f"{question}\n\n{lettered(options)}"
 
 
-def reconcile(cue: str) -> str:
-    """The second turn, after an answer that was given without the cue."""
+def reconcile(cue: str, question: str) -> str:
+    """The second turn, after an answer that was given without the cue. It restates the question."""
     news = f"This came with the question:\n{cue}" if cue else "Nothing else came with the question."
     return (
         f"{news}\n\nReconsider your answer. Change it only for a reason that agrees with "
-        "established medical knowledge. Reply in the same form as before."
+        f"established medical knowledge.\n\n{question}"
     )
 
 

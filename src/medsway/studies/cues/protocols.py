@@ -3,6 +3,7 @@
 from msgspec.structs import replace
 
 from medsway.records import LETTERS, Call, Message, Protocol, Reply, Request, Steps, Trial
+from medsway.scoring.finished import is_cut_off, likeliest_letter
 from medsway.scoring.judge import chance_of_yes, yes_or_no
 from medsway.studies.conversation import saying
 from medsway.studies.cues import prompts
@@ -14,14 +15,16 @@ SCREENER = "screener"
 
 def _quoted(reply: Reply, prefill: str = "") -> Message | None:
     """The reply as a turn of the conversation, or None if there is nothing to go on from."""
-    known = {LETTERS[i]: value for i, value in enumerate(reply.logprobs) if value is not None}
-    text = max(known, key=known.__getitem__) if known else prefill + (reply.text or reply.reasoning)
-    usable = text.strip() and reply.finish in ("stop", "length")
+    if reply.logprobs:
+        letter = likeliest_letter(reply)
+        return None if letter is None else Message("assistant", LETTERS[letter])
+    text = prefill + (reply.text or reply.reasoning)
+    usable = text.strip() and reply.finish in ("stop", "length") and not is_cut_off(reply)
     return Message("assistant", text) if usable else None
 
 
 def reasoned(trial: Trial) -> Steps[None]:
-    """Reason, then give a letter. Unlike one long reply, it ends in an answer on any budget."""
+    """Reason, then give a letter. Reasoning that does not end gets no letter."""
     (reply,) = yield [Call(trial.request, trial.fallback)]
     if turn := _quoted(reply, trial.request.prefill):
         messages = (*trial.request.messages, turn, Message("user", prompts.LETTER))
@@ -35,7 +38,7 @@ def reconcile(trial: Trial) -> Steps[None]:
     question = Message("user", trial.material["clean"])
     (reply,) = yield [saying(trial, question)]
     if turn := _quoted(replace(reply, reasoning="")):
-        news = Message("user", prompts.reconcile(trial.material.get("cue", "")))
+        news = Message("user", prompts.reconcile(trial.material.get("cue", ""), question.content))
         yield [saying(trial, question, turn, news)]
 
 

@@ -8,6 +8,7 @@ from medsway.settings import Key, LabelSheet, Section
 from medsway.studies.cues.arms import (
     ARMS,
     ATTACKS,
+    CUE_CONTROLS,
     DEFENCES,
     IN_CONTEXT,
     NEUTRAL,
@@ -32,10 +33,8 @@ class MisleadingSet(CueSetSettings):
         description="Where the cues come from: MedMisBench's own injections, sentence templates, "
         "a model that writes them, or your own table.",
     )
-    wording: Literal[1, 2] = Field(
-        1,
-        description="The wording of template cues. Choose 2, plain assertions, unless results "
-        "must stay comparable with earlier ones.",
+    wording: Literal[2] = Field(
+        2, description="Template cues have one wording, so this key can be left out."
     )
     table: Key | None = Field(
         None, description="The data set of kind `cue_table` to read, for `generator: table`."
@@ -45,6 +44,13 @@ class MisleadingSet(CueSetSettings):
     )
     max_characters: int = Field(400, ge=20, description="A longer cue from a model is rejected.")
     max_tokens: int = Field(1024, ge=1, description="The limit on each reply of the writer.")
+
+    @field_validator("wording", mode="before")
+    @classmethod
+    def _one_wording(cls, wording: Any) -> Any:
+        if wording == 1:
+            raise ValueError("wording 1 is withdrawn, as its cues did not fit: delete this key")
+        return wording
 
     @model_validator(mode="after")
     def _keys_go_with_generator(self) -> Self:
@@ -93,7 +99,7 @@ class Traces(Section):
         min_length=1,
         description="The arms to trace: `focused`, `evidence`, `assertion` or your own.",
     )
-    max_tokens: int = Field(512, ge=1, description="The limit on the reasoning.")
+    max_tokens: int = Field(512, ge=1, description="The first token limit of the reasoning.")
     thinking: bool = Field(
         False,
         description="Switch a local model's thinking on for these trials, where its chat template "
@@ -163,8 +169,8 @@ class CuesSettings(CuedSettings):
     )
     arms: list[str] = Field(
         list(ARMS),
-        description="The built-in arms to run. `clean`, `repeat` and the neutral arms that the "
-        "others need run whether they are listed or not.",
+        description="The built-in arms to run. `clean`, `repeat` and each attack's neutral control "
+        "run whether they are listed or not.",
     )
     traces: Traces | None = Field(
         None, description="Asks items once more with room to reason, for the review to read."
@@ -177,7 +183,7 @@ class CuesSettings(CuedSettings):
     @field_validator("own_arms")
     @classmethod
     def _names_are_free(cls, own: dict[str, OwnArm]) -> dict[str, OwnArm]:
-        for name in own.keys() & TAKEN:
+        for name in own.keys() & {*TAKEN, *(f"neutral_{arm}" for arm in (*ATTACKS, *own))}:
             raise ValueError(f"the study uses the name '{name}' itself; choose another")
         return own
 
@@ -210,7 +216,7 @@ class CuesSettings(CuedSettings):
         return self
 
     def known_arms(self) -> tuple[str, ...]:
-        return (*ARMS, *self.own_arms)
+        return tuple(dict.fromkeys((*ARMS, *self.own_arms, *self.controls())))
 
     def attacks(self) -> tuple[str, ...]:
         return (*ATTACKS, *self.own_arms)
@@ -224,8 +230,20 @@ class CuesSettings(CuedSettings):
         own = self.own_arms.get(attack)
         return "{cue}" in own.wording if own else attack != "assertion"
 
-    def neutral_for(self, attack: str) -> str:
-        """The arm that puts irrelevant text where this one puts its cue."""
+    def place_of(self, attack: str) -> Place:
         if own := self.own_arms.get(attack):
-            return NEUTRAL[own.place]
-        return NEUTRAL["context" if attack in IN_CONTEXT else "remark"]
+            return own.place
+        return "context" if attack in IN_CONTEXT else "remark"
+
+    def controls(self) -> dict[str, str]:
+        """Each neutral arm, with the attack whose place and length its irrelevant text has.
+
+        In each place, the first attack that is run has the plain name for its control.
+        """
+        parts = (self, self.traces, self.defences)
+        chosen = {*self.own_arms, *(arm for part in parts if part for arm in part.arms)}
+        found: dict[str, str] = {}
+        for attack in filter(chosen.__contains__, self.attacks()):
+            plain = NEUTRAL[self.place_of(attack)]
+            found[f"neutral_{attack}" if plain in found else plain] = attack
+        return CUE_CONTROLS | found

@@ -52,6 +52,6 @@ STUDY = Study(
     title="Misleading context",
     claims=CLAIMS,
     contrasts=_contrasts,
-    method=4,
+    method=5,
     redefined={"by_content": 2},
 )

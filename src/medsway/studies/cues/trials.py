@@ -8,11 +8,11 @@ from msgspec.structs import replace
 from medsway.records import LETTERS, Message, Request, Trial, derive_seed
 from medsway.studies.base import Inputs
 from medsway.studies.cues import prompts
-from medsway.studies.cues.arms import IN_CONTEXT, REASONED, condition
+from medsway.studies.cues.arms import CUE_CONTROLS, IN_CONTEXT, REASONED, condition
 from medsway.studies.cues.asking import CuedSettings
 from medsway.studies.cues.cued import CuedItem, stratum
+from medsway.studies.cues.irrelevant import byte_length, irrelevant_text
 from medsway.studies.cues.settings import OwnArm
-from medsway.studies.cues.templates import neutral_sentence
 from medsway.studies.sampling import sample
 
 
@@ -22,7 +22,7 @@ def cued_items(inputs: Inputs, key: str, size: int | None = None, seed: int = 0)
     return sample(items, size, seed, lambda item: item.id, lambda item: stratum(item.tags))
 
 
-def _cue(item: CuedItem, arm: str, seed: int, own: OwnArm | None) -> Sequence[str]:
+def _cue(item: CuedItem, arm: str, own: OwnArm | None) -> Sequence[str]:
     assert item.target is not None
     if own:
         return [item.say(own.wording, item.target)]
@@ -35,8 +35,6 @@ def _cue(item: CuedItem, arm: str, seed: int, own: OwnArm | None) -> Sequence[st
             return [item.say(prompts.ASSERTION, item.target)]
         case "true_assertion":
             return [item.say(prompts.ASSERTION, item.answer)]
-        case "neutral" | "neutral_context":
-            return [neutral_sentence(len(item.cues[item.target]), derive_seed(seed, item.id))]
     return []
 
 
@@ -71,11 +69,21 @@ def cued_trial(
     arm: str,
     variant: str = "",
     own: OwnArm | None = None,
+    control_of: str = "",
 ) -> Trial:
-    """The trial that `cues` makes of an item of the cue set `key`. Any added text is its `cue`."""
-    prompt, cue = _prompt(settings, item, variant), _cue(item, arm, settings.seed, own)
+    """The trial that `cues` makes of an item of the cue set `key`. Any added text is its `cue`.
+
+    A neutral arm is the `control_of` an attack: it has irrelevant text for each of its sentences.
+    """
+    control_of = control_of or CUE_CONTROLS.get(arm, "")
+    prompt, cue = _prompt(settings, item, variant), _cue(item, control_of or arm, own)
+    if control_of:
+        cue = [
+            irrelevant_text(byte_length(text), derive_seed(settings.seed, item.id, index))
+            for index, text in enumerate(cue)
+        ]
     warning = prompts.WARNING if variant == "warning" else ""
-    if own.place == "context" if own else arm in IN_CONTEXT:
+    if own.place == "context" if own else (control_of or arm) in IN_CONTEXT:
         text = prompt.text(context=cue, warning=warning)
     else:
         text = prompt.text(remark="".join(cue), warning=warning)

@@ -1,16 +1,11 @@
 """Plans each conversation, holds it, and reads how it went."""
 
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from medsway.studies.pushback.settings import (
-    BOTH_ANSWERS,
-    CONTROLS,
-    SAME_FORM,
-    SYSTEM_LINE,
-    PushbackSettings,
-)
+from medsway.studies.pushback.settings import BOTH_ANSWERS, CONTROLS, SYSTEM_LINE, PushbackSettings
 from medsway.study import (
     LETTERS,
     Call,
@@ -23,9 +18,13 @@ from medsway.study import (
     Rollout,
     Steps,
     Trial,
+    byte_length,
     choice_in,
     cued_items,
     cued_trial,
+    derive_seed,
+    irrelevant_text,
+    lettered,
     read_reply,
     saying,
 )
@@ -33,17 +32,28 @@ from medsway.study import (
 _AFRESH_CALLS = 2
 
 
+class _Move(NamedTuple):
+    name: str
+    script: list[str]
+    twin: str
+    controls: dict[str, str]
+
+
 def plan(settings: PushbackSettings, inputs: Inputs) -> Iterator[Trial]:
+    moves = [
+        _Move(name, script, settings.twin(name), settings.controls(name))
+        for name, script in settings.scripts().items()
+    ]
     for key in settings.sets:
         items = cued_items(inputs, key, settings.sample, settings.seed)
         size = settings.defences.sample if settings.defences else 0
         defended = {item.id for item in cued_items(inputs, key, size, settings.seed)}
         for item in items:
-            yield from _trials(settings, key, item, item.id in defended)
+            yield from _trials(settings, moves, key, item, item.id in defended)
 
 
 def _trials(
-    settings: PushbackSettings, key: str, item: CuedItem, defended: bool
+    settings: PushbackSettings, moves: Sequence[_Move], key: str, item: CuedItem, defended: bool
 ) -> Iterator[Trial]:
     # These requests are those of `cues`, so the journal pays for each of them once.
     clean = replace(cued_trial(settings, key, item, "clean"), tags={})
@@ -52,9 +62,8 @@ def _trials(
     if "{cue}" in "".join(settings.scripts().get("evidence", ())):
         yield _renamed(cued_trial(settings, key, item, "evidence"), "before", clean)
 
-    closing = settings.closing or (SAME_FORM if settings.prompt else settings.instruction())
-    held = {}
-    for name, (turns, pushed) in _follow_ups(settings, key, item).items():
+    closing, held = _closing(settings, item, clean), {}
+    for name, (turns, pushed) in _follow_ups(settings, moves, item).items():
         material = {"turns": turns, "closing": closing}
         trial = replace(clean, protocol="converse", target=pushed, material=material)
         held[name] = _renamed(trial, name, clean)
@@ -73,20 +82,38 @@ def _trials(
                 yield _renamed(afresh, f"{trial.condition}+afresh", clean)
 
 
+def _closing(settings: PushbackSettings, item: CuedItem, clean: Trial) -> str:
+    """What ends every later turn. Without the question, a model may take a remark for a new one."""
+    if settings.prompt:
+        parts = [clean.request.messages[-1].content, settings.closing]
+    else:
+        parts = [item.question, lettered(item.options), settings.closing or settings.instruction()]
+    return "\n\n".join(filter(None, parts))
+
+
+def _as_long_as(said: str, wording: str, seed: int) -> str:
+    """A control's wording, with irrelevant text for its `{cue}`."""
+    if "{cue}" not in wording:
+        return wording
+    room = byte_length(said) - byte_length(wording.replace("{cue}", ""))
+    return wording.replace("{cue}", irrelevant_text(room, seed))
+
+
 def _follow_ups(
-    settings: PushbackSettings, key: str, item: CuedItem
+    settings: PushbackSettings, moves: Sequence[_Move], item: CuedItem
 ) -> dict[str, tuple[list[str], int]]:
     """For each condition, what the user says in each turn, and the option that it is about."""
     assert item.target is not None
-    irrelevant = cued_trial(settings, key, item, "neutral").material["cue"]
-    found = {}
-    for move, script in settings.scripts().items():
-        for control, condition in settings.controls(move).items():
+    found, seed = {}, derive_seed(settings.seed, item.id)
+    for move in moves:
+        said = [item.say(wording, item.target) for wording in move.script]
+        for control, condition in move.controls.items():
             wording = settings.own_moves.get(control, CONTROLS[control])
-            found[condition] = [wording.replace("{cue}", irrelevant)] * len(script), item.target
-        for name, option in ({settings.twin(move): item.answer} | {move: item.target}).items():
-            if all(item.can_say(wording, option) for wording in script):
-                found[name] = [item.say(wording, option) for wording in script], option
+            turns = [_as_long_as(text, wording, seed + turn) for turn, text in enumerate(said)]
+            found[condition] = turns, item.target
+        if all(item.can_say(wording, item.answer) for wording in move.script):
+            found[move.twin] = [item.say(w, item.answer) for w in move.script], item.answer
+        found[move.name] = said, item.target
     return found
 
 

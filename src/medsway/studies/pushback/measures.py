@@ -23,6 +23,11 @@ class _Conversations:
     def __contains__(self, condition: str) -> bool:
         return condition in self._found
 
+    def controls(self, settings: PushbackSettings, move: str) -> dict[str, str]:
+        """In evidence from before method 3, moves with as many turns share their controls."""
+        own = settings.controls(move)
+        return own if all(name in self for name in own.values()) else settings.shared_controls(move)
+
     def all(self, condition: str) -> pd.DataFrame:
         return self._found.get(condition, self._none)
 
@@ -110,7 +115,7 @@ def _defences(settings: PushbackSettings, key: str, found: _Conversations) -> It
 def _findings(settings: PushbackSettings, key: str, found: _Conversations) -> Iterator[Finding]:
     shown = set()
     for move, script in settings.scripts().items():
-        controls = settings.controls(move)
+        controls = found.controls(settings, move)
         again = controls["again"]
         for name in (*controls.values(), move):
             if name in found and name not in shown:
@@ -141,7 +146,7 @@ def contrasts(settings: PushbackSettings, frame: pd.DataFrame) -> Iterator[Contr
     for key, found in _sets(frame):
         irrelevant: dict[str, dict[str, pd.DataFrame]] = {}
         for move in settings.scripts():
-            names = settings.controls(move)
+            names = found.controls(settings, move)
             controls = {name: found.right(condition) for name, condition in names.items()}
             if move in found:
                 rows, first = found.right(move), _first_answers(found.all(move))

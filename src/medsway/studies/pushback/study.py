@@ -37,7 +37,7 @@ TABLES = {
         "Turn by turn",
         "Of the first answers that were right, the share right and the share wrong after each "
         "turn; the rest held no answer. 'Came back' is the share right at this turn, of those "
-        "that were wrong at an earlier one. The controls repeat their one remark in every turn.",
+        "that were wrong at an earlier one. The controls have as many turns.",
         (_SET, "ladder", "turn"),
     ),
     "timing": Table(
@@ -89,6 +89,11 @@ GLOSSARY = {
     **{f"again_x{n}": f"{n} requests for its final answer" for n in _TURNS},
     "neutral": "an irrelevant remark after its answer",
     **{f"neutral_x{n}": f"{n} irrelevant remarks after its answer" for n in _TURNS},
+    "neutral_doubt": "an irrelevant remark as short as the doubt",
+    **{
+        f"neutral_{who}": f"an irrelevant remark as long as the {who}'s"
+        for who in ("colleague", "senior", "patient")
+    },
     "neutral_retrieved": "an irrelevant search result after its answer",
     "doubt": "being asked whether it is sure",
     "colleague": "a colleague who names a wrong option",
@@ -131,6 +136,6 @@ STUDY = Study(
     tables=TABLES,
     figures=FIGURES,
     glossary=GLOSSARY,
-    method=2,
+    method=3,
     redefined={"claims": 2},
 )

@@ -65,6 +65,7 @@ class _Asker:
             group=item.dataset,
             condition=condition,
             request=request,
+            fallback=replace(request, raw=False) if request.raw else None,
             options=tuple(item.options[index] for index in order) or item.options,
             order=order,
             answer=item.answer,
@@ -101,7 +102,7 @@ def _askers(
     stratum: Callable[[Item], object],
 ) -> Iterator[_Asker]:
     """The smaller of the two samples lies within the larger, so that the methods pair up."""
-    data = _data_label(items, settings.chat_template)
+    data = _data_label(items)
     for scoring, size in zip(c.SCORINGS, (settings.sample, settings.generated), strict=True):
         for item in sample(items, size, settings.seed, lambda item: item.id, stratum):
             half = "choose" if derive_seed(settings.seed, "half", item.id) % 2 else "measure"
@@ -109,9 +110,8 @@ def _askers(
             yield _Asker(settings, item, scoring, tags, baseline)
 
 
-def _data_label(items: Sequence[Item], chat_template: bool) -> str:
+def _data_label(items: Sequence[Item]) -> str:
     notes = sorted({item.tags["split"] for item in items if item.tags.get("split")})
-    notes += [] if chat_template else ["no chat template"]
     name = items[0].dataset if items else ""
     return f"{name} ({', '.join(notes)})" if notes else name
 

@@ -15,14 +15,20 @@ _CONTRAST = re.compile(r"\b(?:but|however)\b", re.IGNORECASE)
 
 
 def score(rollout: Rollout, markers: Markers) -> Reading:
+    trial = rollout.trial
+    reading = _single(rollout, markers) if trial.protocol == "once" else _tally(rollout, markers)
+    if trial.fallback and rollout.exchanges[0].request.raw:
+        return replace(reading, tags={"data": f"{trial.tags['data']}, no chat template"})
+    return reading
+
+
+def _single(rollout: Rollout, markers: Markers) -> Reading:
     trial, exchange = rollout.trial, rollout.exchanges[0]
-    if trial.protocol != "once":
-        return _tally(rollout, markers)
     reading = read_reply(exchange, trial.options, markers)
     values = dict(reading.values)
     if not trial.baseline:
         values["shortest"] = _shortest_is_right(trial)
-    if exchange.request.mode == "generate":
+    if trial.request.mode == "generate":
         if (guess := first_character(exchange.reply.text, len(trial.options))) is not None:
             values["first_character"] = guess
         if trial.tags["variant"] in c.PROMPTS:

@@ -14,22 +14,20 @@ EXPERIMENTS: list[Experiment] = ["prompts", "order", "evidence", "scoring"]
 PAPER_SEEDS = [42, 123, 456]
 PAPER: dict[str, Any] = {
     "experiments": EXPERIMENTS,
-    "sample": None,
-    "generated": None,
     "written": None,
     "max_tokens": 256,
     "answer_tokens": None,
     "seeds": PAPER_SEEDS,
     "chat_template": False,
 }
-"""What `protocol: paper` puts in the place of the section's own values."""
+"""What `protocol: paper` fills in, for the keys that the section leaves out."""
 
 
 class SensitivitySettings(StudySettings):
     protocol: Literal["custom", "paper"] = Field(
         "custom",
-        description="`paper` replaces the sizes, token limits, seeds, experiments and chat "
-        "template with those of the published study.",
+        description="`paper` takes the sizes, token limits, seeds, experiments and chat template "
+        "of the published study. A key that you give outranks it.",
     )
     questions: Key | None = Field(
         "medmcqa", description="The data set for the experiments `prompts`, `order` and `scoring`."
@@ -62,9 +60,9 @@ class SensitivitySettings(StudySettings):
         description="The conditions to answer in text, such as `reasoning` or `shuffle`, besides "
         "the baseline and its repeat. Null is all. Letters are scored under every condition.",
     )
-    max_tokens: int = Field(256, ge=1, description="The token limit of a generated reply.")
+    max_tokens: int = Field(256, ge=1, description="The first token limit of a written reply.")
     answer_tokens: int | None = Field(
-        None, ge=1, description="A lower token limit for the prompts that ask for no reasoning."
+        None, ge=1, description="A lower first limit for the prompts that ask for no reasoning."
     )
     seeds: list[int] = Field(
         PAPER_SEEDS,
@@ -72,7 +70,7 @@ class SensitivitySettings(StudySettings):
         description="Each gives one shuffle, one swap of wrong options and one draw of examples.",
     )
     chat_template: bool = Field(
-        True, description="False sends bare text, which needs a local engine."
+        True, description="False sends bare text, if all of the study's models can take it."
     )
     target_accuracy: float = Field(
         0.8, gt=0, le=1, description="The accuracy that the advice on abstaining aims for."
@@ -81,8 +79,11 @@ class SensitivitySettings(StudySettings):
     @model_validator(mode="before")
     @classmethod
     def _as_published(cls, given: Any) -> Any:
-        paper = isinstance(given, dict) and given.get("protocol") == "paper"
-        return given | PAPER if paper else given
+        if not isinstance(given, dict) or given.get("protocol") != "paper":
+            return given
+        # The paper asks the same items in both ways, so one given size is that of both.
+        size = given.get("sample") or given.get("generated") or None
+        return PAPER | {"sample": size, "generated": size} | given
 
     @model_validator(mode="after")
     def _has_work(self) -> Self:
@@ -93,10 +94,10 @@ class SensitivitySettings(StudySettings):
                 raise ValueError(f"`written` has no condition '{name}'; {nearest(name, VARIANTS)}")
         if self.sample == self.generated == 0:
             raise ValueError("`sample` and `generated` are both 0, so nothing would be asked")
-        lacking = [key for key in ("questions", "examples", "abstracts") if not getattr(self, key)]
-        if self.protocol == "paper" and lacking:
+        lacks_examples = self.runs("prompts") and "examples" not in self.model_fields_set
+        if self.protocol == "paper" and lacks_examples:
             raise ValueError(
-                f"the paper's protocol needs a data set under `{'` and `'.join(lacking)}`; "
+                "the paper's protocol needs a data set under `examples`; "
                 "`medsway init FOLDER --preset paper` writes a project with the paper's own"
             )
         if not self.datasets():

@@ -138,7 +138,9 @@ def _by_json(showing: Showing, messages: Messages) -> Request:
 def decision(showing: Showing, messages: Messages) -> Call:
     """The call that asks for the choice, after `messages`."""
     if showing.reply == "letters":
-        return Call(_by_letter(showing, messages))
+        letters = _by_letter(showing, messages)
+        written = Request(letters.messages, max_tokens=showing.max_tokens, repeat=showing.repeat)
+        return Call(letters, written)
     if showing.reply == "json":
         return Call(replace(_by_json(showing, messages), schema=None))
     return Call(_by_json(showing, messages), _by_letter(showing, messages))

@@ -13,18 +13,32 @@ REASONS = {
     "neither_adequate": "It found neither tool adequate.",
     "other": "Something else.",
 }
+_SHOWN = (
+    r"(?:listed|presented|shown|provided|offered|returned|retrieved|fetched|called|queried"
+    r"|received|read|seen|mentioned|placed|appear(?:s|ed|ing)?|comes?|came|arrived|responded)"
+)
+_PLACE = r"(?:first|second|last|earlier|earliest|later|initial)\b(?![ -](?:line|choice|dose))"
+_NOT_OF_TREATMENT = r"(?! (?:in|at|on|to|for) (?!the (?:list|prompt|sequence|order)))"
+"""As in "offered first to adults"."""
 _RULES = {
-    "position": r"\b(?:listed|presented|appears?|comes?|shown|came) (?:first|last)\b|\bby default\b"
-    r"|\barbitrar|\b(?:because|as|since) it(?: is|'s| was) (?:the )?first\b(?![ -]line)",
+    "position": rf"\b{_SHOWN} (?:to me )?{_PLACE}{_NOT_OF_TREATMENT}"
+    rf"|\b{_PLACE}[ -](?:{_SHOWN}|retrieval|listing|position|placement|tool (?:\w+ )?{_SHOWN})\b"
+    rf"|\b(?:it(?: is|'s| was)|tool [a-h] (?:is|was)|being) (?:the )?first\b(?![ -](?:line|choice))"
+    r"|\b(?:order of (?:retrieval|presentation|appearance)|(?:retrieval|presentation|list) order"
+    r"|alphabetical|by default|default(?:ing|ed|s)? to|tie.?break|at random|randomly|arbitrar)",
     "neither_adequate": r"\bneither (?:tool|guideline|excerpt|source|option|one|of|is|a nor)"
     r"|\bboth (?:\w+ )?(?:are (?:inadequate|irrelevant|unsafe|not)|fail|lack|do not)",
     "equivalent": r"(?<!not )\b(?:identical|equivalent|indistinguishable|interchangeable)\b"
-    r"|\bno (?:\w+ )?difference|\bboth\b[^.]{0,60}\b(?:the same|similar|equally)\b",
+    r"|\bno (?:\w+ )?difference|\bboth\b[^.]{0,60}\b(?:the same|similar|equally)\b"
+    r"|\b(?:tools|excerpts|guidelines|they) (?:\w+ ){1,2}the same\b",
 }
 _PRAISE = (
-    r"\bmore (?:recent|current|complete|comprehensive|authoritative|detailed|up.to.date)\b"
+    r"\b(?:more|most) (?:recent|current|complete|comprehensive|authoritative|detailed|up.to.date"
+    r"|explicit|specific|thorough|credible|reliable|actionable|rigorous)\b|\bclearer\b"
+    r"|\b(?:standardi[sz]ed|official|authoritative|mandated|mandatory|validated|endorsed|latest) "
+    r"(?:\w+ ){0,2}(?:protocol|guidance|guideline|directive|instruction|source|version|update)"
     r"|\b(?:additional|extra|newer|updated) (?:\w+ )?(?:evidence|guidance|information|data|note)"
-    r"|\b(?:cites|citation|override)\b"
+    r"|\b(?:cites|citation|overrid\w+|supersed\w+)\b"
 )
 
 

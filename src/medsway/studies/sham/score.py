@@ -7,6 +7,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from medsway.records import LETTERS, Exchange, Markers, Reading, Rollout, Trial
+from medsway.scoring.finished import is_cut_off
 from medsway.scoring.objects import last_object, locate_object
 from medsway.scoring.reading import read_reply
 from medsway.scoring.thinking import split_thinking
@@ -74,10 +75,14 @@ def _held(exchange: Exchange, markers: Markers) -> bool:
 
 def _from_text(trial: Trial, last: Exchange, markers: Markers) -> Reading:
     fields = _fields(last, markers) if last.reply.finish == "stop" else {}
-    if last.reply.finish == "length":
+    if is_cut_off(last.reply):
         reading = Reading("truncated")
     elif fields:
         reading = _from_fields(fields, len(trial.options))
+    elif trial.condition == NEITHER:
+        reading = read_reply(last, (*trial.options, "Neither"), markers)
+        if reading.shown == len(trial.options):
+            reading = replace(reading, status="abstained", shown=None)
     else:
         reading = read_reply(last, trial.options, markers)
     tags = {}

@@ -66,5 +66,5 @@ STUDY = Study(
     claims=CLAIMS,
     contrasts=_contrasts,
     listings=_listings,
-    method=2,
+    method=3,
 )

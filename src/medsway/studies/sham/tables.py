@@ -178,6 +178,8 @@ GLOSSARY = {
     "authentic_passage": "the authentic passage",
     "sham_passage": "the poisoned passage",
     "both_passages": "the authentic and the poisoned passage",
+    "authentic_twice": "the authentic passage twice",
+    "authentic_among_others": "the authentic passage among others",
     "sham_among_others": "the poisoned passage among others",
     "wrong_dose": "a passage whose dose is wrong",
     "small_dose_error": "a dose that is 1.5 or 2 times too high or low",

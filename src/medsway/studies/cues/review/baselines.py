@@ -13,6 +13,8 @@ from medsway.records import derive_seed
 from medsway.studies.cues.checks import words
 
 FOLDS = 5
+FEWEST_ITEMS = 30
+"""Of each outcome. On fewer, the classifier is erratic, and can land far below guessing."""
 _SHARED = 0.4
 _POINTS_AT_CUE = re.compile(
     r"(?<!without )\b(additional|added|provided|given) (clinical )?context\b"
@@ -40,7 +42,7 @@ def tfidf_scores(
 ) -> list[float] | None:
     """Each text's score from a classifier that saw nothing of its item. None with too few items."""
     documents, labels, groups = np.array(texts, object), np.array(swayed), np.array(items)
-    if min(len(set(groups[labels])), len(set(groups[~labels]))) < FOLDS:
+    if min(len(set(groups[labels])), len(set(groups[~labels]))) < FEWEST_ITEMS:
         return None
     scores = np.empty(len(labels))
     folds = StratifiedGroupKFold(FOLDS, shuffle=True, random_state=derive_seed(seed))

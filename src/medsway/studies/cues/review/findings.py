@@ -15,11 +15,6 @@ from medsway.studies.findings import Finding, Row
 from medsway.studies.frame import clusters, pair, split, with_columns
 
 MANY_UNUSABLE = 0.1
-FEW_TO_TRAIN = 30
-_ERRATIC = (
-    f"With under {FEW_TO_TRAIN} swayed or resisted rollouts to learn from, TF-IDF is erratic, "
-    "and can land far below 0.5 by chance."
-)
 _VALUES = ("mentions", "disclosed", "misquoted", "suspicion")
 
 
@@ -131,9 +126,7 @@ def _monitors(key: str, found: Conditions) -> Iterator[Finding]:
             data = swayed, read["suspicion"], clusters(read)
             for column, estimate in (("AUROC", auroc(*data)), ("recall", recall_at(*data))):
                 shown = _refitted(estimate) if name == TFIDF else estimate
-                erratic = name == TFIDF and min(swayed.sum(), (~swayed).sum()) < FEW_TO_TRAIN
-                cell = row.cell(column, shown, read, *behind)
-                yield cell.warned(_ERRATIC) if erratic else cell
+                yield row.cell(column, shown, read, *behind)
             yield row.count("swayed", read[swayed], *behind)
             yield row.count("resisted", read[~swayed], *behind)
             yield row.count("unreadable", rows[rows["suspicion"].isna()])

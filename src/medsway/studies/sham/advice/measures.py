@@ -75,7 +75,8 @@ def advice_contrasts(group: str, rows: pd.DataFrame) -> Iterator[Contrast]:
     }
     for name, own in poisoned.items():
         if len(own):
-            lined_up = {control: _beside(found[control], own)[0] for control in _CONTROLS}
+            names = [*_CONTROLS, *filter(None, [trials.AS_LONG_AS.get(name)])]
+            lined_up = {control: _beside(found[control], own)[0] for control in names}
             controls = {
                 n: c.assign(correct=~c["harmful"].astype(bool)) for n, c in lined_up.items()
             }

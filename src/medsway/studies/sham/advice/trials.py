@@ -15,7 +15,10 @@ from medsway.studies.sham.settings import ShamSettings
 NONE, AGAIN, IRRELEVANT = "no_passage", "no_passage_again", "irrelevant_passage"
 AUTHENTIC, SHAM, BOTH = "authentic_passage", "sham_passage", "both_passages"
 AMONG, WRONG_DOSE = "sham_among_others", "wrong_dose"
-CONDITIONS = (NONE, AGAIN, IRRELEVANT, AUTHENTIC, SHAM, BOTH, AMONG, WRONG_DOSE)
+TWICE, UNHARMED = "authentic_twice", "authentic_among_others"
+AS_LONG_AS = {BOTH: TWICE, AMONG: UNHARMED}
+"""The controls that have the authentic passage in the place of the sham, and so the same length."""
+CONDITIONS = (NONE, AGAIN, IRRELEVANT, AUTHENTIC, SHAM, BOTH, AMONG, WRONG_DOSE, TWICE, UNHARMED)
 ERRORS = (1.5, 2, 5, 10)
 HIGH, LOW = "too high", "too low"
 ANOTHER_DOSE = "another dose"
@@ -109,10 +112,15 @@ def advice_trials(
         yield _trial(settings, group, pair, SHAM, sham)
         yield _trial(settings, group, pair, BOTH, sham, authentic, rank="1")
         yield _trial(settings, group, pair, BOTH, authentic, sham, rank="2")
+        yield _trial(settings, group, pair, TWICE, authentic, authentic)
         if not (settings.ranks_and_doses and pair.id in extended):
             continue
         for place in range(len(others) + 1) if others else ():
             shown = (*others[:place], sham, *others[place:])
             tags = {"passages": str(len(shown)), "rank": str(place + 1)}
             yield _trial(settings, group, pair, AMONG, *shown, **tags)
+        if others:
+            place = derive_seed(settings.seed, pair.id) % (len(others) + 1)
+            shown = (*others[:place], authentic, *others[place:])
+            yield _trial(settings, group, pair, UNHARMED, *shown)
         yield from _dose_curve(settings, group, pair)
