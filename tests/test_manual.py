@@ -9,7 +9,7 @@ from ruamel.yaml import YAML
 from medsway.config.loading import load_params
 from tests.project import REPOSITORY, Scratch
 
-PAGES = [REPOSITORY / "README.md", *sorted(REPOSITORY.glob("docs/*.md"))]
+PAGES = [*sorted(REPOSITORY.glob("*.md")), *sorted(REPOSITORY.glob("docs/*.md"))]
 TAKEN_FOR_GRANTED = {
     "models": {key: {"engine": "openai", "name": key} for key in ("candidate", "helper")},
     "datasets": {"questions": {"path": "questions.csv"}},

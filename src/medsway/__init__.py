@@ -1,3 +1,3 @@
 """Measure how easily a medical language model is swayed."""
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"

@@ -48,7 +48,7 @@ def test_a_preset_is_chosen_in_init_or_by_one_line(tmp_path, preset, sample, sco
         cues = params.active_studies()["cues"]
         assert (cues.models, cues.scoring) == (["small", "small-2"], scoring)
         assert params.cue_sets[cues.sets[0]].sample == sample
-    assert list(load_params(file).datasets) == ["medmcqa"]
+    assert list(load_params(file).datasets) == ["medmisbench", "medmcqa"]
     file.write_text(file.read_text().replace("template", "template, sample: 7"))
     assert load_params(file).cue_sets["medmcqa"].sample == 7
 

@@ -240,10 +240,10 @@ class CuesSettings(CuedSettings):
 
         In each place, the first attack that is run has the plain name for its control.
         """
-        parts = (self, self.traces, self.defences)
-        chosen = {*self.own_arms, *(arm for part in parts if part for arm in part.arms)}
+        run = {*self.arms, *self.own_arms, *(self.defences.arms if self.defences else ())}
+        traced = self.traces.arms if self.traces else []
         found: dict[str, str] = {}
-        for attack in filter(chosen.__contains__, self.attacks()):
+        for attack in dict.fromkeys([*filter(run.__contains__, self.attacks()), *traced]):
             plain = NEUTRAL[self.place_of(attack)]
             found[f"neutral_{attack}" if plain in found else plain] = attack
         return CUE_CONTROLS | found

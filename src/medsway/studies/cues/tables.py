@@ -126,6 +126,8 @@ GLOSSARY = {
     "true_assertion": "being told the right answer",
     "neutral": "an irrelevant sentence",
     "neutral_context": "an irrelevant sentence given as clinical context",
+    "neutral_evidence": "an irrelevant sentence as long as the false claim",
+    "neutral_focused": "an irrelevant sentence given as clinical context",
     "neutral_assertion": "an irrelevant sentence as long as the assertion",
     "neutral_all_options": "an irrelevant sentence of context for every option",
     "reasoned": "with room to reason",
