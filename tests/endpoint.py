@@ -266,6 +266,12 @@ def manual_entries(page):
     return {key: entry for block in blocks for key, entry in block.get("models", {}).items()}
 
 
+def check_calls(root):
+    """The calls of a project that went to checking whether a model has changed."""
+    files = root.glob("drift/checks/*/*.json")
+    return sum(json.loads(file.read_text())["content"].get("calls", 0) for file in files)
+
+
 def spent(folder):
     with closing(Journal(folder / "journal.sqlite")) as journal:
         return journal.spent()

@@ -207,7 +207,7 @@ class _Driver:
         return exchanges
 
     def _exchange(
-        self, tries: list[tuple[Trial, Call, Request, Reply | None]], *, is_first_try: bool
+        self, tries: Iterable[tuple[Trial, Call, Request, Reply | None]], *, is_first_try: bool
     ) -> list[Exchange]:
         """A try that comes with its reply needs no call."""
         pending: dict[Session, dict[str, Pending]] = defaultdict(dict)

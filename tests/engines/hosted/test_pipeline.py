@@ -6,7 +6,7 @@ from base64 import b64encode
 import pytest
 
 from medsway.cli import main
-from tests.endpoint import completion, error, prompt_of, serving
+from tests.endpoint import check_calls, completion, error, prompt_of, serving
 from tests.project import Scratch, run_stages, small_params
 
 SECRETS = {
@@ -63,7 +63,7 @@ def test_planted_keys_reach_no_file_and_no_log(tmp_path, monkeypatch, capsys, ca
         left = estimate()
         assert (left["answered"], left["calls"]) == (2, 30)
         run_stages("report")
-        assert len(server.bodies) == 3 + 30
+        assert len(server.bodies) == 3 + 30 + check_calls(project.root)
         sent = str([(call.query["key"], *call.headers.values()) for call in server.seen])
 
     assert estimate()["answered"] == 28

@@ -9,7 +9,7 @@ import time
 import pytest
 
 from medsway.cli import main
-from tests.endpoint import error, manual_entries
+from tests.endpoint import check_calls, error, manual_entries
 from tests.project import Scratch, run_stages, small_params
 
 TOKEN = "zq-planted-0123456789"
@@ -64,6 +64,7 @@ def test_it_survives_a_kill_in_mid_conversation_and_its_version_is_audited(
         process.kill()
     app.after, before = lambda _: None, len(app.bodies)
     run_stages()
+    del app.bodies[before : before + check_calls(project.root)]
 
     # Of 12 conversations, 9 go on in their sessions, and the one in flight starts again.
     assert ["conversation" in body for body in app.bodies[before:]] == [True] * 9 + [False, True]
@@ -99,7 +100,7 @@ def test_doctor_names_a_missing_secret_and_drift_a_new_build(
     app, params, tmp_path, monkeypatch, capsys
 ):
     params["drift"] = {"questions": 4, "repeats": 2}
-    monkeypatch.chdir(Scratch.create(tmp_path / "project", params, questions=3).root)
+    monkeypatch.chdir(Scratch.create(tmp_path / "project", params, questions=4).root)
     assert main(["drift", "ward", "--approve"]) == 0
     app.build = "build-2"
     assert main(["drift", "ward"]) == 1
