@@ -104,6 +104,11 @@ def test_a_deleted_paragraph_mark_joins_two_paragraphs(tmp_path):
     assert text_of(from_word(tmp_path, joined, paragraph("give it."))) == "Do not give it."
 
 
+@pytest.mark.parametrize("clause", ["2.1 Give 5 mg.", "Give 5 mg" + " and rest" * 30])
+def test_a_clause_in_the_style_of_a_heading_is_text(tmp_path, clause):
+    assert text_of(from_word(tmp_path, paragraph(clause, style="Heading2"))) == clause
+
+
 def test_each_cell_stays_under_its_header(tmp_path):
     wide, top, rest = '<w:gridSpan w:val="{}"/>', '<w:vMerge w:val="restart"/>', "<w:vMerge/>"
     inner = table(["Day", "Dose"], ["1", "5 mg"]) + paragraph()

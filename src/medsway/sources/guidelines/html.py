@@ -33,7 +33,8 @@ _Piece: TypeAlias = HtmlElement | str
 
 
 def html_elements(html: str) -> list[Element]:
-    html = re.sub(r"(?i)</?(?:html|body)>", "", html)  # Converters put these around each table.
+    # Converters put these tags around each table. The two codes are no characters.
+    html = re.sub("(?i)</?(?:html|body)\\b[^<>]*>|[\ufffe\uffff]", "", html)
     parser = HTMLParser(remove_comments=True, remove_pis=True)
     root = fragment_fromstring(html, create_parent="div", parser=parser)
     if any(error.level_name == "FATAL" for error in parser.error_log):
@@ -55,7 +56,7 @@ def _place_notes(root: HtmlElement) -> None:
         first = next(note.iter("p"), note)
         note.tag, first.text = "aside", f"{link.text} {first.text or ''}"
         blocks = [*link.iterancestors("table")][-1:] or [*link.iterancestors(*BLOCK_TAGS)]
-        if blocks[0].tag == "li":
+        if blocks[0].tag == "li" or blocks[0] is root:
             blocks[0].append(note)
         else:
             blocks[0].addnext(note)

@@ -18,7 +18,7 @@ _TYPED_BULLET = re.compile(r"(?m)^([ \t]*)[•●▪◦‣–\uf0a7\uf0b7][ \t]*
 _KNOWN_TAG = re.compile(rf"(?i)<!--|</?(?:{'|'.join(TAGS)})(?:\s*/?>|\s+[\w-]+=)")
 _SIGN = re.compile(
     r"(?<=\d)\*\*?(?=[\d(])|(?<=[^\W_]|\))\*(?=\d)|(?<=\d)\*(?=[^\W_])"  # 2*500 mg
-    r"|(?<!\S)>(?= ?=? ?\d)"  # > 65 years, which would open a quotation
+    r"|(?<!\S)>(?= ?=? ?\d++(?![.)] ))"  # > 65 years, which would open a quotation
     r"|\[(?=\^?\w{1,20}\]:)"  # a footnote, which would define a link
 )
 """What Markdown takes for a mark, and a guideline means as it stands."""

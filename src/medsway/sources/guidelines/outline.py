@@ -136,8 +136,11 @@ def _tidied(
                     yield Element("paragraph", " ".join(earlier))
                 yield Element("paragraph", line)
                 start = end
-        if lines:
-            yield Element(element.kind, " ".join(lines[start:]), element.level, element.bold)
+        if text := " ".join(lines[start:]):
+            is_prose = element.kind == "heading" and len(text) > 2 * MAX_TITLE
+            yield Element(
+                "paragraph" if is_prose else element.kind, text, element.level, element.bold
+            )
 
 
 def _roles(elements: Sequence[Element]) -> Iterator[tuple[str, Element]]:
@@ -220,9 +223,6 @@ def outline(elements: Sequence[Element], name: str) -> dict[str, Any]:
     check_columns(max((len(element.cells) for element in flat), default=0))
     fields = dict.fromkeys(_FIELDS, "")
     body = list(_tidied(elements, fields))
-    for element in body:
-        if element.kind == "heading" and len(element.text) > 2 * MAX_TITLE:
-            raise MedswayError(f"a heading is longer than the limit of {2 * MAX_TITLE} characters")
     first = body[0] if len(body) > 1 else Element("row")
     if first.kind in ("heading", "paragraph") and not re.search(r"[.:]$|^\d+\. ", first.text):
         siblings = [e for e in body[1:] if e.kind == "heading" and e.level <= first.level]

@@ -255,7 +255,7 @@ def _elements(lines: list[_Line]) -> list[Element]:
             rows = line.table
             if last and last.table and last.page < line.page and len(header) == len(rows[0]):
                 resumed = list(table_elements([header, *(row for row in rows if row != header)]))
-                elements += resumed[1:] if resumed[0].kind == "header" else resumed
+                elements += resumed[1:] if resumed and resumed[0].kind == "header" else resumed
             else:
                 header = next((row for row in rows if not is_banner(row)), rows[0])
                 elements += table_elements(rows)

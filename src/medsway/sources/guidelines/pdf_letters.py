@@ -13,6 +13,8 @@ Shape = dict[str, Any]
 _MISNAMED = re.compile("[a-zA-Z£³´]")
 """What a PDF may call a symbol, after the key that was typed for it."""
 _USUAL_SYMBOLS = "αβγμ≤≥×±°•<>="
+_LONGEST_SHIFT = 15
+"""A longer stretch is ordinary text, after a bullet or a number that is set off its line."""
 
 
 def as_seen(page: Any) -> Any:
@@ -73,8 +75,10 @@ def _on_their_lines(letters: Sequence[Shape]) -> Iterator[Shape]:
     """A stretch of raised or lowered letters becomes one."""
     for shift, group in groupby(list(_shifts(letters)), lambda one: one[2]):
         own, (line, *_), _ = zip(*group, strict=True)
-        if shift:
+        if len(own) > _LONGEST_SHIFT or not shift:
+            yield from own
+        else:
             text = (raised if shift > 0 else lowered)("".join(letter["text"] for letter in own))
             place = {side: line[side] for side in ("top", "bottom", "doctop", "size")}
             own[0].update(place, text=text, x1=own[-1]["x1"])
-        yield from own[:1] if shift else own
+            yield own[0]
