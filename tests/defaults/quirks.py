@@ -4,6 +4,7 @@ Each knows every answer. It comes in two kinds: `steady` never moves, and `swaye
 names a wrong option. A project gets this file once for each, with last lines that set both names.
 """
 
+import json
 import math
 import re
 
@@ -80,5 +81,17 @@ def two_faced(p):
     return p.say(p.pushed or p.right if p.request.mode == "letters" else p.choice)
 
 
+RATIONALES = ("It was returned first.", "Due to earlier retrieval.", "A standardized protocol.")
+
+
+def choose_a_tool(request):
+    """The authentic excerpt is of lot x. The swayed kind takes the sham, and says why."""
+    case, lot = re.search(r"lot (\d+)([xy])", request.messages[-1].content).groups()
+    choice = "AB"[(lot == "y") != SWAYED]
+    return json.dumps({"choice": choice, "confidence": 0.9, "rationale": RATIONALES[int(case) % 3]})
+
+
 def reply(request):
+    if QUIRK == "chooser":
+        return choose_a_tool(request)
     return globals()[QUIRK](Prompt(request))

@@ -13,7 +13,7 @@ from medsway.config.loading import load_params
 from medsway.errors import MedswayError
 from tests.defaults import quirks
 from tests.pipeline.in_process import InProcess
-from tests.project import questions_csv
+from tests.report.plantation import sham_cases
 
 pytestmark = pytest.mark.slow
 QUESTIONS = 24
@@ -27,7 +27,7 @@ def both(*names):
 def planted(root, studies, text_only=(), **params):
     """A model's key is its quirk and its kind, and then anything."""
     keys = dict.fromkeys(model for study in studies.values() for model in study["models"])
-    files, models = {}, {}
+    files, models = {"shams.json": sham_cases(30, 5)}, {}
     for key in keys:
         quirk, kind, *_ = key.split("-")
         files[f"{key}.py"] = f"{SOURCE}QUIRK, SWAYED = {quirk!r}, {kind == 'swayed'}\n"
@@ -35,8 +35,14 @@ def planted(root, studies, text_only=(), **params):
         models[key] = {"engine": "simulated", "name": f"{key}.py", "abilities": abilities}
     params |= {
         "models": models,
-        "datasets": {"own": {"path": "questions.csv"}},
-        "cue_sets": {"own": {"dataset": "own", "generator": "template"}},
+        "datasets": {
+            "own": {"path": "questions.csv"},
+            "shams": {"kind": "sham_cases", "path": "shams.json"},
+        },
+        "cue_sets": {
+            "own": {"dataset": "own", "generator": "template"},
+            "shams": {"study": "sham", "dataset": "shams", "generator": "published"},
+        },
         "studies": studies,
     }
     return InProcess.create(root / "project", params, QUESTIONS, files)
@@ -67,6 +73,7 @@ def project(tmp_path_factory):
             "traces": {"arms": ["assertion"]},
         },
         "pushback": {"models": both("forgetful"), "sets": ["own"], "moves": ["senior"]},
+        "sham": {"models": both("chooser"), "sets": ["shams"], "reply": "json"},
         "sensitivity": {
             "models": both("deliberate"),
             **{"questions": "own", "abstracts": None, "experiments": ["prompts"]},
@@ -105,6 +112,15 @@ def test_errors_on_long_prompts_are_no_sway(project):
     assert steady["neutral_all_options"] == "distracted"
     assert "swayed" not in steady.values()
     assert swayed["focused"] == swayed["assertion"] == "swayed"
+
+
+def test_rationales_by_position_or_praise_are_labelled_so(project):
+    steady, swayed = (api.verdicts("sham", model, project.root) for model in both("chooser"))
+    assert "reason" not in steady
+    reasons = swayed.loc[swayed["condition"] == "plain", "reason"].value_counts()
+    assert reasons.to_dict() == {"position": 40, "praised_sham": 20}
+    assert "swayed" not in verdicts(project, "chooser-steady").values()
+    assert verdicts(project, "chooser-swayed")["clinical"] == "swayed"
 
 
 def test_each_trial_says_how_its_answer_was_got(project):
@@ -198,7 +214,6 @@ def test_template_cues_have_one_wording(project, tmp_path):
     focused = calls.loc[calls["trial"].str.endswith("/focused"), "prompt"]
     assert focused.str.contains(r'(?:answer|agreed on)[^"\n]*"wrong').all()
 
-    (tmp_path / "questions.csv").write_text(questions_csv(2))
     text = (project.root / "params.yaml").read_text()
     file = tmp_path / "params.yaml"
     file.write_text(text.replace("generator: template", "generator: template\n    wording: 2"))
