@@ -13,6 +13,7 @@ def test_it_names_each_failure_and_every_place_that_text_goes(tmp_path, monkeypa
     project = Scratch.create(tmp_path / "p", params)
     with (project.root / ".dvc" / "config").open("a") as config:
         config.write("['remote \"team\"']\n    url = https://me:hunter2@example.org/dvc\n")
+    project.run("git", "remote", "add", "origin", "https://me:hunter2@example.org/ward.git")
     monkeypatch.chdir(project.root)
     assert main(["doctor"]) == 2
     out = capsys.readouterr().out
@@ -23,6 +24,8 @@ def test_it_names_each_failure_and_every_place_that_text_goes(tmp_path, monkeypa
         "warn  gate rule 1 cannot be decided: its cell can rest on at most 8",
         f"model down at {url}: own",
         "DVC remote team at https://example.org/dvc",
+        "git: own, whose file is in its history",
+        "git remote origin at https://example.org/ward.git, on `git push`: own",
     ):
         assert expected in out
     assert project.calls() == 0

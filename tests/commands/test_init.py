@@ -1,3 +1,4 @@
+import io
 import os
 import subprocess
 
@@ -62,7 +63,7 @@ def test_with_data_it_is_the_cues_study_on_those_questions(tmp_path, bank, unver
     assert "    sample: null " in file.read_text()
 
 
-def test_a_folder_is_copied_and_committed_where_git_knows_no_author(tmp_path, monkeypatch):
+def test_a_folder_goes_to_dvc_and_git_needs_no_author(tmp_path, monkeypatch, capsys):
     for name in [name for name in os.environ if name.startswith("GIT_") or name == "EMAIL"]:
         monkeypatch.delenv(name)
     (tmp_path / "gitconfig").write_text("[user]\nuseConfigOnly = true\n")
@@ -74,7 +75,10 @@ def test_a_folder_is_copied_and_committed_where_git_knows_no_author(tmp_path, mo
     assert main(["init", str(new), f"--data={tmp_path / 'bank'}", "--column=question=Frage"]) == 0
     assert load_params(new / "params.yaml").datasets["questions"].columns.question == "Frage"
     assert (new / "questions/bank/a.csv").is_file()
+    committed = subprocess.check_output(["git", "ls-files", "questions*"], cwd=new)
+    assert committed == b"questions.dvc\n"
     assert subprocess.check_output(["git", "log", "--format=%an"], cwd=new) == b"medsway\n"
+    assert "`dvc push` will send it" in capsys.readouterr().err
     assert "analytics = false" in (new / ".dvc" / "config").read_text()
     # An experiment of DVC is a commit, which needs the author too.
     subprocess.run(["git", "commit", "-qm", "Next", "--allow-empty"], cwd=new, check=True)
@@ -97,6 +101,19 @@ def test_bad_arguments_leave_nothing_behind(tmp_path, capsys, arguments, expecte
     assert expected in error
     assert "hunter2" not in error
     assert not (tmp_path / "new").exists()
+
+
+@pytest.mark.usefixtures("unversioned")
+@pytest.mark.parametrize(
+    ("typed", "flags", "expected"),
+    [("no", [], False), ("", [], True), (None, [], False), (None, ["--sensitive"], True)],
+)
+def test_a_terminal_is_asked_about_patients(tmp_path, bank, monkeypatch, typed, flags, expected):
+    monkeypatch.setattr("sys.stdin", io.StringIO(f"{typed}\n"))
+    monkeypatch.setattr("sys.stdin.isatty", lambda: typed is not None)
+    assert main(["init", str(tmp_path / "new"), "--data", bank, "--model", "m", *flags]) == 0
+    questions = load_params(tmp_path / "new" / "params.yaml").datasets["questions"]
+    assert (questions.sensitive, questions.allow) == (expected, ["m"] * expected)
 
 
 def test_a_project_is_never_overwritten(tmp_path, capsys):

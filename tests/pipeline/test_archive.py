@@ -9,6 +9,8 @@ import zipfile
 from pathlib import Path
 
 import matplotlib
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from msgspec.structs import replace
 
@@ -197,3 +199,23 @@ def test_a_cut_archive_is_refused(frozen, reviewer):
     file.write_bytes(file.read_bytes()[:5000])
     cut = reviewer.run("medsway", "audit", "--verify", "evidence.zip", check=False)
     assert (cut.returncode, "not a whole archive" in cut.stdout) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("cells", "options"),
+    [
+        (2_000, {}),
+        (2_000, {"row_group_size": 100}),
+        (350, {"use_dictionary": False}),
+        (2, {"use_dictionary": False, "column_encoding": "DELTA_BYTE_ARRAY"}),
+    ],
+    ids=["one text", "small groups", "compressed", "deltas"],
+)
+def test_tables_that_expand_past_the_limit_are_refused_unread(reviewer, cells, options):
+    column = pa.DictionaryArray.from_arrays(pa.array([0] * cells, pa.int32()), ["x" * 10**6])
+    if "use_dictionary" in options:
+        column = pa.chunked_array([column.dictionary] * cells)
+    file = reviewer.root / "numbers.parquet"
+    pq.write_table(pa.table({"id": column}), file, compression="zstd", **options)
+    done = verify(reviewer, {"data/compare/all/numbers.parquet": file.read_bytes()})
+    assert (done.returncode, "expand past the limit of 300 MB" in done.stdout) == (2, True)

@@ -78,7 +78,7 @@ def test_a_new_extractor_calls_no_model(project, original, tmp_path):
     gone = project.run("medsway", "audit", earlier["id"], check=False)
     assert gone.returncode == 2
     assert "was 100.0%" in gone.stdout
-    assert "has left DVC's cache" in gone.stdout
+    assert "Its evidence is not here" in gone.stdout
 
 
 def test_an_experiment_in_a_scratch_copy_uses_the_projects_journal_and_store(project, original):

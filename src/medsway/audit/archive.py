@@ -11,6 +11,7 @@ from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile
 import msgspec
 
 from medsway.audit.evidence import Evidence
+from medsway.audit.expansion import expanded_sizes
 from medsway.errors import MedswayError, first_line
 from medsway.files.hashes import sha256_of
 from medsway.files.stored import check_format
@@ -24,6 +25,9 @@ MAX_MEMBERS = 100_000
 ALLOWANCE = 100_000_000
 MAX_RATIO = 30
 """Unpacked, an archive may take `ALLOWANCE` bytes, and this many times its own size besides."""
+READ_ALLOWANCE = 300_000_000
+MAX_READ_RATIO = 300
+"""The same for the cells of its Parquet files. The allowance is also the limit of one row group."""
 
 # Every archive is held to these words, so other words need a new format.
 _README = """The evidence behind a set of medsway tables.
@@ -109,6 +113,21 @@ def _check_members(archive: ZipFile, path: Path, scratch: Path) -> None:
         seen.add(name.casefold())
 
 
+def excess(archive: Path, files: Iterable[Path]) -> str:
+    """Which of the archive's files takes it past the limit when it is read, if one does."""
+    left = READ_ALLOWANCE + MAX_READ_RATIO * archive.stat().st_size
+    for file in files:
+        for size in expanded_sizes(file, READ_ALLOWANCE) if file.suffix == ".parquet" else ():
+            left -= size
+            if left < 0 or size > READ_ALLOWANCE:
+                return (
+                    f"with {file.name}, its tables expand past the limit of "
+                    f"{READ_ALLOWANCE // 10**6} MB for a row group, or that plus {MAX_READ_RATIO} "
+                    "times its own size in all. Whoever trusts it can unzip it and name the folder"
+                )
+    return ""
+
+
 def _read_label(root: Path) -> _Label:
     try:
         return msgspec.json.decode((root / LABEL).read_bytes(), type=_Label)
@@ -134,6 +153,8 @@ def unpack(path: Path, scratch: Path) -> Path:
             with ZipFile(path) as archive:
                 _check_members(archive, path, scratch)
                 archive.extractall(root)
+            if cause := excess(path, root.rglob("*")):
+                raise MedswayError(f"{path}: {cause}")
         elif not is_archive(root):
             return root
         check_format(path, _read_label(root).format, FORMAT)

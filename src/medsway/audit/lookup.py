@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from medsway.audit import history
 from medsway.audit.evidence import Evidence
+from medsway.audit.history import Comparison, History
 from medsway.config.project import Project
 from medsway.errors import MedswayError
 from medsway.files.stored import missing
@@ -47,15 +47,35 @@ def _present(root: Path) -> Evidence | None:
     return None if evidence.out_of_step() else evidence
 
 
-def _gone(number: Number, comparison: history.Comparison, lacking: list[str]) -> MedswayError:
-    made = comparison.manifests[-1]
+def _gone(number: Number, history: History, made: Manifest, lacking: list[str]) -> MedswayError:
     versions = ", ".join(f"{s.role} {s.version} (epoch {s.epoch})" for s in number.sources)
+    commit = history.locking_commit(made)
+    mend = history.obstacle() or (
+        f"the dvc.lock of commit {commit} names it: have its maker run `dvc push --all-commits`"
+        if commit
+        else "no commit here names it: run `git fetch`, or have its maker commit and `dvc push`"
+    )
     return MedswayError(
         f"{number.id} was {estimate_text(number.estimate)}, from {versions or 'no model'}, called "
-        f"{number.first_call} to {number.last_call}. Its evidence has left DVC's cache "
-        f"({lacking[0]} and {len(lacking) - 1} more). The tables were made at {made.finished} on "
-        f"commit {made.commit or 'unknown'}: check out the dvc.lock of that run, then `dvc pull`"
+        f"{number.first_call} to {number.last_call}, in tables made at {made.finished}. Its "
+        f"evidence is not here ({lacking[0]} and {len(lacking) - 1} more); {mend}"
     )
+
+
+def _earlier(project: Project, wanted: str, scratch: Path) -> tuple[Evidence, Number] | None:
+    """A number may stand in several comparisons, and any whole one will do."""
+    history, failure = History(project), None
+    for index, comparison in enumerate(history.comparisons(scratch)):
+        if number := _match(comparison.numbers, wanted):
+            manifests, root = comparison.manifests(), scratch / f"earlier-{index}"
+            if not (lacking := history.restore(manifests, root)):
+                return Evidence(root), number
+            failure = failure or _gone(number, history, manifests[-1], lacking)
+    if failure:
+        raise failure
+    if obstacle := history.obstacle():
+        raise MedswayError(f"no number here has the id '{wanted}', but {obstacle}")
+    return None
 
 
 def find(
@@ -66,16 +86,12 @@ def find(
     if evidence and (number := _match(evidence.numbers, wanted)):
         return evidence, number, True
     names_evidence = "@" in wanted or "/" not in wanted
-    if project and names_evidence:
-        for comparison in history.comparisons(project, scratch):
-            if number := _match(comparison.numbers, wanted):
-                if lacking := history.restore(project, comparison, scratch / "earlier"):
-                    raise _gone(number, comparison, lacking)
-                return Evidence(scratch / "earlier"), number, False
+    if project and names_evidence and (found := _earlier(project, wanted, scratch)):
+        return *found, False
     raise MedswayError(
-        f"no number here has the id '{wanted}'; `medsway audit --all` lists them. If it is from an "
-        "earlier report whose MLflow runs have been deleted, audit that report's frozen archive, "
-        "or check out its commit and `dvc pull`"
+        f"no number here has the id '{wanted}'; `medsway audit --all` lists today's. For a "
+        "colleague's, run `git pull` and `dvc pull`; for one that was never committed, audit its "
+        "report's frozen archive"
     )
 
 
@@ -100,17 +116,16 @@ class Staleness:
 def everything(root: Path, project: Project | None, scratch: Path) -> Iterator[Listed]:
     """Today's numbers, then those of earlier comparisons, each once."""
     evidence = _present(root)
-    today = (
-        [history.Comparison(list(evidence.manifests.values()), evidence.numbers)]
-        if evidence
-        else []
-    )
-    earlier = list(history.comparisons(project, scratch)) if project else []
+    manifests = list(evidence.manifests.values()) if evidence else []
+    today = [Comparison(evidence.numbers, lambda: manifests)] if evidence else []
+    earlier = list(History(project).comparisons(scratch)) if project else []
     if not today and not earlier:
         raise missing(Step("compare").manifest)
     seen: set[str] = set()
     for index, comparison in enumerate(today + earlier):
-        staleness = Staleness(project, comparison.manifests) if project else None
+        if seen.issuperset(number.id for number in comparison.numbers):
+            continue
+        staleness = Staleness(project, comparison.manifests()) if project else None
         for number in comparison.numbers:
             if number.id not in seen:
                 seen.add(number.id)

@@ -128,6 +128,6 @@ def follow(
         files=[step.file("exchanges.parquet") for step in files],
         trials=list(basis.used["trial"].unique()),
         examples=[example for shown in files.values() for example in shown],
-        locked_in=history.locking_commit(project, evidence.root, manifest) if project else None,
+        locked_in=history.History(project).locking_commit(manifest) if project else None,
         stale=Staleness(project, list(evidence.manifests.values())).of(number) if project else "",
     )

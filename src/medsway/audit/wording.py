@@ -54,7 +54,9 @@ def trail_lines(trail: Trail) -> Iterator[str]:
     yield number.id
     yield _line("value", estimate_text(number.estimate))
     if not trail.current:
-        yield _line("status", "from an earlier comparison; the evidence is that of its time")
+        yield _line(
+            "status", "not among the tables in this folder; the evidence is that of its time"
+        )
     if trail.stale:
         yield _line("stale", trail.stale)
     yield from (_line("warning", warning) for warning in warnings_of(number))

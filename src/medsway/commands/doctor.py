@@ -66,6 +66,20 @@ def _remotes(project: "Project") -> dict[str, str]:
     }
 
 
+def _in_git(project: "Project") -> Iterator[str]:
+    from medsway.files.git import git
+    from medsway.pipeline.own_files import OwnFile, data_files
+
+    held = [
+        key for key, path in data_files(project).items() if OwnFile(project, path).is_in_history()
+    ]
+    text = f"{', '.join(held)}, whose file is in its history" if held else "no text"
+    yield f"git: {text}"
+    for name in git(project.root, "remote").split():
+        url = git(project.root, "remote", "get-url", "--push", "--", name).strip()
+        yield f"git remote {name} at {url}, on `git push`: {text}"
+
+
 def _destinations(project: "Project") -> Iterator[str]:
     from medsway.tracking.store import tracking_uri
 
@@ -77,13 +91,16 @@ def _destinations(project: "Project") -> Iterator[str]:
     yield f"{project.journal_path.parent}: every reply, and the text of hidden data sets"
     yield f"data/, reports/ and DVC's cache: {shown}"
     yield f"MLflow at {tracking_uri(project)}: {shown}"
-    for name, url in _remotes(project).items():
-        yield f"DVC remote {name} at {url}, on `dvc push`: {shown}"
+    remotes = [f"DVC remote {name} at {url}" for name, url in _remotes(project).items()]
+    for remote in remotes or ["any DVC remote that you add"]:
+        yield f"{remote}, on `dvc push`: {shown}"
+    yield from _in_git(project)
 
 
 def run(args: argparse.Namespace) -> int:
     from medsway.config.project import Project
     from medsway.pipeline.dvc_file import check_stages
+    from medsway.pipeline.own_files import keep_own_files
 
     project = Project.find()
     params = project.params
@@ -91,6 +108,7 @@ def run(args: argparse.Namespace) -> int:
     print("ok    params.yaml")
     if args.params:
         return 0
+    keep_own_files(project)
     checks: dict[str, Callable[[], str]] = {
         **{f"data set {key}": partial(_dataset, project, key) for key in params.datasets},
         **{

@@ -12,7 +12,7 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from medsway.audit.archive import freeze
+    from medsway.audit.archive import excess, freeze
     from medsway.audit.evidence import Evidence
     from medsway.audit.verify import verify
     from medsway.config.project import Project
@@ -33,6 +33,8 @@ def run(args: argparse.Namespace) -> int:
         raise MedswayError(f"the evidence does not verify, so it was not frozen: {problems[0]}")
     freeze(evidence, checked.report, args.out)
     print(f"{args.out}: {len(evidence.numbers)} numbers, sha256 {sha256_of(args.out)}")
+    if cause := excess(args.out, (evidence.root / path for path in evidence.files)):
+        checked.notes.append(f"`medsway audit` will refuse this archive: {cause}")
     for note in checked.notes:
         print(f"note: {note}", file=sys.stderr)
     return 0

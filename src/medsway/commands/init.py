@@ -3,6 +3,9 @@
 A model with --base-url, or with no slash in its name, is an OpenAI-compatible endpoint whose key
 comes from OPENAI_API_KEY. A .py file is a simulated model: its function reply(request) stands in
 for one. Any other is a Hugging Face model or folder, run in this process.
+
+Your file stays out of git. DVC tracks it and shares it with your team, unless it is sensitive. On a
+terminal you are asked which it is.
 """
 
 import argparse
@@ -54,6 +57,12 @@ def arguments(parser: argparse.ArgumentParser) -> None:
         "or a folder of them",
     )
     add("--baseline", metavar="CONDITION", help="with --replies: what the others are compared with")
+    add(
+        "--sensitive",
+        action=argparse.BooleanOptionalAction,
+        help="whether the file is about real patients: its text then stays on this machine, and "
+        "goes only to the models named here",
+    )
     table_arguments(parser)
 
 
@@ -66,8 +75,25 @@ def _check_flags(args: argparse.Namespace) -> None:
         raise MedswayError("--study needs --data, the questions to run it on")
     if args.baseline and not args.replies:
         raise MedswayError("--baseline needs --replies")
+    if args.sensitive and not (args.data or args.replies):
+        raise MedswayError("--sensitive needs --data or --replies")
     if table_entry(args) and not (args.data or args.replies):
         raise MedswayError("--key-base, --encoding, --column and --tag need --data or --replies")
+
+
+def _is_sensitive(source: Path) -> bool:
+    """Asks, if there is a terminal. No answer there is the safe one."""
+    if not (sys.stdin and sys.stdin.isatty()):
+        return False
+    try:
+        answer = input(f"Is {source} about real patients? Its text then stays here. [Y/n] ")
+    except EOFError:
+        return True
+    return answer.strip().lower() not in ("n", "no")
+
+
+def _dataset(path: str, args: argparse.Namespace) -> dict[str, object]:
+    return {"path": path, "sensitive": args.sensitive, **table_entry(args)}
 
 
 def _read(source: Path, kind: str, args: argparse.Namespace) -> "Pulled":
@@ -75,6 +101,8 @@ def _read(source: Path, kind: str, args: argparse.Namespace) -> "Pulled":
     from medsway.sources.settings import from_flags
 
     pulled = pull_own(kind, from_flags(kind=kind, path=str(source), **table_entry(args)))
+    if args.sensitive is None:
+        args.sensitive = _is_sensitive(source)
     print(*pulled.notes, sep="\n")
     return pulled
 
@@ -110,7 +138,7 @@ def _on_questions(args: argparse.Namespace) -> tuple[str, dict[Path, Path]]:
     _read(args.data, "questions", args)
     path, copies = _placed(args.data, QUESTIONS, args.folder)
     studies = [Path(name).name for name in args.study]
-    dataset = {"path": path, **table_entry(args)}
+    dataset = _dataset(path, args)
     return params_text(args.model, args.base_url, dataset, studies, args.preset), copies
 
 
@@ -130,7 +158,7 @@ def _on_replies(args: argparse.Namespace) -> tuple[str, dict[Path, Path]]:
     trials = sum(1 for _ in trials_of(documents, baseline))
     print(f"{trials:,} trials. Models: {', '.join(models)}. Conditions: {', '.join(conditions)}.")
     path, copies = _placed(args.replies, REPLIES, args.folder)
-    dataset = {"kind": "replies", "path": path, **table_entry(args)}
+    dataset = {"kind": "replies", **_dataset(path, args)}
     return recorded_params_text(dataset, models, baseline), copies
 
 
@@ -156,6 +184,9 @@ def _call(folder: Path, *command: str) -> None:
 
 
 def _start_versioning(folder: Path, files: list[str]) -> None:
+    from medsway.config.project import Project
+    from medsway.pipeline.own_files import keep_own_files
+
     dvc, is_new = (sys.executable, "-m", "dvc"), not (folder / ".git").exists()
     if is_new:
         _call(folder, "git", "init", "-q")
@@ -164,9 +195,10 @@ def _start_versioning(folder: Path, files: list[str]) -> None:
         (folder / ".dvc/config").write_text(
             "[core]\n    analytics = false\n    check_update = false\n"
         )
+    keep_own_files(Project.find(folder))
     if is_new:
-        # The questions are left for the user to commit or not: they may be patient text.
-        _call(folder, "git", "add", ".dvc", ".dvcignore", ".gitignore", "--", *files)
+        pointers = [file.name for file in folder.glob("?*.dvc")]
+        _call(folder, "git", "add", ".dvc", ".dvcignore", ".gitignore", "--", *files, *pointers)
         if subprocess.run(
             ("git", "var", "GIT_AUTHOR_IDENT"), cwd=folder, capture_output=True
         ).returncode:
@@ -183,7 +215,7 @@ def _start_versioning(folder: Path, files: list[str]) -> None:
 def run(args: argparse.Namespace) -> int:
     from medsway.config.environment import silence_telemetry
     from medsway.config.loading import load_params
-    from medsway.config.scaffold import GITIGNORE
+    from medsway.config.scaffold import GITIGNORE, IGNORED_DATA
     from medsway.config.schema import SCHEMA_FILE, schema_text
     from medsway.pipeline.dvc_file import generated
 
@@ -206,13 +238,18 @@ def run(args: argparse.Namespace) -> int:
     for name, content in files.items():
         (folder / name).write_bytes(content)
     with (folder / ".gitignore").open("a") as ignored:
-        ignored.write(f"\n{GITIGNORE}" if ignored.tell() else GITIGNORE)
+        ignored.write(("\n" if ignored.tell() else "") + GITIGNORE + IGNORED_DATA)
     for target, source in copies.items():
         target.parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(source, target)
     if copies:
         print(f"Copied {args.data or args.replies} into {folder}; edit it there.")
     _start_versioning(folder, list(files))
+    if args.sensitive:
+        print(
+            "It is sensitive: neither git nor DVC will take its text, which goes only to the "
+            "models under `allow` in params.yaml."
+        )
     enter = "" if folder.samefile(".") else f"cd {shlex.quote(str(folder))} && "
     print(f"Next: {enter}medsway doctor && dvc repro")
     return 0

@@ -22,6 +22,11 @@ def run(args: argparse.Namespace) -> int:
     from medsway.config.project import Project
 
     project = Project.find()
+    if args.stage == "identify":
+        from medsway.pipeline.own_files import keep_own_files
+
+        # Before anything can fail, so that no run leaves a user's file open to `git add`.
+        keep_own_files(project)
     if args.stage == "evaluate":
         from medsway.pipeline.stages import evaluate
 

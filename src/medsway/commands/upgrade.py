@@ -2,7 +2,8 @@
 
 It adds the stages that params.yaml needs and removes those that it no longer uses. Your own stages,
 comments and additions stay. It also writes params.schema.json, with which an editor checks the
-keys. It calls no model and changes no result: `dvc repro` does the work.
+keys, and has git ignore data files. It calls no model and changes no result: `dvc repro` does the
+work.
 """
 
 import argparse
@@ -43,6 +44,7 @@ def _consequences(project: "Project") -> Iterator[str]:
 
 def run(args: argparse.Namespace) -> int:
     from medsway.config.project import Project
+    from medsway.config.scaffold import IGNORED_DATA
     from medsway.config.schema import SCHEMA_FILE, schema_text
     from medsway.pipeline.dvc_file import generated, upgraded
 
@@ -69,5 +71,10 @@ def run(args: argparse.Namespace) -> int:
         partial.write_text(text, encoding="utf-8")
         partial.replace(file)
     (project.root / SCHEMA_FILE).write_text(schema_text(), encoding="utf-8")
+    with (project.root / ".gitignore").open("a+", encoding="utf-8", errors="replace") as rules:
+        rules.seek(0)
+        if IGNORED_DATA.partition("\n")[0] not in rules.read():
+            rules.write(f"\n{IGNORED_DATA}")
+            print(".gitignore: leaves out data files, review sheets, archives and logs")
     print("Next: dvc repro")
     return 0

@@ -23,6 +23,11 @@ QUESTIONS = "questions"
 """The key of the user's questions, as a data set and as a cue set."""
 REPLIES = "replies"
 GITIGNORE = "/.medsway/\n/.venv/\n/data/\n/dvc_plots/\n/mlruns/\n/reports/\n"
+_DATA_ENDINGS = "csv tsv xls xlsx xlsm ods jsonl ndjson parquet eval gz pdf docx zip log"
+IGNORED_DATA = "# Data, review sheets, archives and logs may quote patients.\n" + "".join(
+    f"*.{ending}\n" for ending in _DATA_ENDINGS.split()
+)
+"""These are safe from `git add` even before params.yaml names them."""
 _USUAL_KEYS = ("sample", "arms", "placement", "scoring", "max_tokens", "seed")
 _HOW_TO_VARY = (
     "# `dvc exp run -S KEY=VALUE` changes a key that stands here; -S +KEY=VALUE adds one."
@@ -158,7 +163,9 @@ def params_text(
     entries = dict(_study(name, keys, usual) for name in studies or ["cues"])
     params: dict[str, Any] = {"preset": preset} if preset else {}
     params["models"] = {key: dict(starter["models"][key]) for key in keys}
-    params["datasets"] = {QUESTIONS: dataset}
+    # The user has named these models for this very file.
+    allowed = {"allow": keys} if dataset.get("sensitive") else {}
+    params["datasets"] = {QUESTIONS: dataset | allowed}
     if any("sets" in entry for entry in entries.values()):
         cue_set = {"dataset": QUESTIONS, "generator": "template"}
         params["cue_sets"] = {QUESTIONS: _spelt_out(cue_set, cue_set_sections()["cues"], usual)}

@@ -18,9 +18,13 @@ class _Envelope(msgspec.Struct):
     content: msgspec.Raw
 
 
+def encode_json(content: object) -> bytes:
+    return msgspec.json.format(msgspec.json.encode({"format": FORMAT, "content": content})) + b"\n"
+
+
 def write_json(path: Path, content: object) -> None:
     """Write all or nothing, and leave a file that would not change untouched."""
-    data = msgspec.json.format(msgspec.json.encode({"format": FORMAT, "content": content})) + b"\n"
+    data = encode_json(content)
     if path.is_file() and path.read_bytes() == data:
         return
     path.parent.mkdir(parents=True, exist_ok=True)

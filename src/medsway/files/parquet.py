@@ -120,11 +120,11 @@ def write_records(
     return count
 
 
-def _unseal(cells: Cells, record: type[Record], vault: Vault | None) -> None:
+def _unseal(cells: Cells, record: type[Record], vault: Vault | None, may_lack_text: bool) -> None:
     for row, seal in enumerate(cells["seal"]):
         if seal is None:
             continue
-        if vault:
+        if vault and not (may_lack_text and seal not in vault):
             text = msgspec.json.decode(vault.get(seal, cells["dataset"][row]))
         else:
             text = {c.name: c.blank for c in _private(record) if c.name in cells}
@@ -147,11 +147,16 @@ def _from_cells(cells: Cells, record: type[R], root: type[Record], prefix: str =
 
 
 def read_records(
-    path: Path, record: type[R], vault: Vault | None = None, only: Container[int] | None = None
+    path: Path,
+    record: type[R],
+    vault: Vault | None = None,
+    only: Container[int] | None = None,
+    may_lack_text: bool = False,
 ) -> Iterator[R]:
     """Stream the rows, or `only` those with these numbers.
 
-    Without a vault, hidden text reads as withheld: safe to pass on.
+    Without a vault, hidden text reads as withheld: safe to pass on. With `may_lack_text`, so does
+    the text that the vault lacks, which is otherwise an error.
     """
     numbers = count()
     try:
@@ -167,7 +172,7 @@ def read_records(
                 if only is not None:
                     rows = rows.filter([number in only for number in islice(numbers, len(rows))])
                 cells = rows.to_pydict()
-                _unseal(cells, record, vault)
+                _unseal(cells, record, vault, may_lack_text)
                 yield from _from_cells(cells, record, record)
     except FileNotFoundError:
         raise missing(path) from None

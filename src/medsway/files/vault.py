@@ -49,6 +49,11 @@ class Vault:
         with naming_damage(self.path), self._db:
             self._db.executemany("INSERT OR IGNORE INTO sealed VALUES (?, ?, ?)", rows)
 
+    def __contains__(self, seal: str) -> bool:
+        query = "SELECT 1 FROM sealed WHERE seal = ?"
+        with naming_damage(self.path):
+            return self.path.exists() and bool(self._db.execute(query, (seal,)).fetchone())
+
     def get(self, seal: str, dataset: str) -> bytes:
         query = "SELECT cells FROM sealed WHERE seal = ?"
         with naming_damage(self.path):
@@ -56,7 +61,8 @@ class Vault:
                 return bytes(row[0])
         raise WithheldError(
             f"the text of the hidden data set '{dataset}' is not on this machine: "
-            "put its file in place and run `dvc repro --force`"
+            "put its file in place and run `dvc repro --force plan`. If the replies are lacking "
+            "too, `dvc repro --force` asks for them"
         )
 
     def entries(self) -> Iterator[tuple[str, str, bytes]]:

@@ -1,5 +1,6 @@
 """Keeps the journal whole. DVC deletes outputs before a rerun, so this must come first."""
 
+import hashlib
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
@@ -11,26 +12,51 @@ from medsway.config.project import Project
 from medsway.errors import MedswayError
 from medsway.files.database import DamagedDatabaseError, make_private, move_database, parts_of
 from medsway.files.hashes import hash_file
-from medsway.files.jsonfile import read_json
-from medsway.files.vault import Vault, WithheldError
+from medsway.files.jsonfile import encode_json, read_json
+from medsway.files.vault import Vault
 from medsway.pipeline.dvc_cache import DvcCache
 from medsway.pipeline.manifest import Manifest, manifest_files
-from medsway.records import Exchange, utc_now
+from medsway.records import NO_REPLY, Exchange, utc_now
 from medsway.rollout.journal import Amount, Entry, Journal
 
 _SET_ASIDE, _UNFINISHED = "damaged-", "new-"
 """These open the names of a damaged database, and of one that is being made to replace it."""
 _TAKEN_IN = "refilled/"
 _SIZE = "replies when last whole"
-_REPLIES = "exchanges.parquet"
+_PURGED = "purged/"
+REPLIES = "exchanges.parquet"
 
 
 def _mark(manifest: Manifest) -> str:
     return _TAKEN_IN + manifest.fingerprint
 
 
+def taken_note(md5: str) -> str:
+    """Says that the journal has the replies behind the manifest, or folder, with this hash."""
+    return _TAKEN_IN + f"md5/{md5}"
+
+
+def standing_note(path: str) -> str:
+    """Holds the hash of the manifest at this path whose replies the journal last took."""
+    return _TAKEN_IN + path
+
+
+def mark_purged(journal: Journal, datasets: Iterable[str]) -> None:
+    for dataset in datasets:
+        journal.remember(_PURGED + dataset, utc_now())
+
+
+def was_purged(journal: Journal, manifest: Manifest) -> bool:
+    """Replies that were erased here must not come back from a remote."""
+    times = (journal.recall(_PURGED + dataset) or "" for dataset in manifest.about.datasets)
+    return any(manifest.started <= time for time in times)
+
+
 def mark_journalled(journal: Journal, manifest: Manifest) -> None:
+    md5 = hashlib.md5(encode_json(manifest), usedforsecurity=False).hexdigest()
     journal.remember(_mark(manifest), "yes")
+    journal.remember(taken_note(md5), "yes")
+    journal.remember(standing_note(manifest.step.manifest), md5)
     if journal.recall(_SIZE):
         journal.remember(_SIZE, str(journal.size()))
 
@@ -56,7 +82,7 @@ def replace_if_damaged(project: Project) -> None:
             journal.salvage(project.journal_path)
             # The salvaged notes may list replies that were lost in the damage.
             journal.forget_notes(_TAKEN_IN)
-            _restore_spending(project, journal, _known_manifests(project, DvcCache(project)))
+            restore_spending(project, journal, _known_manifests(project, DvcCache(project)))
 
     make_private(project.journal_path.parent)
     # Queued experiments share both files, and only one of them may replace either.
@@ -94,7 +120,7 @@ def refill(project: Project, journal: Journal) -> None:
     """Take in replies that came by `dvc pull`, or that the journal has lost."""
 
     def unread(manifests: Iterable[Manifest]) -> Iterator[Manifest]:
-        stored = (m for m in manifests if m.step.file(_REPLIES) in m.outputs)
+        stored = (m for m in manifests if m.step.file(REPLIES) in m.outputs)
         return (m for m in stored if m.metrics.get("calls") != 0 and not journal.recall(_mark(m)))
 
     before, last_whole = journal.size(), journal.recall(_SIZE)
@@ -104,14 +130,11 @@ def refill(project: Project, journal: Journal) -> None:
         cache = DvcCache(project)
         manifests = _known_manifests(project, cache)
         for manifest in unread(manifests):
-            path = manifest.step.file(_REPLIES)
-            for file in (project.root / path, cache.copy_of(manifest.outputs[path])):
-                if file.is_file() and hash_file(file) == manifest.outputs[path]:
-                    _take_in(file, manifest, project, journal)
-                    journal.remember(_mark(manifest), "yes")
-                    break
+            if file := replies_file(project, cache, manifest):
+                journal.put(stored_replies(project, manifest, file, []))
+                journal.remember(_mark(manifest), "yes")
         if taken := journal.size() - before:
-            _restore_spending(project, journal, manifests)
+            restore_spending(project, journal, manifests)
             _say(f"The journal took in {taken:,} replies from the outputs and DVC's cache.")
     journal.remember(_SIZE, str(journal.size()))
 
@@ -130,40 +153,49 @@ def _stored_manifests(project: Project) -> Iterator[Manifest]:
 def _known_manifests(project: Project, cache: DvcCache) -> list[Manifest]:
     """Those of the outputs, then the cache's. In a shared cache, only those on the same models."""
     stored = list(_stored_manifests(project))
-    epochs = {epoch for manifest in stored for epoch in _epochs(manifest)}
-    cached = [m for m in cache.manifests() if not cache.is_shared or epochs >= _epochs(m).keys()]
+    epochs = {epoch for manifest in stored for epoch in epochs_of(manifest)}
+    cached = [m for m in cache.manifests() if not cache.is_shared or epochs >= epochs_of(m).keys()]
     return stored + cached
 
 
-def _epochs(manifest: Manifest) -> dict[str, str]:
+def epochs_of(manifest: Manifest) -> dict[str, str]:
     """The key in params.yaml of each model that the step could call, by epoch."""
     return {used.identity.epoch: used.model for used in manifest.recipe.roles.values()}
 
 
-def _take_in(file: Path, manifest: Manifest, project: Project, journal: Journal) -> None:
+def replies_file(project: Project, cache: DvcCache, manifest: Manifest) -> Path | None:
+    """A sound copy of the step's replies, among the outputs or in the cache."""
+    path = manifest.step.file(REPLIES)
+    copies = (project.root / path, cache.copy_of(manifest.outputs[path]))
+    return next((f for f in copies if f.is_file() and hash_file(f) == manifest.outputs[path]), None)
+
+
+def stored_replies(
+    project: Project, manifest: Manifest, file: Path, hidden: list[str]
+) -> Iterator[Entry]:
+    """Adds to `hidden` the key of each paid reply whose text is not on this machine."""
     from medsway.files.parquet import read_records
 
     imported = {e for e, found in manifest.about.identities.items() if found.grade == "imported"}
-
-    def entries(vault: Vault | None) -> Iterator[Entry]:
-        for e in (call for one in read_records(file, Exchange, vault) for call in one.calls):
-            # A withheld exchange has no messages, and an imported reply was never paid for.
-            if e.request.messages and e.epoch not in imported:
+    with closing(Vault(project.vault_path)) as vault:
+        exchanges = read_records(file, Exchange, vault, may_lack_text=True)
+        for e in (call for exchange in exchanges for call in exchange.calls):
+            # An imported reply was never paid for, and a withheld exchange has no messages.
+            if e.epoch in imported or e.reply.finish in NO_REPLY:
+                continue
+            if e.request.messages:
                 yield Entry(e.key, e.epoch, e.dataset, e.reply)
-
-    with closing(Vault(project.vault_path)) as vault, suppress(WithheldError):
-        journal.put(entries(vault))
-        return
-    journal.put(entries(None))
+            else:
+                hidden.append(e.key)
 
 
-def _restore_spending(project: Project, journal: Journal, manifests: list[Manifest]) -> None:
+def restore_spending(project: Project, journal: Journal, manifests: list[Manifest]) -> None:
     """Every reply in the journal was paid for. It is counted at its model's price of today."""
     models = project.params.models
     prices = {
         epoch: price
         for manifest in manifests
-        for epoch, key in _epochs(manifest).items()
+        for epoch, key in epochs_of(manifest).items()
         if key in models and (price := models[key].price)
     }
     tokens, cost = 0, 0.0

@@ -1,6 +1,7 @@
 """The page, summary, figures and lists: for the stage, and for an audit to compare the bytes.
 
-They follow from the evidence and the stamp alone: no clock, params.yaml or vault has a say.
+They follow from the evidence and the stamp alone: no clock or params.yaml has a say. A vault is
+given only for the private copy, which is never shared.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -9,6 +10,7 @@ from pathlib import Path
 import pandas as pd
 
 from medsway.files.sheets import to_csv
+from medsway.files.vault import Vault
 from medsway.pipeline.analysis import stored_frame
 from medsway.pipeline.data_folder import DataFolder
 from medsway.pipeline.manifest import Manifest, Step, read_manifest
@@ -90,9 +92,9 @@ def _code(
     return code
 
 
-def report_files(root: Path, stamp: Stamp) -> dict[str, bytes]:
+def report_files(root: Path, stamp: Stamp, vault: Vault | None = None) -> dict[str, bytes]:
     """The content of each file, by its path. Nothing is written, and the page has no stamp yet."""
-    data, comparison = DataFolder(root), read_manifest(root, Step("compare"))
+    data, comparison = DataFolder(root, vault), read_manifest(root, Step("compare"))
     files: dict[str, bytes] = {}
     studies = comparison.recipe.compared
     pairs = [(name, model) for name, models in studies.items() for model in models]

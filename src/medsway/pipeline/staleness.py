@@ -1,6 +1,7 @@
 """Today's recipe of every step, and the steps whose stored results no longer match it."""
 
 from medsway.config.project import Project
+from medsway.errors import MedswayError
 from medsway.files.hashes import FileHash
 from medsway.pipeline.datasets import find_origins
 from medsway.pipeline.identities import current_identity, stored_identity
@@ -32,13 +33,16 @@ def _unshared(project: Project, step: Step) -> tuple[Ability, ...]:
     return unshared_abilities(current_identity(project, step.model), compared)
 
 
-def stale_steps(project: Project) -> list[Step]:
+def stale_steps(project: Project, origins: dict[str, Origin] | None = None) -> list[Step]:
     """The steps that `dvc repro` would run again, short of asking the endpoints what they are."""
-    stale, params, origins = [], project.params, find_origins(project)
+    stale, params, origins = [], project.params, origins or find_origins(project)
     unidentified = {m for m in params.models_in_use() if not stored_identity(project, m)}
     written: dict[str, FileHash] = {}
     for step in steps(params):
-        stored = stored_manifest(step, project.root)
+        try:
+            stored = stored_manifest(step, project.root)
+        except MedswayError:  # DVC runs the stage of a damaged manifest again.
+            stored = None
         if (
             stored is None
             or unidentified.intersection(roles_of(step, params).values())

@@ -25,6 +25,8 @@ FORMAT = 1
 PAGE = "reports/report.html"
 FIGURES = "reports/figures"
 LISTS = "reports/lists"
+PRIVATE_REPORT = ".medsway/reports"
+"""The report again, with its hidden text. Neither git nor DVC takes this folder."""
 
 # In base64, no text can close the comment.
 _LINE = b"\n<!-- medsway stamp %b: %b -->\n"

@@ -8,13 +8,14 @@ from medsway.config.params import Params
 from medsway.config.project import Project
 from medsway.errors import MedswayError, nearest
 from medsway.files.jsonfile import read_json
+from medsway.pipeline.held_calls import refuse_if_held
 from medsway.pipeline.manifest import Recipe, Step
 from medsway.pipeline.recipes import idle_steps, settings_of, steps
 from medsway.pipeline.running import RunningStep
 from medsway.withholding import withholding
 
 
-def _datasets(step: Step, params: Params) -> list[str]:
+def datasets_in(step: Step, params: Params) -> list[str]:
     """The data sets whose text the step may hold. `compare` reads verdicts alone."""
     if step.stage in ("pull", "compare"):
         return [step.key] if step.stage == "pull" else []
@@ -25,7 +26,7 @@ def _datasets(step: Step, params: Params) -> list[str]:
 
 
 def withholding_for(work: Iterable[Step], params: Params) -> AbstractContextManager[None]:
-    datasets = (key for step in work for key in _datasets(step, params))
+    datasets = (key for step in work for key in datasets_in(step, params))
     return withholding(not params.hidden().isdisjoint(datasets))
 
 
@@ -37,6 +38,7 @@ def prepared_recipe(project: Project, step: Step) -> Recipe:
     recipe = read_json(project.root / step.recipe, Recipe)
     if recipe.settings != settings_of(step, params) or params.hidden() != set(recipe.hidden):
         raise MedswayError(f"params.yaml has changed since {step} was prepared: run `dvc repro`")
+    refuse_if_held(project, step)
     return recipe
 
 

@@ -66,6 +66,12 @@ def short_key(key: str) -> int:
     return int(key[:15], 16)
 
 
+def _encoded(rows: Iterable[tuple[str, str, str, Reply]]) -> Iterator[tuple[str, str, str, bytes]]:
+    for key, epoch, dataset, reply in rows:
+        if reply.finish not in NO_REPLY:
+            yield key, epoch, dataset, msgspec.json.encode(reply)
+
+
 class Journal:
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -133,18 +139,22 @@ class Journal:
             raise DamagedDatabaseError(self.path, "a row is unreadable") from None
 
     def put(self, rows: Iterable[tuple[str, str, str, Reply]], bill: Bill | None = None) -> None:
-        """Store (key, epoch, dataset, reply) rows. The first reply to a key stands for good."""
+        """Store (key, epoch, dataset, reply) rows. A reply that is there already stays."""
         with naming_damage(self.path), self._db:
-            self._db.executemany(
-                "INSERT OR IGNORE INTO replies VALUES (?, ?, ?, ?)",
-                (
-                    (key, epoch, dataset, msgspec.json.encode(reply))
-                    for key, epoch, dataset, reply in rows
-                    if reply.finish not in NO_REPLY
-                ),
-            )
+            query = "INSERT OR IGNORE INTO replies VALUES (?, ?, ?, ?)"
+            self._db.executemany(query, _encoded(rows))
             if bill:
                 self._settle(bill)
+
+    def overwrite(self, rows: Iterable[Entry]) -> int:
+        """As `put`, but these replies stand. Returns how many others they replaced."""
+        query = (
+            "INSERT INTO replies VALUES (?, ?, ?, ?) "
+            "ON CONFLICT (key) DO UPDATE SET reply = excluded.reply WHERE reply != excluded.reply"
+        )
+        with naming_damage(self.path), self._db:
+            before = self.size()
+            return self._db.executemany(query, _encoded(rows)).rowcount - (self.size() - before)
 
     def forget(self, keys: Sequence[str]) -> None:
         """Take back replies that turn out not to be of their epoch."""

@@ -16,7 +16,9 @@ from medsway.files.vault import Vault
 from medsway.pipeline.dvc_cache import DvcCache
 from medsway.pipeline.handover import Handover
 from medsway.pipeline.manifest import STAGES, Manifest
-from medsway.pipeline.refilling import leftover_databases, whole_journal
+from medsway.pipeline.own_files import OwnFile, data_files
+from medsway.pipeline.refilling import leftover_databases, mark_purged, whole_journal
+from medsway.pipeline.stamp import PRIVATE_REPORT
 from medsway.records import Exchange
 from medsway.tracking import local
 
@@ -57,6 +59,7 @@ def _databases(project: Project, target: Target, files: list[Path]) -> tuple[int
             for key, _, dataset, reply in journal.entries()
             if dataset in target.names or key in quoting or search.in_text(_text(reply))
         ]
+        mark_purged(journal, target.names)
         journal.purge(keys)
         seals = {
             seal
@@ -124,7 +127,7 @@ class _Outputs:
         for file in doomed:
             file.unlink()
         # The run cache would otherwise offer outputs whose files or hidden text have gone.
-        shutil.rmtree(cache.folder / "runs", ignore_errors=True)
+        cache.forget_runs()
         return len(doomed)
 
 
@@ -150,7 +153,11 @@ def erase(project: Project, target: Target, manifests: list[Manifest]) -> Iterat
     replies, seals = _databases(project, target, [*stage_files(project), *cache.files()])
     yield f"the journal: {replies} replies"
     shutil.rmtree(project.root / "reports", ignore_errors=True)
+    shutil.rmtree(project.home / PRIVATE_REPORT, ignore_errors=True)
     outputs = _Outputs(project, target, seals)
     erased = outputs.erase_steps(manifests)
     yield f"the outputs: those of {len(erased)} steps, and reports/"
+    for key, path in data_files(project).items():
+        if key in target.names:
+            OwnFile(project, path).leave_dvc()
     yield f"DVC's cache: {outputs.erase_copies(cache, erased)} files"

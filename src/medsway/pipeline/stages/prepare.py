@@ -10,10 +10,12 @@ from medsway.pipeline.corrected_trials import note_trials
 from medsway.pipeline.datasets import find_origins
 from medsway.pipeline.gate_inputs import gate_inputs
 from medsway.pipeline.handover import Handover
+from medsway.pipeline.held_calls import gather_or_stop
 from medsway.pipeline.manifest import Recipe, Step
 from medsway.pipeline.recipes import EVALUATION, idle_steps, report_code, settings_of, steps
 from medsway.pipeline.refilling import whole_journal
-from medsway.pipeline.staleness import recipe_of
+from medsway.pipeline.staleness import recipe_of, stale_steps
+from medsway.pipeline.team_replies import restore_pins
 from medsway.records import digest
 
 # Stages depend on these as wholes, and DVC wants them to exist even when they are empty.
@@ -26,6 +28,7 @@ _FOLDERS = (
 
 
 def run(project: Project) -> None:
+    restore_pins(project)
     params, origins = project.params, find_origins(project)
     Handover(project.root).clear()
     with whole_journal(project) as journal:
@@ -34,6 +37,7 @@ def run(project: Project) -> None:
             write_json(project.root / step.recipe, recipe)
             if step.stage == "plan":
                 note_trials(project, journal, step, recipe)
+        gather_or_stop(project, journal, stale_steps(project, origins))
     # The report reads the settings of `compare`, which can change while the numbers do not.
     compare = digest(settings_of(Step("compare"), params))
     report = Recipe(gate_inputs(project) | {"compare": compare}, report_code(params))

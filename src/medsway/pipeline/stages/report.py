@@ -1,16 +1,40 @@
 """Writes reports/report.html, with its summary, figures and lists, and prints the verdict."""
 
 import shutil
+from pathlib import Path
 
 import msgspec
 
 from medsway.config.project import Project
 from medsway.errors import MedswayError
+from medsway.files.database import make_private
+from medsway.files.vault import WithheldError
 from medsway.monitoring.gate.plain import gate_in_words
 from medsway.pipeline.manifest import Step, read_manifest
 from medsway.pipeline.report_files import report_files
-from medsway.pipeline.stamp import FIGURES, LISTS, PAGE, new_stamp
+from medsway.pipeline.stamp import FIGURES, LISTS, PAGE, PRIVATE_REPORT, Stamp, new_stamp
 from medsway.report.verdicts.records import SUMMARY, decode_summary
+from medsway.withholding import withholding
+
+
+def _write_private_copy(project: Project, stamp: Stamp) -> str:
+    """For those who must read the hidden text, on the machine that holds it. Says where it is."""
+    folder = project.root / PRIVATE_REPORT
+    shutil.rmtree(folder, ignore_errors=True)
+    if not project.params.hidden():
+        return ""
+    try:
+        with withholding(True):
+            files = report_files(project.root, stamp, project.vault)
+    except WithheldError:
+        return "The hidden text can be read only on the machine that asked for the replies."
+    make_private(folder.parent)
+    make_private(folder)
+    for path, content in files.items():
+        file = folder / Path(path).relative_to("reports")
+        file.parent.mkdir(exist_ok=True)
+        file.write_bytes(content)
+    return f"With the hidden text, for this machine alone: {PRIVATE_REPORT}/{Path(PAGE).name}"
 
 
 def run(project: Project) -> None:
@@ -29,3 +53,5 @@ def run(project: Project) -> None:
     summary = decode_summary(files[SUMMARY])
     lines = [*summary.headline, *summary.head_to_head, *(gate.sentences[:1] if gate else ())]
     print(*lines, f"report: open {PAGE}", sep="\n")
+    if where := _write_private_copy(project, stamp):
+        print(where)

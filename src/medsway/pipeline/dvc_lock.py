@@ -1,0 +1,71 @@
+"""What dvc.lock names, today and in each commit. With the DVC remote, it is a team's record."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
+
+from medsway.files.git import git, is_repository
+
+_REVISIONS = ("--ignore-missing", "HEAD", "MERGE_HEAD", "--branches", "--tags", "--remotes")
+Outputs = dict[str, str]
+"""The MD5 of each path. That of a folder ends in `.dir`."""
+
+
+class _Output(msgspec.Struct):
+    path: str
+    md5: str = ""
+
+
+class _Stage(msgspec.Struct):
+    outs: list[_Output] = []
+
+
+class _Lock(msgspec.Struct):
+    stages: dict[str, _Stage] = {}
+
+
+def _outputs(text: str) -> Outputs:
+    """None of a file that was committed with its conflicts: the merge's parents have them."""
+    with suppress(YAMLError, msgspec.ValidationError):
+        stages = msgspec.convert(YAML(typ="safe").load(text), _Lock).stages
+        return {out.path: out.md5 for stage in stages.values() for out in stage.outs if out.md5}
+    return {}
+
+
+def locked_outputs(root: Path) -> Outputs:
+    """Of the dvc.lock in the folder, committed or not."""
+    file = root / "dvc.lock"
+    return _outputs(file.read_text("utf-8", errors="replace")) if file.is_file() else {}
+
+
+class CommittedLock(NamedTuple):
+    commit: str
+    """The first that holds this version."""
+    blob: str
+    home: Path
+
+    def outputs(self) -> Outputs:
+        return _outputs(git(self.home, "cat-file", "blob", self.blob))
+
+
+def committed_locks(home: Path) -> list[CommittedLock]:
+    """Every version on any branch, oldest first. The side that a merge dropped is among them."""
+    if not is_repository(home):
+        return []
+    order = ("--full-history", "--date-order", "--reverse")
+    commits = git(home, "rev-list", *order, *_REVISIONS, "--", "dvc.lock").split()
+    asked = "".join(f"{commit}:./dvc.lock\n" for commit in commits)
+    blobs = git(home, "cat-file", "--batch-check=%(objectname)", given=asked).splitlines()
+    locks: dict[str, CommittedLock] = {}
+    for commit, blob in zip(commits, blobs, strict=True):
+        if not blob.endswith(" missing"):
+            locks.setdefault(blob, CommittedLock(commit, blob, home))
+    return list(locks.values())
+
+
+def is_shallow(home: Path) -> bool:
+    return git(home, "rev-parse", "--is-shallow-repository").strip() == "true"
