@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from medsway import __version__, commands
+from medsway.engines.interrupts import termination_as_interrupt
 from medsway.errors import MedswayError
 
 ERROR = 2
@@ -38,7 +39,8 @@ def parser() -> argparse.ArgumentParser:
 def main(argv: Sequence[str] | None = None) -> int:
     args = parser().parse_args(argv)
     try:
-        return int(args.run(args))
+        with termination_as_interrupt():
+            return int(args.run(args))
     except BrokenPipeError:
         # The reader, such as `head`, has had enough. Python would complain again on exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -7,10 +7,20 @@ from contextlib import suppress
 
 import pytest
 
+from medsway.cli import main
 from tests.endpoint import server, spent  # noqa: F401
 from tests.pipeline.in_process import InProcess
 from tests.project import small_params
 from tests.rollout.test_interruptions import hold_calls, wait_until
+
+
+def test_any_command_takes_it_as_ctrl_c(monkeypatch):
+    before = signal.getsignal(signal.SIGTERM)
+    monkeypatch.setattr(
+        "medsway.commands.doctor.run", lambda _: signal.raise_signal(signal.SIGTERM)
+    )
+    assert main(["doctor"]) == 130
+    assert signal.getsignal(signal.SIGTERM) is before
 
 
 @pytest.mark.slow
