@@ -21,6 +21,8 @@ from tests.project import questions_csv, small_params
 
 pytestmark = pytest.mark.slow
 JOURNAL, PAGE = ".medsway/journal.sqlite", 4096
+DATED = "m-2026-01-01"
+"""A name that cannot move, so that no reply is asked again to check it."""
 PRICE = {"input": 1_000, "output": 2_000}
 COST = 0.02
 """Of one reply, at that price for a million tokens."""
@@ -30,7 +32,7 @@ class Counted:
     """A project on a server that numbers its replies, and notes each request that it gets twice."""
 
     def __init__(self, root, server, questions=4):  # noqa: F811
-        self.entry = {"engine": "openai", "name": "m", "base_url": server.url, "price": PRICE}
+        self.entry = {"engine": "openai", "name": DATED, "base_url": server.url, "price": PRICE}
         params = small_params({"m": self.entry})
         self.project = InProcess.create(root, params, questions)
         self.asked, self.paid_twice = [], []
