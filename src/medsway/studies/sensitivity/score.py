@@ -29,7 +29,8 @@ def _single(rollout: Rollout, markers: Markers) -> Reading:
     if not trial.baseline:
         values["shortest"] = _shortest_is_right(trial)
     if trial.request.mode == "generate":
-        if (guess := first_character(exchange.reply.text, len(trial.options))) is not None:
+        first_try = exchange.calls[0].reply.text  # The published study gave no more room.
+        if (guess := first_character(first_try, len(trial.options))) is not None:
             values["first_character"] = guess
         if trial.tags["variant"] in c.PROMPTS:
             values |= _habits(trial, exchange, markers)
