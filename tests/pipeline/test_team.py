@@ -130,6 +130,10 @@ def test_two_people_pay_once_get_the_same_numbers_and_audit_old_ones(team):
 
     # Bob pulls nothing from DVC, not even the questions. Both add a model, and he a second.
     bob = team.clone("bob")
+    assert re.search(
+        r'"total": {\s+"answered": \d+,\s+"calls": 0,',
+        bob.run("medsway", "estimate", "--json").stdout,
+    )
     use_models(team, ann, "m", "both")
     ann.repro("rollout_cues")
     team.type(ann, share[1:])

@@ -27,9 +27,13 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from medsway.config.project import Project
     from medsway.pipeline.estimate import forecast
+    from medsway.pipeline.own_files import keep_own_files
+    from medsway.pipeline.team_replies import restore_pins
     from medsway.withholding import withholding
 
     project = Project.find()
+    keep_own_files(project)
+    restore_pins(project)
     with withholding(bool(project.params.hidden())):
         summary = _summary(forecast(project), project.params.budget)
     print(json.dumps(summary, indent=2) if args.json else "\n".join(_text(summary)))

@@ -21,6 +21,7 @@ from medsway.pipeline.reading_settings import own_markers
 from medsway.pipeline.recipes import loads_weights, roles_of, settings_of
 from medsway.pipeline.refilling import refill
 from medsway.pipeline.scorer import Scorer, reader_trials
+from medsway.pipeline.team_replies import gather
 from medsway.records import SUBJECT, Ability, Ask, Exchange, Protocol, Rollout, Verdict
 from medsway.rollout.asking import unshared_abilities
 from medsway.rollout.driver import drive
@@ -81,6 +82,7 @@ def forecast(project: Project, own_studies: bool = True) -> Forecast:
         found = list(pool.map(lambda key: _model(project, key), keys))
     with closing(Journal(project.journal_path)) as journal:
         refill(project, journal)
+        gaps = gather(project, journal, {model.identity.epoch for model, _ in found})
         budget = project.params.budget
         sessions = {
             model.key: Rehearsal(model, journal, project.root, budget) for model, _ in found
@@ -88,6 +90,9 @@ def forecast(project: Project, own_studies: bool = True) -> Forecast:
         run = _DryRun(project, sessions)
         run.notes += [note for _, note in found if note]
         run.everything(skipped=[] if own_studies else list(project.params.own_studies()))
+        if any(line.tally.calls for line in run.lines()):
+            causes = sorted({gap.cause for gap in gaps})
+            run.notes += [f"Some calls may have been paid for, but {cause}." for cause in causes]
         at_once = project.params.rollout.models_at_once
         return Forecast(run.lines(), run.notes, journal.spent(), at_once)
 
