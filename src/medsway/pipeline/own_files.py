@@ -17,13 +17,14 @@ from medsway.files.git import git, is_repository
 from medsway.files.hashes import hash_file
 from medsway.pipeline.dvc_cache import DvcCache
 from medsway.pipeline.dvc_lock import locked_outputs
+from medsway.records import digest
 from medsway.rollout.journal import Journal
 from medsway.settings import LabelSheet
 
 if TYPE_CHECKING:
     from dvc.repo import Repo
 
-_CACHED = "cached versions/"
+_CACHED, _LAST = "cached versions/", "last version/"
 
 
 def _say(message: str) -> None:
@@ -161,19 +162,29 @@ class OwnFile:
             return
         files = [file for file in (self._file, *self._file.rglob("*")) if file.is_file()]
         here = {file.relative_to(self._project.root).as_posix(): hash_file(file) for file in files}
+        if tracked != {path: found.md5 for path, found in here.items()}:
+            if pointer and tracked and self._is_behind(pointer, tracked, files):
+                self._pull(pointer)
+            else:
+                self._add()
         self._note_cached(tracked)
-        if tracked == {path: found.md5 for path, found in here.items()}:
-            return
-        if pointer and tracked and self._is_behind(pointer, tracked, files):
-            self._pull(pointer)
-        else:
-            self._add()
-        self._note_cached(self._tracked_version())
+        self._note_cached(tracked := self._tracked_version())
+        with self._journal() as journal:
+            journal.remember(_LAST + self.path, digest(tracked))
+
+    def _journal(self) -> closing[Journal]:
+        return closing(Journal(self._project.journal_path))
 
     def _is_behind(self, pointer: Path, tracked: dict[str, str], files: list[Path]) -> bool:
         """Whether git has brought another version, as against the user's having edited this one."""
+        if not files:
+            return True
+        # `git stash` and DVC's experiments write the pointer anew, with nothing changed in it.
+        with self._journal() as journal:
+            if journal.recall(_LAST + self.path) == digest(tracked):
+                return False
         cache = DvcCache(self._project)
-        if not files or not all(cache.path(md5).is_file() for md5 in tracked.values()):
+        if not all(cache.path(md5).is_file() for md5 in tracked.values()):
             return True
         return pointer.stat().st_mtime > max(one.stat().st_ctime for one in (self._file, *files))
 
@@ -232,13 +243,13 @@ class OwnFile:
     def _note_cached(self, tracked: dict[str, str]) -> None:
         """No commit may name a version, and it must still be found if the file turns sensitive."""
         if tracked:
-            with closing(Journal(self._project.journal_path)) as journal:
+            with self._journal() as journal:
                 noted = {*(journal.recall(_CACHED + self.path) or "").split(), *tracked.values()}
                 journal.remember(_CACHED + self.path, " ".join(sorted(noted)))
 
     def was_shared(self) -> bool:
         """By `share`, as against a user's own `dvc add`."""
-        with closing(Journal(self._project.journal_path)) as journal:
+        with self._journal() as journal:
             return bool(journal.recall(_CACHED + self.path))
 
     def leave_dvc(self) -> None:
@@ -250,7 +261,7 @@ class OwnFile:
                     repo.unprotect(str(self._file))
             pointer.unlink()
         cache = DvcCache(self._project)
-        with closing(Journal(self._project.journal_path)) as journal:
+        with self._journal() as journal:
             for md5 in (journal.recall(_CACHED + self.path) or "").split():
                 cache.path(md5).unlink(missing_ok=True)
             journal.remember(_CACHED + self.path, None)
