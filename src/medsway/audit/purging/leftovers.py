@@ -1,17 +1,17 @@
 """Searches for erased text, and says what a purge could not reach."""
 
 import os
-import shutil
-import subprocess
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from medsway.audit.purging.erasing import files_under, stage_files
 from medsway.audit.purging.target import Target
 from medsway.config.project import Project
+from medsway.files.git import GitError
 from medsway.pipeline.dvc_cache import DvcCache
+from medsway.pipeline.own_files import OwnFile
 from medsway.rollout.journal import Journal
 from medsway.tracking import local
 
@@ -41,11 +41,9 @@ def _own_files(folder: Path) -> Iterator[Path]:
 
 
 def _is_in_git(project: Project, file: Path) -> bool:
-    command = ["git", "--literal-pathspecs", "log", "--all", "-1", "--format=%H", "--", str(file)]
-    return bool(
-        shutil.which("git")
-        and subprocess.run(command, cwd=project.home, capture_output=True).stdout
-    )
+    with suppress(GitError):  # The file may lie outside the repository.
+        return OwnFile(project, str(file)).is_in_history()
+    return False
 
 
 def _notes(project: Project, target: Target, own: list[Path]) -> Iterator[str]:
