@@ -94,11 +94,12 @@ def test_purged_text_leaves_the_cache_and_does_not_come_back_from_the_remote(pro
     assert project.files_holding(MARKER) == []
 
 
-def test_a_clone_takes_the_revision_of_a_published_set_from_the_lock(original, tmp_path):
-    clone = original.copy(tmp_path / "clone")
-    shutil.rmtree(clone.root / "data")
+def test_a_clone_takes_the_revision_of_a_published_set_from_the_lock(project):
+    project.repro("pull")
+    file = project.root / "data/manifests/pull/own.json"
+    pinned = file.read_bytes()
+    shutil.rmtree(project.root / "data")
     params = small_params({"m": SIMULATED["steady"]})
-    clone.write_params(params | {"datasets": {"own": {"kind": "medqa"}}})
-    restore_pins(Project.find(clone.root))
-    pinned = "data/manifests/pull/own.json"
-    assert (clone.root / pinned).read_bytes() == (original.root / pinned).read_bytes()
+    project.write_params(params | {"datasets": {"own": {"kind": "medqa"}}})
+    restore_pins(Project.find(project.root))
+    assert file.read_bytes() == pinned
