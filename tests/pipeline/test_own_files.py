@@ -48,6 +48,20 @@ def test_a_file_goes_to_dvc_and_leaves_it_whole_once_it_is_sensitive(project, pa
     assert project.files_holding(MARKER) == [path]
 
 
+def test_a_review_sheet_is_shared_only_while_no_set_is_hidden(project):
+    (project.root / "labels.csv").write_text(f"id,label,reply\nr1,A,{MARKER}\n")
+    for is_sensitive in (False, True):
+        params = small_params({"m": SIMULATED["steady"]})
+        params["datasets"]["own"]["sensitive"] = is_sensitive
+        params["studies"]["cues"]["reply_labels"] = "labels.csv"
+        project.write_params(params)
+        project.run("medsway", "stage", "identify")
+        project.commit()
+        tracked = [file for file in in_git(project) if "labels" in file]
+        assert tracked == ["labels.csv.dvc"] * (not is_sensitive)
+    assert project.files_holding(MARKER) == ["labels.csv"]
+
+
 def test_a_committed_file_stays_in_git_until_it_is_sensitive(project):
     name(project, "questions.csv")
     assert [file for file in in_git(project) if "questions" in file] == ["questions.csv"]
