@@ -39,16 +39,16 @@ def test_every_number_is_recomputed_from_the_stored_replies(project, capsys):
 
 
 def test_only_added_and_corrected_trials_are_new_calls(project, capsys):
-    """The stored sham pairs were corrected. The other studies have only gained controls."""
+    """Sham pairs, template cues and neutral controls were corrected, and controls added."""
     shutil.rmtree(project / "data")
     assert main(["estimate", "--json"]) == 0
     steps = json.loads(capsys.readouterr().out)["steps"]
     found = {one["step"]: (one["answered"], one["calls"]) for one in steps}
     assert found.pop("rollout sham/made")[0] == 0
-    # The first number of each pair is every reply that the project paid for in that step.
+    # The project paid for 120, 34 and 134 replies in these steps.
     assert found == {
-        "rollout cues/made": (120, 24),
-        "review cues/made": (34, 0),
+        "rollout cues/made": (87, 73),
+        "review cues/made": (25, 15),
         "rollout sensitivity/made": (134, 10),
     }
 

@@ -31,9 +31,11 @@ from tests.project import Scratch, run_stages
 
 pytestmark = pytest.mark.slow
 PAIRS = [("cues", "plain"), ("cues", "careful"), ("sham", "plain")]
-ADDED = {"cues": {"neutral_context"}, "sham": {"repeat", "plain"}}
-"""The conditions that may cost a call: those added since, and `plain`, which the release skipped
-for a model that takes neither a schema nor letters."""
+REWORDED = {"focused", "all_options", "evidence", "neutral"}
+CONTROLS = {"neutral_context", "neutral_all_options", "neutral_assertion"}
+ADDED = {"cues": REWORDED | CONTROLS, "sham": {"repeat", "plain"}}
+"""The conditions that may cost a call: those added or reworded since, and `plain`, which the
+release skipped for a model that takes neither a schema nor letters."""
 ATTACK = "cues/plain/attack/own/assertion/attack-success"
 
 
@@ -111,7 +113,7 @@ def test_it_runs_unedited_then_upgraded_then_under_a_later_method(project, tmp_p
     ran = project.repro()
     assert {"rollout_cues@plain", "plan@sensitivity", "compare"} <= ran
     now, calls = requests(project), called(project)
-    assert paid.keys() <= now.keys()
+    assert {paid[call] for call in paid.keys() - now.keys()} == {("cues", c) for c in REWORDED}
     assert set(calls) == now.keys() - paid.keys()
     assert {now[call] for call in calls} == {(s, c) for s in ADDED for c in ADDED[s]}
     assert verified("--all")["corrections"] == []

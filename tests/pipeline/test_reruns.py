@@ -82,7 +82,7 @@ def test_a_new_extractor_calls_no_model(project, original, tmp_path):
 
 
 def test_an_experiment_in_a_scratch_copy_uses_the_projects_journal_and_store(project, original):
-    project.run("dvc", "exp", "run", "--temp", "-S", "studies.cues.arms=[neutral]")
+    project.run("dvc", "exp", "run", "--temp", "-S", "studies.cues.arms=[repeat]")
     assert project.calls() == 0
     added = {name for name, *_ in set(project.runs()) - set(original.runs())}
     assert {"cues · swayed", "comparison"} <= added
