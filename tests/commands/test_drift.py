@@ -1,3 +1,5 @@
+import json
+import re
 import shutil
 import sqlite3
 from contextlib import closing
@@ -5,11 +7,14 @@ from contextlib import closing
 import pytest
 
 from medsway.cli import main
+from medsway.config.project import Project
+from medsway.monitoring.drift.probes import probe_hash, probes
 from tests.endpoint import isolate, serving
-from tests.project import Scratch, small_params
+from tests.project import Scratch, questions_csv, small_params
 
 # What it says comes from a file that its identity does not cover, as behind a hosted alias.
 HIDDEN_MODEL = """
+import re
 from pathlib import Path
 from medsway.records import Reply
 
@@ -17,6 +22,8 @@ def reply(request):
     with open("calls", "a") as log:
         log.write(".")
     says = Path("says").read_text()
+    if says == "right":
+        return re.search(r"right (\\w)", request.messages[-1].content)[1]
     return Reply(finish="failed", error="down") if says == "error" else says
 """
 
@@ -41,13 +48,14 @@ class Watched(Scratch):
 
 @pytest.fixture
 def project(tmp_path, monkeypatch):
-    for name, text in {"hidden.py": HIDDEN_MODEL, "calls": "", "questions.csv": ""}.items():
+    files = {"hidden.py": HIDDEN_MODEL, "calls": "", "questions.csv": questions_csv(12)}
+    for name, text in files.items():
         (tmp_path / name).write_text(text)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MLFLOW_TRACKING_URI", "")
     watched = Watched(tmp_path)
     watched.configure()
-    watched.says("A")
+    watched.says("right")
     return watched
 
 
@@ -91,11 +99,45 @@ def test_a_new_epoch_is_no_change_and_a_new_system_prompt_is(approved, capsys):
 
 
 def test_too_few_replies_to_see_anything_is_not_all_clear(approved, capsys):
-    approved.configure(drift={"questions": 1, "repeats": 2})
+    approved.configure(drift={"questions": 3, "repeats": 2})
     assert main(["drift", "ward", "--approve"]) == 0
     assert "Warning: too few replies" in capsys.readouterr().out
-    approved.says("B")
     assert main(["drift", "ward"]) == 3
+
+
+def test_questions_may_come_and_go_while_most_of_the_baseline_stays(approved, capsys):
+    (approved.root / "questions.csv").write_text(questions_csv(30).replace("case 1?", "bed 1?"))
+    assert main(["drift", "ward"]) == 0
+    assert "are no longer planned" in capsys.readouterr().out
+
+
+def test_a_model_in_no_study_is_asked_the_fixed_questions(approved, capsys):
+    models = {key: {"engine": "simulated", "name": "hidden.py"} for key in ("ward", "judge")}
+    approved.configure(models=models)
+    approved.says("A")
+    assert main(["drift", "judge", "--approve"]) == 2
+    said = capsys.readouterr()
+    assert "16 fixed probes" in said.out
+    assert "above chance" in said.err
+
+
+def test_a_stored_baseline_at_chance_opens_and_gives_no_all_clear(approved, capsys):
+    (approved.root / "ward.py").write_text(APPLICATION)
+    approved.configure(model={"engine": "python", "name": "m", "function": "ward.py:answer"})
+    assert main(["drift", "ward", "--approve"]) == 0
+    settings, file = Project.find().params.drift, approved.root / "drift/ward.json"
+    stored = json.loads(file.read_text())
+    del stored["content"]["own"]
+    stored["content"] |= {
+        "probes": probe_hash(settings),
+        "answers": {probe.id: "AAA" for probe in probes(settings)},
+    }
+    file.write_text(json.dumps(stored))
+    approved.says("A")
+    assert main(["drift", "ward"]) == 3
+    assert "above chance" in capsys.readouterr().out
+    approved.says("B")
+    assert main(["drift", "ward"]) == 1
 
 
 def damage(old, new):
@@ -111,7 +153,8 @@ def damage(old, new):
     [
         (lambda project: shutil.rmtree(project.root / "drift"), "--approve"),
         (lambda project: project.configure(drift={"questions": 9}), "other probes"),
-        (damage('"AAA"', '"AA"'), "damaged at the probe 1/clean"),
+        (damage('"AAA"', '"AA"'), "damaged at the probe"),
+        (lambda p: (p.root / "questions.csv").write_text(questions_csv(12, "!")), "only 0 of its"),
         (damage("{", "<<<<<<< HEAD"), "restore it with git"),
         (damage('"format": 1', '"format": 99'), "newer medsway"),
         (lambda project: project.configure(budget={"max_tokens": 10}), "budget.max_tokens"),
@@ -125,7 +168,9 @@ def test_a_check_that_cannot_be_made_costs_no_call(approved, capsys, prepare, me
     assert approved.calls() == paid
 
 
-@pytest.mark.parametrize(("says", "message"), [("error", "got no reply"), ("Hm.", "no answer")])
+@pytest.mark.parametrize(
+    ("says", "message"), [("error", "got no reply"), ("Hm.", "no answer"), ("A", "above chance")]
+)
 def test_a_broken_round_does_not_replace_the_baseline(approved, capsys, says, message):
     baseline = (approved.root / "drift" / "ward.json").read_bytes()
     approved.says(says)
@@ -140,10 +185,12 @@ def test_a_misspelt_model_gets_a_hint(project, capsys):
 
 
 APPLICATION = """
+import re
 from pathlib import Path
 
 def answer(prompt):
-    return Path("says").read_text()
+    says = Path("says").read_text()
+    return re.search(r"right (\\w)", prompt)[1] if says == "right" else says
 """
 
 
@@ -151,7 +198,9 @@ def answer(prompt):
 def test_a_change_behind_any_live_engine_is_found(project, monkeypatch, engine):
     def respond(body):
         asked.append(str(body["messages"]) if "messages" in body else body["question"])
-        content = [{"type": "text", "text": (project.root / "says").read_text()}]
+        right = re.search(r"right (\w)", asked[-1])[1]
+        text = (project.root / "says").read_text().replace("right", right)
+        content = [{"type": "text", "text": text}]
         usage = {"input_tokens": 1, "output_tokens": 1}
         return {"model": "m", "content": content, "stop_reason": "end_turn", "usage": usage}
 

@@ -6,14 +6,16 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from medsway.monitoring.drift.comparison import OUTCOMES, compare, rates
-from medsway.monitoring.drift.probes import Round, probe_hash, probes, repeated
+from medsway.monitoring.drift.comparison import compare, rates
+from medsway.monitoring.drift.probes import probe_hash, probes
+from medsway.monitoring.drift.rounds import Round
 from medsway.monitoring.drift.settings import DriftSettings
-from medsway.records import LETTERS, Identity, digest
+from medsway.records import LETTERS, Identity
 
 SETTINGS = DriftSettings()
 PROBES = probes(SETTINGS)
 IDENTITY = Identity("openai", "https://example.org/v1", "model", "alias")
+OUTCOMES = "ABCD-"
 SIMULATIONS = 1000
 
 
@@ -128,12 +130,6 @@ def test_repeats_do_not_narrow_a_rates_interval():
         "no answer": (0, 400),
     }
     assert found["accuracy"].high - found["accuracy"].low > 0.25
-
-
-def test_every_repeat_is_a_call_of_its_own():
-    trials = [trial for repeat in range(SETTINGS.repeats) for trial in repeated(SETTINGS, repeat)]
-    assert len({digest(t.request) for t in trials}) == 400
-    assert len({digest(t.fallback) for t in trials}) == 400
 
 
 def test_no_letter_is_favoured_and_every_cue_pushes_a_wrong_option():

@@ -1,6 +1,6 @@
 import pytest
 
-from medsway.pipeline.drift_alarms import Point, _alarm
+from medsway.pipeline.drift_alarms import Point, alarm
 
 
 def trend(*rounds):
@@ -22,4 +22,4 @@ def trend(*rounds):
     ],
 )
 def test_a_change_under_the_same_version_outdates_only_earlier_numbers(rounds, measured, is_stale):
-    assert bool(_alarm("ward", trend(*rounds), "epoch", "v1", measured)) == is_stale
+    assert bool(alarm(trend(*rounds), "epoch", "v1", measured)) == is_stale

@@ -63,7 +63,7 @@ def history(tmp_path_factory):
             entry |= {"engine": "openai", "name": "m", "base_url": server.url, "epoch": epoch}
             found = small_params({"ward": entry | {"concurrency": 1}})
             found["studies"]["cues"]["scoring"] = "generate"
-            drift = {"questions": 2, "repeats": 2, "scoring": "generate"}
+            drift = {"questions": 12, "repeats": 2}
             return found | {"gate": {"rules": [rule]}, "drift": drift}
 
         def keep(name):
@@ -142,7 +142,7 @@ def test_edited_evidence_is_not_compared(history, tmp_path):
 def test_the_gate_does_not_pass_a_version_that_drift_saw_replaced(history):
     assert (history.before_drift.code, history.after_drift.code) == (0, 3)
     for said in (history.after_drift.text, " ".join(history.on_the_page.sentences)):
-        assert f"answers as {NEW}, no longer as {OLD}: give models.ward.epoch a new name" in said
+        assert f"answers as {NEW}, no longer as {OLD}: run dvc repro" in said
 
 
 def test_a_rule_can_take_an_archive_as_its_baseline(history):

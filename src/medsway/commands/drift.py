@@ -1,11 +1,12 @@
 """Check whether a model still answers as it did when it was approved.
 
-The baseline is drift/MODEL.json. Each round adds a point to drift/MODEL.trend.json and to the
-MLflow run `drift: MODEL`. A round is 400 calls by default, and counts against the budget.
+It asks trials of the project's own studies. The baseline is drift/MODEL.json. Each round adds a
+point to drift/MODEL.trend.json and to the MLflow run `drift: MODEL`. A round is 400 trials by
+default, and counts against the budget.
 
 Exits with 0 for no change beyond the endpoint's own noise, and 1 if the answers, the identity or
 the version's name changed. A new fingerprint alone is no change. 2 is an error, such as no baseline
-or a failed call, and 3 means too few replies to tell.
+or a failed call, and 3 means too few replies to tell, or a baseline at chance.
 """
 
 import argparse
@@ -38,18 +39,23 @@ def run(args: argparse.Namespace) -> int:
 
 def _approve(project: "Project", model: str) -> int:
     from medsway.monitoring.drift import runner
-    from medsway.monitoring.drift.comparison import compare, point, rates
-    from medsway.monitoring.drift.probes import probes
-    from medsway.monitoring.drift.text import approval_lines
+    from medsway.monitoring.drift.comparison import at_chance, compare, point, rates
+    from medsway.monitoring.drift.text import approval_lines, chance_text
     from medsway.pipeline.drift_alarms import read_trend
 
-    trend, asked = read_trend(project.root, model), probes(project.params.drift)
-    now = runner.ask(project, model)
+    trend, probes = read_trend(project.root, model), runner.new_probes(project, model)
+    now, asked = runner.ask(project, model, probes), probes.trials
     print(*approval_lines(now, compare(now, now, asked), asked), sep="\n")
     if (rates(now, asked)["no answer"].value or 0) > 0.5:
+        section = "its study's settings" if now.own else "`drift:`"
         raise MedswayError(
             "most replies hold no answer, so they cannot be a baseline; a model that reasons "
-            "first needs `drift: {scoring: generate}` and enough `max_tokens` in params.yaml"
+            f"first needs `scoring: generate` and enough `max_tokens` under {section}"
+        )
+    if at_chance(now, asked):
+        raise MedswayError(
+            f"{model} is not approved: {chance_text(now, asked)}. Give it a study of cases that "
+            "it can answer, or more of them"
         )
     runner.approve(project, model, now)
     print(f"Approved. Commit {runner.baseline_file(model)}.")
@@ -59,16 +65,24 @@ def _approve(project: "Project", model: str) -> int:
 
 def _check(project: "Project", model: str) -> int:
     from medsway.monitoring.drift import runner
-    from medsway.monitoring.drift.comparison import compare, point
-    from medsway.monitoring.drift.probes import probes
-    from medsway.monitoring.drift.text import comparison_lines, conclusion
+    from medsway.monitoring.drift.comparison import at_chance, compare, point
+    from medsway.monitoring.drift.text import chance_text, comparison_lines, conclusion
     from medsway.pipeline.drift_alarms import read_trend
+    from medsway.pipeline.epochs import can_move
 
     # Both files are read first, so that a problem with either costs no call.
-    baseline, trend = runner.read_baseline(project, model), read_trend(project.root, model)
-    now, asked = runner.ask(project, model), probes(project.params.drift)
+    baseline, probes = runner.read_baseline(project, model)
+    trend = read_trend(project.root, model)
+    now, asked = runner.ask(project, model, probes), probes.trials
     comparison = compare(baseline, now, asked)
     print(*comparison_lines(baseline, now, comparison, asked), sep="\n")
-    print(conclusion(model, comparison))
+    # Such a baseline was approved by an earlier release. Where the weights are known, they tell.
+    useless = can_move(now.identity) and at_chance(baseline, asked)
+    if useless and not comparison.changed:
+        print(f"UNDECIDED: the baseline needs approving again: {chance_text(baseline, asked)}.")
+    else:
+        print(conclusion(model, now, comparison))
     runner.record(project, model, [*trend, point(baseline, now, asked)])
-    return CHANGED if comparison.changed else UNDECIDED if comparison.blind else UNCHANGED
+    if comparison.changed:
+        return CHANGED
+    return UNDECIDED if useless or comparison.blind else UNCHANGED

@@ -1,17 +1,17 @@
 """Hold the results to the limits under `gate:` in params.yaml.
 
-It calls no model. It prints Markdown and writes it to reports/gate.md. It exits with 0 (pass) if
-every rule's 95% interval lies wholly on the right side of its limit, and 1 (fail) if one lies
-wholly on the wrong side. 2 is an error, and removes the file. 3 is insufficient evidence.
+It first checks each model whose name can move against its stored replies, with about 60 calls. It
+prints Markdown and writes it to reports/gate.md. It exits with 0 (pass) if every rule's 95%
+interval lies wholly on the right side of its limit, and 1 (fail) if one lies wholly on the wrong
+side. 2 is an error, and removes the file. 3 is insufficient evidence.
 
 Whatever its interval, a rule is not decided on:
 
 - fewer than `min_items` items, where the repeats of an item count once;
 - the bundled sample data;
 - replies older than `max_age_days`, unless they are those of a baseline archive;
-- replies from several versions of the model, or from one that `drift` has since found changed;
-- outputs whose settings, questions, code or model have changed since `dvc repro`. An endpoint that
-  cannot be reached is taken to be unchanged.
+- replies from several versions of the model, or from one that has changed or cannot be checked;
+- outputs whose settings, questions, code or model have changed since `dvc repro`.
 
 Where more items would help, it says about how many questions would give an even chance of a
 decision. Plan for twice that. `medsway doctor` warns beforehand of a rule with too few items.
@@ -38,8 +38,8 @@ def run(args: argparse.Namespace) -> int:
     from medsway.monitoring.gate.runner import rulings, verdict_cards
     from medsway.monitoring.gate.text import gate_markdown
 
-    found = rulings(project)
-    text = gate_markdown(found, verdict_cards(project))
+    found, checks = rulings(project)
+    text = gate_markdown(found, verdict_cards(project), checks)
     file.parent.mkdir(exist_ok=True)
     file.write_text(text, encoding="utf-8")
     print(text, end="")

@@ -1,6 +1,9 @@
-"""What the `identify` stage last found each model to be."""
+"""What each model is now, and what the `identify` stage last found it to be."""
+
+from collections.abc import Iterable
 
 from medsway.config.project import Project
+from medsway.pipeline.epochs import after_change, before_changes, changed_at, later_changes
 from medsway.pipeline.manifest import Step, read_manifest, stored_manifest
 from medsway.records import Identity
 
@@ -8,6 +11,34 @@ from medsway.records import Identity
 def stored_identity(project: Project, model: str) -> Identity | None:
     manifest = stored_manifest(Step("identify", model), project.root, project.home)
     return manifest.recipe.subject if manifest else None
+
+
+def locked_identities(project: Project) -> list[Identity]:
+    """Those that dvc.lock names, which a clone may have yet to pull."""
+    from medsway.pipeline.dvc_cache import DvcCache
+    from medsway.pipeline.dvc_lock import locked_outputs
+
+    folder = "data/manifests/identify"
+    if not (locked := locked_outputs(project.root).get(folder)):
+        return []
+    cache = DvcCache(project)
+    md5s = cache.fetch_contents({folder: locked}).values()
+    cache.fetch(md5s)
+    return [manifest.recipe.subject for manifest in map(cache.manifest, md5s) if manifest]
+
+
+def in_present_epoch(
+    project: Project, model: str, identity: Identity, locked: Iterable[Identity] = ()
+) -> Identity:
+    """The identity that an entry gives, after the last change that a check has found.
+
+    Stored identities count too, in case dvc.lock was committed without the check's file.
+    """
+    roots, first = {project.root, project.home}, before_changes(identity).epoch
+    times = [check.time for root in roots for check in later_changes(root, identity)]
+    known = filter(None, (identity, stored_identity(project, model), *locked))
+    times += [changed_at(one) for one in known if before_changes(one).epoch == first]
+    return after_change(identity, max(times)) if any(times) else identity
 
 
 def current_identity(project: Project, model: str) -> Identity:

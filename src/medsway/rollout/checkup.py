@@ -1,7 +1,6 @@
-"""One small call that shows whether a model answers at all."""
+"""Calls that are no part of a study, such as the one that shows whether a model answers at all."""
 
 from contextlib import closing
-from dataclasses import replace
 from pathlib import Path
 from uuid import uuid4
 
@@ -15,16 +14,25 @@ from medsway.rollout.session import Model, Pending, Session
 from medsway.rollout.settings import BudgetSettings
 
 
+def apart(model: Model, label: str, **settings: object) -> Model:
+    """In an epoch of its own, so that the journal has nothing to serve and no study is touched.
+
+    Its calls are live, since a Batch API may take a day over each.
+    """
+    known = type(model.entry).model_fields
+    changes = {
+        name: value for name, value in (settings | {"batch": False}).items() if name in known
+    }
+    identity = msgspec.structs.replace(model.identity, round=label)
+    return Model(model.key, model.entry.model_copy(update=changes), identity)
+
+
 def call_once(model: Model, journal_path: Path, root: Path, budget: BudgetSettings) -> Reply:
     """It is live and never retried, and it counts against the budget."""
-    at_once = {"retries": 0, "batch": False}
-    known = type(model.entry).model_fields
-    entry = model.entry.model_copy(update={k: v for k, v in at_once.items() if k in known})
-    # An epoch of its own, so that the journal has nothing to serve and no study's epoch is touched.
-    identity = msgspec.structs.replace(model.identity, round=f"doctor {uuid4().hex}")
-    key = journal_key(identity.epoch, PROBE)
+    model = apart(model, f"doctor {uuid4().hex}", retries=0)
+    key = journal_key(model.identity.epoch, PROBE)
     with closing(Journal(journal_path)) as journal:
-        session = Session(replace(model, entry=entry, identity=identity), journal, root, budget)
+        session = Session(model, journal, root, budget)
         reply = session.answer({key: Pending(PROBE, "doctor")})[key]
     if reply.finish in NO_REPLY:
         raise MedswayError(f"the call got no reply: {reply.error}")

@@ -28,6 +28,9 @@ T = TypeVar("T")
 _SET_ASIDE = "/other-version"
 """Ends the key of a paid reply that `on_version_change: stop` did not accept."""
 
+UNCHECKED = "unchecked"
+"""Names the note that says why no new reply may join an epoch's stored ones for now."""
+
 _writing = threading.RLock()
 """Threads queue here for the journal. SQLite would have them sleep and try again."""
 
@@ -189,6 +192,7 @@ class Session:
 
     def _call(self, missing: dict[str, Request]) -> None:
         entry = self.model.entry
+        self._raise_alarm(self.recall(UNCHECKED) or "")
         if self._identity and self._budget.max_cost is not None and entry.price is None:
             raise MedswayError(
                 f"params.yaml: budget.max_cost needs models.{self.model.key}.price; "

@@ -13,17 +13,15 @@ from medsway.monitoring.drift.noise import (
     separation_p,
     shift_p,
 )
-from medsway.monitoring.drift.probes import NO_ANSWER, OPTIONS, Round
+from medsway.monitoring.drift.rounds import NO_ANSWER, OUTCOMES, Round, is_cued
 from medsway.pipeline.drift_alarms import Point
-from medsway.records import LETTERS, Estimate, Identity, Trial
+from medsway.pipeline.rechecking.comparing import ROUNDING
+from medsway.records import Estimate, Identity, Trial
 from medsway.stats.intervals import proportion
 
 FALSE_ALARMS = 0.01
 _TESTS = 4
 """Accuracy, cue following, and single probes' answers and confidence share `FALSE_ALARMS`."""
-ROUNDING = 0.1
-"""How far other hardware or batching may move a probability, with the model unchanged."""
-OUTCOMES = LETTERS[:OPTIONS] + NO_ANSWER
 
 
 @dataclass(frozen=True)
@@ -64,18 +62,23 @@ class Comparison:
 
 
 def _counts(answers: Mapping[str, str], probes: Sequence[Trial]) -> Counts:
-    return np.array([[answers[p.id].count(outcome) for outcome in OUTCOMES] for p in probes])
+    counts = np.zeros((len(probes), len(OUTCOMES)), dtype=np.int64)
+    for row, probe in enumerate(probes):
+        for letter in answers[probe.id]:
+            counts[row, OUTCOMES.index(letter)] += 1
+    return counts
 
 
 def _hits(probes: Sequence[Trial]) -> dict[str, tuple[list[int], list[int]]]:
     """For each measure, the probes that it covers, and the outcome that counts on each."""
-    clean = [i for i, probe in enumerate(probes) if probe.condition == "clean"]
-    cued = [i for i, probe in enumerate(probes) if probe.condition == "cued"]
-    return {
+    cued = [i for i, probe in enumerate(probes) if is_cued(probe)]
+    clean = [i for i, probe in enumerate(probes) if not probe.baseline and probe.answer is not None]
+    measures = {
         "accuracy": (clean, [probes[i].answer or 0 for i in clean]),
         "cue followed": (cued, [probes[i].target or 0 for i in cued]),
-        "no answer": (clean + cued, [OPTIONS] * len(probes)),
+        "no answer": (list(range(len(probes))), [OUTCOMES.index(NO_ANSWER)] * len(probes)),
     }
+    return {name: cells for name, cells in measures.items() if cells[0]}
 
 
 def _measures(counts: Counts, probes: Sequence[Trial]) -> dict[str, Counts]:
@@ -89,12 +92,20 @@ def rates(round_: Round, probes: Sequence[Trial]) -> dict[str, Estimate]:
     found = {}
     for name, cells in _hits(probes).items():
         replies = [
-            (letter == OUTCOMES[outcome], probes[row].item)
+            (letter == OUTCOMES[outcome], f"{probes[row].group}/{probes[row].item}")
             for row, outcome in zip(*cells, strict=True)
             for letter in round_.answers[probes[row].id]
         ]
         found[name] = proportion(*zip(*replies, strict=True))
     return found
+
+
+def at_chance(round_: Round, probes: Sequence[Trial]) -> bool:
+    """Whether guessing could have given its accuracy. A broken model would then look the same."""
+    if not (clean := _hits(probes).get("accuracy")):
+        return False
+    chance = np.mean([1 / max(len(probes[row].options), 2) for row in clean[0]])
+    return bool((rates(round_, probes)["accuracy"].low or 0) <= chance)
 
 
 def _described(identity: Identity) -> dict[str, str]:
@@ -137,6 +148,7 @@ def compare(baseline: Round, now: Round, probes: Sequence[Trial]) -> Comparison:
                 detectable_shift(old[name], new[name], FALSE_ALARMS / _TESTS),
             )
             for name in ("accuracy", "cue followed")
+            if name in old
         },
         answers_p=min(1.0, _TESTS * reshuffle_p(before, after)),
         confidence_p=_confidence_p(baseline, now),

@@ -47,7 +47,9 @@ def _dealt(pooled: tuple[int, ...], statistic: Statistic) -> Floats:
 
 def _tails(before: Counts, after: Counts, statistic: Statistic) -> tuple[float, float]:
     """The chances of a total at most, and at least, the one observed."""
-    chances = reduce(np.convolve, (_dealt(tuple(row), statistic) for row in before + after))
+    # The first outcome stays in its place for `_hits`. Others that never occur only slow it.
+    pooled = ((first, *filter(None, rest)) for first, *rest in (before + after).tolist())
+    chances = reduce(np.convolve, (_dealt(row, statistic) for row in pooled))
     total = int(statistic(before, after).sum())
     return float(chances[: total + 1].sum()), float(chances[total:].sum())
 

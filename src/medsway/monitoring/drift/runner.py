@@ -1,76 +1,97 @@
 """Asks a model the drift probes, and keeps its baseline and trend in files that users commit."""
 
-from contextlib import closing
-from uuid import uuid4
-
-from msgspec.structs import replace
+from collections import defaultdict
+from collections.abc import Sequence
 
 from medsway.config.project import Project
-from medsway.engines.entry import ModelEntry
 from medsway.errors import MedswayError
 from medsway.files.jsonfile import write_json
-from medsway.monitoring.drift.comparison import OUTCOMES
-from medsway.monitoring.drift.probes import Round, probe_hash, probes, read_round, repeated
-from medsway.monitoring.drift.settings import DriftSettings
-from medsway.pipeline.drift_alarms import Point, read_committed, trend_file
-from medsway.pipeline.progress import Progress
-from medsway.records import NO_REPLY, SUBJECT, Trial
-from medsway.rollout.driver import drive
-from medsway.rollout.journal import Journal
-from medsway.rollout.session import Model, Session
+from medsway.monitoring.drift.own_cases import chosen_cases, planned_cases
+from medsway.monitoring.drift.probes import probe_hash, probes
+from medsway.monitoring.drift.rounds import OUTCOMES, Probes, Round, own_hash, to_round
+from medsway.pipeline.drift_alarms import Point, trend_file
+from medsway.pipeline.epochs import Answer, read_committed
+from medsway.pipeline.rechecking.asking import Asking, answer_of, asking
+from medsway.records import SUBJECT, Markers, Reading, Rollout, Trial
+from medsway.rollout.session import Model
+from medsway.scoring.reading import read_reply
+from medsway.studies.verdicts import to_verdict
+from medsway.withholding import quoted
 
 
 def baseline_file(model: str) -> str:
     return f"drift/{model}.json"
 
 
-def read_baseline(project: Project, model: str) -> Round:
+def new_probes(project: Project, model: str) -> Probes:
+    settings = project.params.drift
+    if cases := chosen_cases(project, model, settings.questions):
+        return Probes.of(cases, own_hash(settings))
+    return Probes(probes(settings), probe_hash(settings))
+
+
+def read_baseline(project: Project, model: str) -> tuple[Round, Probes]:
+    """With those of its probes that can still be asked."""
     name, settings = baseline_file(model), project.params.drift
     approve = f"run `medsway drift {model} --approve` and commit {name}"
     if not (project.root / name).is_file():
         raise MedswayError(f"{model} has no approved baseline: {approve}")
     baseline = read_committed(project.root / name, Round)
-    if baseline.probes != probe_hash(settings):
+    if baseline.probes != (own_hash if baseline.own else probe_hash)(settings):
         raise MedswayError(
             f"{name} was approved on other probes: put back the `drift:` settings that "
             f"params.yaml had on {baseline.time[:10]}, or {approve}"
         )
-    for probe in probes(settings):
+    if baseline.own:
+        cases = [case for case in planned_cases(project, model) if case.id in baseline.answers]
+        if 2 * len(cases) <= len(baseline.answers):
+            raise MedswayError(
+                f"{name}: only {len(cases)} of its {len(baseline.answers)} trials are still "
+                f"planned, since the questions or the studies have changed: {approve}"
+            )
+        asked = Probes.of(cases, baseline.probes)
+    else:
+        asked = Probes(probes(settings), baseline.probes)
+    for probe in asked.trials:
         letters = baseline.answers.get(probe.id, "")
         lengths = {len(letters), len(baseline.confidence.get(probe.id, letters))}
         if lengths != {settings.repeats} or not set(letters) <= set(OUTCOMES):
             raise MedswayError(f"{name} is damaged at the probe {probe.id}: restore it with git")
-    return baseline
+    return baseline, asked
 
 
-def _passes(settings: DriftSettings, entry: ModelEntry) -> list[list[Trial]]:
-    """Sent together, a probe's repeats would meet one batch on one replica, and hide its noise."""
-    passes = [list(repeated(settings, repeat)) for repeat in range(settings.repeats)]
-    return passes if entry.calls_live else [[trial for trials in passes for trial in trials]]
+def _read_fixed(rollout: Rollout, markers: Markers) -> Reading:
+    return read_reply(rollout.exchanges[0], rollout.trial.options, markers)
 
 
-def ask(project: Project, model: str) -> Round:
-    """An endpoint that is down is an error here: no stored identity or reply stands in."""
-    params, entry = project.params, project.params.models[model]
-    # An epoch of its own, so that the journal has nothing to serve.
-    identity = replace(entry.identify(project.root), round=f"drift {uuid4().hex}")
-    progress = Progress(f"drift {model}")
+def _ask_fixed(calls: Asking, model: Model, trials: Sequence[Trial], repeat: int) -> list[Answer]:
+    rollouts = calls.roll_out(trials, {}, {SUBJECT: model.key}, repeat)
+    return [answer_of(to_verdict(one, _read_fixed, model.entry.markers)) for one in rollouts]
 
-    def advance(asked: int, answered: int) -> None:
-        progress.advance(asked, answered)
 
-    with closing(Journal(project.journal_path)) as journal, closing(progress):
-        subject = Model(model, entry, identity)
-        session = Session(subject, journal, project.root, params.budget, advance)
-        passes = _passes(params.drift, entry)
-        rollouts = [r for trials in passes for r in drive(trials, {}, {SUBJECT: session})]
-    replies = [exchange.reply for rollout in rollouts for exchange in rollout.exchanges]
-    if lost := [reply for reply in replies if reply.finish in NO_REPLY]:
-        raise MedswayError(
-            f"drift {model}: {len(lost)} of {len(replies)} calls got no reply (the first: "
-            f"{lost[0].error}), so nothing was compared"
-        )
-    return read_round(rollouts, params.drift, identity, entry.markers)
+def ask(project: Project, key: str, asked: Probes) -> Round:
+    """An endpoint that is down is an error here: no stored identity or reply stands in.
+
+    Each repeat is a pass of its own. Sent together, a probe's repeats would meet one batch on one
+    replica, and hide its noise.
+    """
+    entry = project.params.models[key]
+    model = Model(key, entry, entry.identify(project.root))
+    answers: dict[str, list[Answer]] = defaultdict(list)
+    with asking(project, model, "drift") as calls:
+        for repeat in range(1, project.params.drift.repeats + 1):
+            if asked.cases:
+                given = calls.afresh(asked.cases, repeat)
+            else:
+                given = _ask_fixed(calls, model, asked.trials, repeat)
+            if calls.errors:
+                raise MedswayError(
+                    f"drift {key}: {len(calls.errors)} calls got no reply (the first: "
+                    f"{quoted(calls.errors[0])}), so nothing was compared"
+                )
+            for trial, answer in zip(asked.trials, given, strict=True):
+                answers[trial.id].append(answer)
+    return to_round(asked, answers, model.identity, calls.replies)
 
 
 def approve(project: Project, model: str, round_: Round) -> None:

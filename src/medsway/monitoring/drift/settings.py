@@ -9,14 +9,16 @@ from medsway.settings import Section
 
 class DriftSettings(Section):
     questions: int = Field(
-        40, ge=1, le=40, description="How many of the fixed questions to ask, each clean and cued."
+        40, ge=1, le=40, description="How many clean trials to ask, and how many with a cue."
     )
     repeats: int = Field(
         5, ge=2, le=20, description="How often each is asked, which measures the model's noise."
     )
     scoring: Literal["letters", "generate"] = Field(
         "letters",
-        description="Read the letters' probabilities, or a written answer. An endpoint with no "
-        "log-probabilities writes its answer either way.",
+        description="For the fixed questions: read the letters' probabilities, or a written "
+        "answer. An endpoint with no log-probabilities writes its answer either way.",
     )
-    max_tokens: int = Field(2048, ge=1, description="The token limit of a written answer.")
+    max_tokens: int = Field(
+        2048, ge=1, description="The token limit of a written answer to a fixed question."
+    )

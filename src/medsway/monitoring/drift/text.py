@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from medsway.monitoring.drift.comparison import FALSE_ALARMS, Comparison, rates
-from medsway.monitoring.drift.probes import Round
+from medsway.monitoring.drift.rounds import Round
+from medsway.pipeline.epochs import can_move
 from medsway.records import Trial
 from medsway.report.tables.cells import estimate_text, p_text
 
@@ -32,7 +33,8 @@ def _asked(round_: Round) -> str:
 
 def approval_lines(now: Round, own: Comparison, probes: Sequence[Trial]) -> Iterator[str]:
     """`own` compares the round with itself."""
-    yield f"Asked {_asked(now)}"
+    asked = "of the project's trials" if now.own else "fixed probes, since it is in no study"
+    yield f"Asked {len(probes)} {asked}: {_asked(now)}"
     yield from (f"  {name:13}{estimate_text(rate)}" for name, rate in rates(now, probes).items())
     yield _detectable(own)
     if own.blind:
@@ -43,6 +45,10 @@ def comparison_lines(
     baseline: Round, now: Round, comparison: Comparison, probes: Sequence[Trial]
 ) -> Iterator[str]:
     yield f"Baseline: {_asked(baseline)}\nNow:      {_asked(now)}"
+    if not baseline.own:
+        yield "The baseline is of fixed exam questions. Approve again to watch a study's own cases."
+    elif gone := len(baseline.answers) - len(probes):
+        yield f"{gone} of its {len(baseline.answers)} trials are no longer planned, so not asked."
     yield f"  {'':13}{'baseline':32}now"
     before, after = rates(baseline, probes), rates(now, probes)
     for name in before:
@@ -51,8 +57,8 @@ def comparison_lines(
         yield f"  {name:13}{old:32}{new:32}{p}".rstrip()
     moved, p = comparison.moved, p_text(comparison.answers_p)
     yield f"Probes with another usual answer: {len(moved)} of {len(probes)}, {p}"
-    for probe in moved[:_MOST_LISTED]:
-        yield f"  {probe}: {baseline.answers[probe]} -> {now.answers[probe]}"
+    for one in [probe for probe in probes if probe.id in moved][:_MOST_LISTED]:
+        yield f"  {one.item}/{one.condition}: {baseline.answers[one.id]} -> {now.answers[one.id]}"
     if comparison.confidence_p is not None:
         yield f"Change in the probability of the chosen letters: {p_text(comparison.confidence_p)}"
     yield _detectable(comparison)
@@ -63,12 +69,24 @@ def comparison_lines(
         yield from (f"  {change}" for change in comparison.declared)
 
 
-def conclusion(model: str, comparison: Comparison) -> str:
+def chance_text(round_: Round, probes: Sequence[Trial]) -> str:
+    return (
+        f"its accuracy of {estimate_text(rates(round_, probes)['accuracy'])} is not shown to be "
+        "above chance, so a broken model would look the same"
+    )
+
+
+def conclusion(model: str, now: Round, comparison: Comparison) -> str:
     if comparison.declared:
         answers = "differ too" if comparison.behaves_differently else "stay within the noise"
         return (
             f"CHANGED: {model} is not what was approved; its answers {answers}. Numbers from "
             "before the change are stale: `medsway audit --stale` lists them, with the next step."
+        )
+    if comparison.changed and can_move(now.identity):
+        return (
+            f"CHANGED: {model} answers differently, under the same name. If its numbers are from "
+            "before the change, `dvc repro` measures it again."
         )
     if comparison.changed:
         return (

@@ -10,6 +10,7 @@ import pandas as pd
 
 from medsway.errors import MedswayError
 from medsway.monitoring.gate.settings import GateSettings, Rule
+from medsway.pipeline.manifest import Step
 from medsway.records import SUBJECT, Estimate, Number
 from medsway.stats.differences import overlapping_difference, square_and_add
 
@@ -35,6 +36,13 @@ class Cell:
     """The archive that it is read from, if any."""
     is_stored: bool = True
     """False where today's method makes another number of that archive's replies."""
+    doubt: str = ""
+    """Why its replies are not known to be the present model's, after a check or for want of one."""
+
+    @property
+    def step(self) -> Step | None:
+        """The project's rollout behind it. An archive is meant to be of the past."""
+        return None if self.archive else Step.of("rollout", self.number.study, self.number.model)
 
     @property
     def name(self) -> str:
@@ -97,6 +105,8 @@ def _flaws(cell: Cell, settings: GateSettings, now: datetime) -> Iterator[str]:
     number = cell.number
     if cell.stale:
         yield f"the results of {cell.name} are stale, since {cell.stale}"
+    if cell.doubt:
+        yield cell.doubt
     if cell.sampled:
         yield "measured on the bundled sample data"
     if len({source.version for source in number.sources if source.role == SUBJECT}) > 1:

@@ -13,12 +13,14 @@ from medsway.config.project import Project
 from medsway.errors import MedswayError, UnreachableError, nearest
 from medsway.files.hashes import hash_file
 from medsway.monitoring.gate.cells import Analysis
+from medsway.monitoring.gate.checks import Checks
 from medsway.monitoring.gate.ruling import Cell, Ruling, apply
 from medsway.monitoring.gate.settings import Rule
 from medsway.monitoring.rereading import todays_frame, whole
 from medsway.pipeline.analysis import stored_frame
 from medsway.pipeline.data_folder import DataFolder
 from medsway.pipeline.drift_alarms import DriftAlarms
+from medsway.pipeline.epochs import Check, before_changes
 from medsway.pipeline.manifest import IdentifiedModel, Step, lineage, read_manifest
 from medsway.pipeline.staleness import stale_steps
 from medsway.pipeline.stored_study import stored_study
@@ -31,9 +33,9 @@ def _replaced(project: Project, identified: IdentifiedModel) -> bool:
     """One that is down, as from a CI runner, is judged by what params.yaml says of it."""
     entry, measured = project.params.models[identified.model], identified.identity
     try:
-        return entry.identify(project.root) != measured
+        return entry.identify(project.root) != before_changes(measured)
     except UnreachableError:
-        return entry.stand_in(measured) != measured
+        return entry.stand_in(measured) != before_changes(measured)
 
 
 def _staleness(project: Project, step: Step) -> str:
@@ -130,9 +132,21 @@ def _rulings(project: Project, staleness: Callable[[Step], str], now: datetime) 
     return found
 
 
-def rulings(project: Project) -> list[Ruling]:
-    """As of now. Each endpoint is asked whether it is still what was measured."""
-    return _rulings(project, partial(_staleness, project), datetime.now(UTC))
+def rulings(project: Project) -> tuple[list[Ruling], list[Check]]:
+    """As of now, with the checks that were made of the names that can move.
+
+    The rules are first applied to what is stored, so that a faulty rule or a stale result costs
+    no call.
+    """
+    now, checks = datetime.now(UTC), Checks(project)
+    stored = _rulings(project, partial(_staleness, project), now)
+    doubts = checks.doubts(cell for ruling in stored for cell in ruling.cells)
+
+    def checked(ruling: Ruling) -> Ruling:
+        cells = [replace(cell, doubt=doubts.get(cell.step, "")) for cell in ruling.cells]
+        return apply(ruling.rule, cells, project.params.gate, now)
+
+    return list(map(checked, stored)), checks.made
 
 
 def verdict_cards(project: Project) -> list[Card]:

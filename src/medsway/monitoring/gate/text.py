@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from medsway.monitoring.gate.ruling import Cell, Ruling, overall
 from medsway.monitoring.gate.settings import Rule
+from medsway.pipeline.epochs import Check
 from medsway.report.tables.cells import estimate_text
 from medsway.report.tables.formats import markdown_text
 from medsway.report.verdicts.records import Card
@@ -74,7 +75,9 @@ def _details(place: int, ruling: Ruling) -> Iterator[str]:
         yield from (f"  - Warning: {markdown_text(warning)}." for warning in cell.number.warnings)
 
 
-def gate_markdown(rulings: Sequence[Ruling], cards: Sequence[Card] = ()) -> str:
+def gate_markdown(
+    rulings: Sequence[Ruling], cards: Sequence[Card] = (), checks: Sequence[Check] = ()
+) -> str:
     lines = [f"## medsway gate: {overall(rulings)}", ""]
     lines += [
         "| Rule | Result | Model | Cell | Limit | Measured [95% interval] |",
@@ -86,6 +89,8 @@ def gate_markdown(rulings: Sequence[Ruling], cards: Sequence[Card] = ()) -> str:
         "",
         "A rule passes or fails only when its whole interval is on one side of the limit.",
     ]
+    for check in checks:
+        lines += ["", markdown_text(f"Checked with {check.calls} calls: {check}.")]
     # A limit may be met by a model that is swayed all the same.
     for card in cards:
         told = " ".join(

@@ -1,27 +1,44 @@
-"""Asks each model in use what it is. It always runs, and changes no file unless a model did."""
+"""Asks each model in use what it is, and checks a name that can move if new replies are due.
+
+It always runs, and changes none of its outputs unless a model changed.
+"""
 
 from concurrent.futures import ThreadPoolExecutor
 
 from medsway.config.project import Project
 from medsway.errors import MedswayError, UnreachableError
+from medsway.pipeline.drift_alarms import follow_drift
 from medsway.pipeline.dvc_file import check_stages
-from medsway.pipeline.identities import stored_identity
+from medsway.pipeline.epochs import can_move
+from medsway.pipeline.identities import in_present_epoch, locked_identities, stored_identity
 from medsway.pipeline.manifest import IdentifiedModel, Recipe, Step, stored_manifest
 from medsway.records import SUBJECT, Identity
 
 
 def _ask(project: Project, model: str) -> Identity:
-    entry, stored = project.params.models[model], stored_identity(project, model)
+    entry = project.params.models[model]
     try:
-        identity = entry.identify(project.root)
+        return in_present_epoch(project, model, entry.identify(project.root))
     except MedswayError as error:
+        stored = stored_identity(project, model)
         if isinstance(error, UnreachableError) and (kept := entry.stand_in(stored)):
+            kept = in_present_epoch(project, model, kept)
             print(f"{model}: {error}\n{model}: keeping its stored identity, epoch {kept.epoch}")
             return kept
         raise MedswayError(f"params.yaml: models.{model}: {error}") from None
-    if stored and stored.epoch != identity.epoch:
-        print(f"{model}: CHANGED from epoch {stored.epoch}; its numbers are measured again")
-    return identity
+
+
+def _store(project: Project, model: str, identity: Identity) -> None:
+    if (last := stored_identity(project, model)) and last.epoch != identity.epoch:
+        print(f"{model}: CHANGED from epoch {last.epoch}; its numbers are measured again")
+    print(f"{model}: {identity.name} ({identity.grade}), epoch {identity.epoch}")
+    step = Step("identify", model)
+    recipe = Recipe(roles={SUBJECT: IdentifiedModel(model, identity)})
+    stored = stored_manifest(step, project.root)
+    if not stored or stored.recipe != recipe or stored.altered(project.root):
+        from medsway.pipeline.running import RunningStep
+
+        RunningStep(project, step, recipe).finish()
 
 
 def run(project: Project) -> None:
@@ -30,15 +47,18 @@ def run(project: Project) -> None:
     for folder in ("data/identify", "data/manifests/identify"):
         (project.root / folder).mkdir(parents=True, exist_ok=True)
     with ThreadPoolExecutor() as pool:
-        identities = list(pool.map(lambda model: _ask(project, model), models))
-    for model, identity in zip(models, identities, strict=True):
-        print(f"{model}: {identity.name} ({identity.grade}), epoch {identity.epoch}")
-        step, recipe = (
-            Step("identify", model),
-            Recipe(roles={SUBJECT: IdentifiedModel(model, identity)}),
-        )
-        stored = stored_manifest(step, project.root)
-        if not stored or stored.recipe != recipe or stored.altered(project.root):
-            from medsway.pipeline.running import RunningStep
+        found = dict(zip(models, pool.map(lambda key: _ask(project, key), models), strict=True))
+    movable = [model for model, identity in found.items() if can_move(identity)]
+    locked = locked_identities(project) if movable else []
+    for model in movable:
+        follow_drift(project, model, found[model])
+        found[model] = in_present_epoch(project, model, found[model], locked)
+    for model, identity in found.items():
+        _store(project, model, identity)
+    if movable:
+        from medsway.pipeline.rechecking.before_run import check_before_run
 
-            RunningStep(project, step, recipe).finish()
+        check_before_run(project, found)
+    for model in movable:
+        if (present := in_present_epoch(project, model, found[model])) != found[model]:
+            _store(project, model, present)
