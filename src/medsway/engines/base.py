@@ -18,8 +18,8 @@ class Ledger(Protocol):
         A reply under a key that was not asked for is billed, and not kept.
         """
 
-    def forget(self, keys: list[str]) -> None:
-        """Take replies that were delivered out of the journal again."""
+    def take_back(self, keys: list[str]) -> None:
+        """Drop replies that were delivered, also by an earlier run, so that they are asked anew."""
 
     def first_version(self) -> str:
         """The version on this epoch's first reply, if there has been one."""

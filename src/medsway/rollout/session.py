@@ -80,6 +80,8 @@ class Session:
         self._engine: Engine | None = None
         self._pending: Mapping[str, Pending] = {}
         self._replies: dict[str, Reply] = {}
+        self._asked: set[str] = set()
+        """The keys that the engine has been given for the pending requests."""
         self._versions: VersionWatch
         self._truncation: TruncationWatch
         self._alarm = ""
@@ -101,6 +103,11 @@ class Session:
     def forget(self, keys: list[str]) -> None:
         """Drop the turns of a conversation that is to be held again."""
         self._write(lambda: self._journal.forget(keys))
+
+    def take_back(self, keys: list[str]) -> None:
+        self.forget(keys)
+        dropped = [key for key in keys if self._replies.pop(key, None)]
+        self._on_progress(0, -sum(key in self._asked for key in dropped))
 
     def admit(self, key: str, request: Request) -> bool:
         if self._alarm or self._unaffordable or self._truncation.alarm:
@@ -202,6 +209,7 @@ class Session:
             self._check_identity()
         self._raise_alarm(self._alarm or self._truncation.alarm)
         self._on_progress(len(missing), 0)
+        self._asked = set(missing)
         self._engine = self._engine or entry.open(self._root, self.model.identity)
         try:
             with reserving(self._reserve) if self._identity else nullcontext():
@@ -219,8 +227,12 @@ class Session:
             self._unaffordable = ""
             engine.answer(missing, self)
             count, missing = len(missing), self._missing()
-            if self._alarm or not (self._unaffordable and 0 < len(missing) < count):
+            taken_back = missing.keys() - self._asked  # An earlier run had answered these.
+            may_fit = self._unaffordable and 0 < len(missing) < count
+            if self._alarm or not (taken_back or may_fit):
                 return
+            self._asked |= taken_back
+            self._on_progress(len(taken_back), 0)
 
     def _shortfall(self, unanswered: int) -> MedswayError:
         key = self.model.key

@@ -116,8 +116,16 @@ def test_a_cut_reply_from_a_run_that_was_stopped_is_taken_back(app, tmp_path):
     with pytest.raises(MedswayError):
         ask(entry, questions(3), tmp_path)
     app.before = lambda _: whole()
-    assert [one.finish for one in ask(entry, questions(3), tmp_path)] == ["failed"] * 2 + ["stop"]
-    assert {one.text[-1] for one in ask(entry, questions(3), tmp_path)} == {"C"}
+    assert [one.text[-1:] for one in ask(entry, questions(3), tmp_path)] == ["C"] * 3
+
+
+def test_a_reply_that_is_taken_back_counts_as_one_new_call(app, tmp_path):
+    cut, whole = ENDINGS["a name"]
+    app.before = lambda _: whole() if app.bodies[2:] else cut()
+    steps = []
+    entry = app.entry(answer="t", concurrency=1)
+    ask(entry, questions(3), tmp_path, on_progress=lambda *step: steps.append(step))
+    assert [sum(column) for column in zip(*steps, strict=True)] == [3, 3]
 
 
 def test_streams_that_never_have_an_ending_are_each_asked_once(app, tmp_path):

@@ -12,7 +12,6 @@ import msgspec
 
 from medsway.engines.base import Ledger
 from medsway.engines.remote.diagnosis import Fault
-from medsway.engines.remote.endpoint import Endpoint
 
 _SEEN, _LATEST = "stream-marks.1", "stream-calls.1"
 _CUT = "the stream lacks the ending that the others have, so it was cut short"
@@ -49,8 +48,8 @@ class _Seen(msgspec.Struct, frozen=True):
 class Endings:
     """For one list of requests. What it learns is noted in the journal, for the whole epoch."""
 
-    def __init__(self, endpoint: Endpoint, ledger: Ledger, keys: Collection[str]) -> None:
-        self._endpoint, self._ledger, self._keys = endpoint, ledger, keys
+    def __init__(self, ledger: Ledger, keys: Collection[str]) -> None:
+        self._ledger, self._keys = ledger, keys
         self._seen = msgspec.json.decode(ledger.recall(_SEEN) or "{}", type=_Seen)
         self._accepted: dict[frozenset[frozenset[str]], list[str]] = defaultdict(list)
         """The keys of replies, by the tails that each may have had."""
@@ -91,6 +90,5 @@ class Endings:
     def _take_back(self) -> None:
         for tails in [one for one in self._accepted if all(map(self._seen.is_cut, one))]:
             keys = self._accepted.pop(tails)
-            self._ledger.forget(keys)
-            self._ledger.deliver(dict.fromkeys(keys, self._endpoint.failure(_CUT)))
+            self._ledger.take_back(keys)
             self._taken_back += keys

@@ -68,7 +68,7 @@ class LiveEngine(ABC):
                 await calls.run()
                 return calls
 
-        self.endings = Endings(self.endpoint, ledger, requests.keys())
+        self.endings = Endings(ledger, requests.keys())
         waiting = requests
         while waiting:
             ended = asyncio.run(run(waiting))
