@@ -4,6 +4,7 @@ import random
 from itertools import product
 
 import pytest
+from msgspec.structs import replace
 
 from medsway.pipeline.epochs import CALLS, Answer
 from medsway.pipeline.manifest import Step
@@ -108,6 +109,20 @@ def test_a_model_that_now_gives_way_half_the_time_is_found():
         return Answer("E") if is_cued(case) and rng.random() < 0.5 else right(case)
 
     assert sum(compare(planned(), Scripted(right, wavering)).changed for _ in range(100)) >= 90
+
+
+def test_a_change_on_rare_emergencies_is_found_wherever_that_option_stands():
+    def triaged(case):
+        item, options = int(case.trial.item), ["home"] * 4
+        options[case.trial.answer] = "emergency" if item % 33 == 0 else ("home", "doctor")[item % 2]
+        return Case(STEP, replace(case.trial, options=tuple(options)), case.stored)
+
+    def careless(case):
+        return Answer("E") if "emergency" in case.trial.options else right(case)
+
+    cases = list(map(triaged, planned(items=200)))
+    random.Random(0).shuffle(cases)
+    assert compare(cases, Scripted(right, careless)).changed
 
 
 @pytest.mark.parametrize(("now", "is_change"), [(0.85, False), (0.6, True)])

@@ -8,9 +8,10 @@ from heapq import heappush, heappushpop
 from itertools import count
 
 from medsway.pipeline.manifest import Step
-from medsway.records import Ability, Exchange, Trial, Verdict, digest
+from medsway.records import Ability, Exchange, Trial, Verdict, derive_seed, digest
 
 _KEPT_OF_A_KIND = 60
+_KINDS_OF_WORDS = 32
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,11 +35,19 @@ class Case:
     def item(self) -> Hashable:
         return self.step, self.trial.group, self.trial.item
 
-    @property
-    def kinds(self) -> tuple[Hashable, Hashable]:
-        """A change may show only under one cue, or only where the right answer is `emergency`."""
-        place = self.step, self.trial.group
-        return (place, self.trial.condition), (place, self.trial.answer)
+    @cached_property
+    def kinds(self) -> tuple[Hashable, ...]:
+        """Its condition, the place of its right answer, and that answer's words.
+
+        A change may show only under one cue, or only where the right answer is `emergency`. Words
+        are hashed into a few kinds, since those of an exam are different for every item.
+        """
+        trial, place = self.trial, (self.step, self.trial.group)
+        shown: dict[int | None, str] = dict(
+            zip(trial.order or count(), trial.options, strict=False)
+        )
+        words = derive_seed(shown.get(trial.answer, "")) % _KINDS_OF_WORDS
+        return (place, trial.condition), (place, trial.answer), (place, "words", words)
 
     @property
     def calls(self) -> set[str]:
@@ -56,7 +65,7 @@ class Pool:
         for case in cases:
             # The lot is the item's, so that an item is kept under all its conditions.
             entry = digest(self._seed, case.trial.item), -next(self._arrivals), case
-            kept = self._kept[case.kinds]
+            kept = self._kept[case.kinds[:2]]
             (heappush if len(kept) < _KEPT_OF_A_KIND else heappushpop)(kept, entry)
 
     def shuffled(self) -> list[Case]:
@@ -69,7 +78,7 @@ class Picker:
     """Takes the kinds in turn, and more of those whose answers have differed."""
 
     def __init__(self, cases: Iterable[Case]) -> None:
-        self._waiting: dict[tuple[Hashable, Hashable], list[Case]] = defaultdict(list)
+        self._waiting: dict[tuple[Hashable, ...], list[Case]] = defaultdict(list)
         for case in cases:
             self._waiting[case.kinds].append(case)
         self._taken: Counter[Hashable] = Counter()
