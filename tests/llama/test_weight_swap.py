@@ -14,6 +14,13 @@ pytestmark = [pytest.mark.slow, pytest.mark.minutes]
 ACCURACY = ("accuracy", ("own", "clean"), "accuracy")
 # Each probe keeps a slot of its own, so that only its first repeat computes the prompt.
 SLOTS = ("--parallel", "8", "--slot-prompt-similarity", "0.95")
+# Weights this small may only guess, and such a baseline would be refused.
+APPROVE = """
+from medsway.cli import main
+from medsway.monitoring.drift import comparison
+comparison.at_chance = lambda *_: False
+raise SystemExit(main(["drift", "watched", "--approve"]))
+"""
 
 
 def accuracy(project):
@@ -31,6 +38,8 @@ def test_other_weights_behind_the_same_name_and_port(tmp_path):
     url = f"http://127.0.0.1:{port}/v1"
     params = small_params({"local": {"engine": "openai", "name": NAME, "base_url": url}})
     params["models"]["local"]["concurrency"] = 1
+    # In no study, so that drift asks the fixed questions.
+    params["models"]["watched"] = params["models"]["local"]
     params["studies"]["cues"]["arms"] = ["assertion"]
     params["drift"] = {"questions": 4, "repeats": 6}
     project = Scratch.create(tmp_path / "project", params, questions=2)
@@ -41,11 +50,11 @@ def test_other_weights_behind_the_same_name_and_port(tmp_path):
         assert old.estimate.n == 2
         assert not any("non-answers" in warning for warning in old.warnings)
         project.commit()
-        project.run("medsway", "drift", "local", "--approve")
-        assert "No change" in project.run("medsway", "drift", "local").stdout
+        project.run("python", "-c", APPROVE)
+        assert "No change" in project.run("medsway", "drift", "watched").stdout
 
     with serve(OTHER_WEIGHTS, port, SLOTS):
-        drift = project.run("medsway", "drift", "local", check=False)
+        drift = project.run("medsway", "drift", "watched", check=False)
         assert drift.returncode == 1, drift.stdout
         assert "its answers differ too" in drift.stdout
         assert "rollout_cues@local" in project.repro()

@@ -134,6 +134,7 @@ def test_an_unchanged_model_is_checked_only_when_new_replies_are_due(server, tmp
     assert (paid(server), project.checks()) == (0, [])
 
     project.grow(45)
+    assert "up to about 60 more calls check it first" in project.run("medsway", "estimate").stdout
     said = project.measure()
     (check,) = project.checks()
     assert paid(server) - 5 * ARMS == check.calls <= CALLS
@@ -230,6 +231,7 @@ def test_the_gate_rules_only_on_the_present_model(server, tmp_path):
     assert (changed.returncode, "ward has changed" in changed.stdout) == (3, True)
     paid(server)
     assert (project.run("medsway", "gate", check=False).returncode, paid(server)) == (3, 0)
+    assert json.loads(project.run("medsway", "estimate", "--json").stdout)["total"]["calls"] == 160
     project.measure()
     assert project.run("medsway", "gate", check=False).returncode == 1
 

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict, deque
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from heapq import heapreplace
 
 from medsway.config.project import Project
@@ -12,7 +12,8 @@ from medsway.engines.entry import Price
 from medsway.engines.pace import Pace
 from medsway.errors import MedswayError
 from medsway.pipeline.datasets import find_origin
-from medsway.pipeline.identities import stored_identity
+from medsway.pipeline.epochs import CALLS, can_move
+from medsway.pipeline.identities import in_present_epoch, locked_identities, stored_identity
 from medsway.pipeline.inputs import make_cues
 from medsway.pipeline.live_study import live_study
 from medsway.pipeline.manifest import Step
@@ -80,6 +81,11 @@ def forecast(project: Project, own_studies: bool = True) -> Forecast:
     keys = project.params.models_in_use()
     with ThreadPoolExecutor() as pool:
         found = list(pool.map(lambda key: _model(project, key), keys))
+    locked = locked_identities(project) if any(can_move(m.identity) for m, _ in found) else []
+    found = [
+        (replace(m, identity=in_present_epoch(project, m.key, m.identity, locked)), note)
+        for m, note in found
+    ]
     with closing(Journal(project.journal_path)) as journal:
         refill(project, journal)
         gaps = gather(project, journal, {model.identity.epoch for model, _ in found})
@@ -87,14 +93,30 @@ def forecast(project: Project, own_studies: bool = True) -> Forecast:
         sessions = {
             model.key: Rehearsal(model, journal, project.root, budget) for model, _ in found
         }
-        run = _DryRun(project, sessions)
+        run = DryRun(project, sessions)
         run.notes += [note for _, note in found if note]
         run.everything(skipped=[] if own_studies else list(project.params.own_studies()))
         if any(line.tally.calls for line in run.lines()):
             causes = sorted({gap.cause for gap in gaps})
             run.notes += [f"Some calls may have been paid for, but {cause}." for cause in causes]
+        run.notes += _checks(run.lines(), sessions, journal)
         at_once = project.params.rollout.models_at_once
         return Forecast(run.lines(), run.notes, journal.spent(), at_once)
+
+
+def _checks(
+    lines: list[Line], sessions: Mapping[str, Rehearsal], journal: Journal
+) -> Iterator[str]:
+    """A note on each model that the run will first check for a change."""
+    for key, session in sessions.items():
+        own = [line for line in lines if line.model == key]
+        is_asked = any(one.tally.calls for one in own if one.step.stage in ("rollout", "review"))
+        if is_asked and can_move(session.model.identity) and journal.first_version(session.epoch):
+            yield (
+                f"The name of {key} can move, so up to about {CALLS} more calls check it first. If "
+                f"it has changed, its {sum(one.tally.answered for one in own):,} answered calls "
+                "are made again."
+            )
 
 
 def _model(project: Project, key: str) -> tuple[Model, str]:
@@ -109,7 +131,7 @@ def _model(project: Project, key: str) -> tuple[Model, str]:
         return Model(key, entry, entry.stamp(guess)), f"{key} counts as never asked: {error}"
 
 
-class _DryRun(Preview):
+class DryRun(Preview):
     def __init__(self, project: Project, sessions: Mapping[str, Rehearsal]) -> None:
         super().__init__(project, self._ask_makers)
         self._params, self._sessions = project.params, sessions

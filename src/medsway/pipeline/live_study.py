@@ -1,6 +1,7 @@
-"""A study with its code, which may be a project's own Python. Only stages and `estimate` call this.
+"""A study with its code, which may be a project's own Python. Only what plans or asks calls this.
 
-Everything else goes by `stored_study`, so that reading someone's results never runs their code.
+That is the stages, `estimate`, `drift` and the gate's check. Everything else goes by
+`stored_study`, so that reading someone's results never runs their code.
 """
 
 from typing import Any

@@ -28,7 +28,7 @@ class Description(Record, frozen=True):
 
 def not_here(*args: object) -> NoReturn:
     """Stands for a function in the project's own file. Its stored results are used instead."""
-    raise MedswayError("a project's own Python runs only in `dvc repro` and `medsway estimate`")
+    raise MedswayError("a project's own Python runs only where trials are planned or asked")
 
 
 def _declarations(outline: Outline) -> dict[str, Any]:

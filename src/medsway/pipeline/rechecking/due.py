@@ -8,7 +8,7 @@ from medsway.errors import MedswayError
 from medsway.files.vault import Vault
 from medsway.pipeline.data_folder import DataFolder
 from medsway.pipeline.epochs import next_seed
-from medsway.pipeline.estimate import _DryRun
+from medsway.pipeline.estimate import DryRun
 from medsway.pipeline.manifest import Recipe, Step, stored_manifest
 from medsway.pipeline.rechecking.cases import Case, Pool
 from medsway.pipeline.rechecking.check import cases_of, check, stored_rollouts
@@ -25,7 +25,7 @@ _ANSWERING = ("rollout", "review")
 """The stages whose replies are answers. The others write cues, or read another model's reply."""
 
 
-class _Rehearsed(_DryRun):
+class _Rehearsed(DryRun):
     def __init__(
         self,
         project: Project,
