@@ -59,7 +59,8 @@ class FileSection(Section):
             raise ValueError("stored settings hold a file's content, and never lead to a file")
         file = folder_with(value, root, context.get("home") or root) / value
         if not file.is_file():
-            raise ValueError(f"there is no file '{value}'")
+            mend = ": run `dvc pull`" if Path(f"{file}.dvc").is_file() else ""
+            raise ValueError(f"there is no file '{value}'{mend}")
         try:
             return {"path": value, **cls._content(file)}
         except MedswayError as error:

@@ -195,6 +195,17 @@ def test_models_are_ranked_on_the_same_method(tmp_path):
     assert cards == {models[0]: models[2:], models[1]: models[2:], models[2]: []}
 
 
+def test_a_diff_says_how_many_trials_were_scored_in_another_way(tmp_path):
+    sides = []
+    for name, text_only in (("old", []), ("new", ["two_faced-steady"])):
+        cues = {"models": ["two_faced-steady"], "sets": ["own"], "arms": []}
+        sides.append(planted(tmp_path / name, {"cues": cues}, text_only))
+        sides[-1].stages()
+    sides[0].run("medsway", "freeze", tmp_path / "old.zip")
+    printed = sides[1].run("medsway", "diff", tmp_path / "old.zip").stdout
+    assert f"{2 * QUESTIONS} have another prompt or decoding" in printed
+
+
 def test_a_given_key_outranks_the_paper_preset_and_a_text_only_model_is_asked(tmp_path):
     models = both("deliberate")
     sensitivity = {"models": models, "questions": "own", "examples": None, "abstracts": None}

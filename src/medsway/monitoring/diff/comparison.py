@@ -78,7 +78,9 @@ def _overlap(old: Results, new: Results, shared: "pd.Index[str]", reworded: set[
         w for side in (old, new) for n in side.numbers if n.table == "clean" for w in n.warnings
     )
     counts = len(before), len(after), len(both), int(same.all(axis=1).sum())
-    others = len(reworded.intersection(both))
+    methods = [side.loc[both, "method"].to_numpy(str) for side in (before, after)]
+    scored_otherwise = both[(methods[0] != methods[1]) & (methods[0] != "") & (methods[1] != "")]
+    others = len(reworded.intersection(both).union(scored_otherwise))
     return Overlap(new.step.model, new.step.study, *counts, others, list(dict.fromkeys(told)))
 
 
