@@ -30,6 +30,7 @@ def test_encodings_and_line_ends_give_the_same_text(tmp_path, encoding, line_end
         ("ما هو الدواء", "cp1256"),
         ("ยาใดต้านฤทธิ์เฮพาริน", "cp874"),
         ("Który lek działa", "cp1250"),
+        ("question,A,B\nWhich dose is right at 37°C?,125 µg,10 µmol/L\n", "cp1252"),
         pytest.param("dose " * 100_000 + "5 µg", "utf-8", id="late sign"),
     ],
 )

@@ -6,7 +6,8 @@ from medsway.errors import MedswayError
 
 _UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
 # Excel writes these. Given every encoding that it knows, chardet takes short files for rare ones.
-_WINDOWS = (*(f"cp125{n}" for n in range(9)), "cp874", "cp932", "cp949", "gb18030", "big5hkscs")
+# EUC-KR stands for cp949, whose rare added syllables have the same bytes as a Western µg or °C.
+_WINDOWS = (*(f"cp125{n}" for n in range(9)), "cp874", "cp932", "euc_kr", "gb18030", "big5hkscs")
 _DETECTED = (*_UNICODE, "utf-32-le", "utf-32-be", *_WINDOWS)
 
 
