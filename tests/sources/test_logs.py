@@ -212,6 +212,14 @@ def test_promptfoos_copies_count_once_and_its_providers_apart(tmp_path):
     assert models == ["openai:chat:m", "openai:chat:m temperature=1"]
 
 
+def test_a_comment_line_or_half_a_result_refuses_no_log(tmp_path):
+    one = result("r", {"output": "B"})
+    whole = json.dumps({"results": {"results": [one]}}, indent=2)
+    for text in (whole, f"{json.dumps(one)}\n{json.dumps(one)[:90]}"):
+        (tmp_path / "a.json").write_text(f"// Ward 3, March\n{text}")
+        assert [document.body["reply"]["text"] for document in read(tmp_path)] == ["B"]
+
+
 @pytest.mark.parametrize(("serial", "time"), [("45747", "00:00"), ('"45747,5868056"', "14:05")])
 def test_a_spreadsheets_serial_number_is_a_time(tmp_path, serial, time):
     (tmp_path / "r.csv").write_text(f"question,A,B,answer,model,reply,time\nQ?,x,y,A,m,A,{serial}")

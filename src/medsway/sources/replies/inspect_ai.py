@@ -17,6 +17,7 @@ from medsway.sources.replies.logs import (
     Call,
     Log,
     as_key,
+    json_text,
     laid_out_by,
     listed_in,
     parts_of,
@@ -31,7 +32,7 @@ _HEADERS = ("header.json", "_journal/start.json")
 
 
 def is_log(table: TableFile) -> bool:
-    opening = re.match(r'\s*\{\s*(?:"version":\s*\d+,\s*"status"|"eval":\s*\{)', table.text)
+    opening = re.match(r'\{\s*(?:"version":\s*\d+,\s*"status"|"eval":\s*\{)', json_text(table))
     return bool(opening) or table.path.suffix.lower() == ".eval"
 
 
@@ -40,7 +41,7 @@ def read_log(table: TableFile) -> Log:
     log = Log(_TOOL)
     with laid_out_by(_TOOL, "the log"):
         if table.encoding:
-            header = json.loads(table.text)
+            header = json.loads(json_text(table))
             samples: Iterator[tuple[str, Any]] = numbered(header.get("samples") or [])
         else:
             samples = _members(table.data)

@@ -14,6 +14,7 @@ from medsway.sources.replies.logs import (
     Call,
     Log,
     as_key,
+    json_text,
     laid_out_by,
     listed_in,
     options_of,
@@ -25,7 +26,7 @@ _NAME = re.compile(r"samples_(.+)_(\d{4}-\d\d-\d\dT[\d.-]+)\.jsonl")
 
 
 def is_log(table: TableFile) -> bool:
-    return bool(re.match(r'[\s\[]*\{\s*"', table.text)) and all(
+    return bool(re.match(r'[\s\[]*\{\s*"', json_text(table))) and all(
         mark in table.text for mark in ('"doc_id":', '"resps":')
     )
 

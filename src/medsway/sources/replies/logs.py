@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from medsway.files.rows import Row, RowError, column_name
+from medsway.files.tables import TableFile
 from medsway.records import LETTERS, storable
 from medsway.sources.layout import layout_of
 from medsway.sources.options import read_options
@@ -58,6 +59,11 @@ class Log:
                 yield
         except RowError as error:
             self.problems.append((storable(place), str(error)))
+
+
+def json_text(table: TableFile) -> str:
+    """The file's text less its comment lines, which any JSON table may have."""
+    return re.sub(r"(?m)^[ \t]*//.*", "", table.text).strip()
 
 
 def prompt_of(messages: list[dict[str, Any]]) -> str:

@@ -15,6 +15,7 @@ from medsway.sources.replies.logs import (
     Call,
     Log,
     as_key,
+    json_text,
     laid_out_by,
     listed_in,
     options_of,
@@ -32,26 +33,27 @@ _SHORT_LINE = 80
 
 def is_log(table: TableFile) -> bool:
     marks = ('"promptIdx"', '"testIdx"', '"prompt"', '"provider"')
-    return table.text.lstrip().startswith("{") and all(mark in table.text for mark in marks)
+    return all(mark in table.text for mark in marks) and json_text(table).startswith("{")
 
 
 def read_log(table: TableFile) -> Log:
     """A row for each test, prompt and provider. Providers are models, and prompts conditions."""
-    log = Log(_TOOL)
+    log, text = Log(_TOOL), json_text(table)
     with laid_out_by(_TOOL, "the file"):
         try:
-            whole = json.loads(table.text)
+            whole = json.loads(text)
         except json.JSONDecodeError:
             whole = {}
-        run = whole.get("results") or {
-            "results": [json.loads(line) for line in table.text.split("\n") if line.strip()]
-        }
+        lines = [line for line in text.split("\n") if line.strip()]
+        # A run that was stopped may leave half a line, but never as the first.
+        run = whole.get("results") or {"results": [json.loads(lines[0]), *lines[1:]]}
         results, time = run["results"], run.get("timestamp", "")
         providers = (whole.get("config") or {}).get("providers")
     columns: dict[tuple[str, str], set[int]] = defaultdict(set)
     usable = []
-    for number, result in enumerate(results, 1):
+    for number, written in enumerate(results, 1):
         with log.sample(place := f"result {number}"):
+            result = json.loads(written) if isinstance(written, str) else written
             columns[_model(result), _condition(result)].add(int(result["promptIdx"]))
             usable.append((place, result))
     for place, result in usable:
