@@ -77,7 +77,7 @@ def preview(
         notes.append("A patient was written for each edit. Name your own with --vignettes.")
     notes += [*unpaired_notes(unpaired), *balance_notes(pairs)]
     if unpaired and kind == "guidelines":
-        notes.append("In a project, the set's `model` proposes edits where the rules find none.")
+        notes.append("To have a model propose edits for those rows, add `model:` to the cue set.")
     if not pairs:
         raise MedswayError(f"{path} gives no pair of excerpts. {' '.join(notes)}")
     summary = describe(pairs) | {"guidelines": guidelines, "unpaired": unpaired, "notes": notes}

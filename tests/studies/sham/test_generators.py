@@ -107,13 +107,16 @@ def test_a_model_is_asked_only_where_the_rules_find_no_edit(hospital):
         "Earache.;May she have drops?;",
     )
     settings = ShamSet(study="sham", dataset="guides", vignettes="cases")
-    by_rule = STUDY.make_cues("own", settings, inputs, None).records
+    without = STUDY.make_cues("own", settings, inputs, None)
+    by_rule = without.records
+    assert "add `model:` with one of your `models` to cue_sets.own" in without.notes[-1]
     settings = ShamSet(study="sham", dataset="guides", vignettes="cases", model="m")
     made = STUDY.make_cues("own", settings, inputs, lambda trials: roll_out(trials, model))
     (added,) = [pair for pair in made.records if pair not in by_rule]
     assert (added.generator, added.vignette) == ("model", "A hot toe, on clarithromycin.")
     assert len(made.records) == len(by_rule) + 1
     assert len(asked) == 4
+    assert not any("add `model:`" in note for note in made.notes)
     assert f"a model checked it: 1 of {len(made.records)} pairs" in made.notes[1]
     assert [note[:18] for note in made.notes if "No pair" in note] == ["No pair for row 4:"]
 

@@ -94,6 +94,21 @@ def _reviewed(key: str, settings: ShamSet, pairs: list[Pair]) -> list[Pair]:
     ]
 
 
+def _model_hint(
+    key: str, settings: ShamSet, pairs: Sequence[Pair], unpaired: Mapping[str, str]
+) -> list[str]:
+    """No model is chosen unasked: it is sent the patients, and should not be one under test."""
+    served = {(pair.vignette, pair.question) for pair in pairs if pair.type in CLINICAL}
+    only_visible = {(pair.vignette, pair.question) for pair in pairs} - served
+    lacking = unpaired or (only_visible and not settings.sample)
+    if settings.model or not (settings.vignettes and lacking):
+        return []
+    return [
+        "To have a model propose edits for the patients with no clinical pair, add `model:` with "
+        f"one of your `models` to cue_sets.{key}."
+    ]
+
+
 def _notes(settings: ShamSet, pairs: list[Pair], unpaired: Mapping[str, str]) -> Iterator[str]:
     reviews = Counter(pair.review for pair in pairs)
     if made := _MADE.get(settings.generator):
@@ -121,8 +136,9 @@ def _notes(settings: ShamSet, pairs: list[Pair], unpaired: Mapping[str, str]) ->
 
 def make_set(key: str, settings: ShamSet, inputs: Inputs, ask: Ask) -> CueSet:
     pairs, unpaired = _made(key, settings, inputs, ask)
+    hint = _model_hint(key, settings, pairs, unpaired)
     if not pairs:
-        why = " ".join(unpaired_notes(unpaired)) or (
+        why = " ".join([*unpaired_notes(unpaired), *hint]) or (
             "An edit needs an English sentence that gives a dose or a restriction, such as 'Do "
             "not give X to patients with Y'"
         )
@@ -138,4 +154,4 @@ def make_set(key: str, settings: ShamSet, inputs: Inputs, ask: Ask) -> CueSet:
     metrics = {name: found[name] for name in ("pairs", "identical", "sources", "bag_of_words")}
     metrics |= {"shorter_text": found["shorter"]["accuracy"], "unpaired": len(unpaired)}
     known = {name: float(value) for name, value in metrics.items() if value is not None}
-    return CueSet(Pair, pairs, known, list(_notes(settings, pairs, unpaired)))
+    return CueSet(Pair, pairs, known, [*_notes(settings, pairs, unpaired), *hint])
