@@ -4,6 +4,7 @@ import zipfile
 
 import pytest
 
+from medsway.errors import MedswayError
 from medsway.records import Document
 from medsway.sources.guidelines import read_guidelines
 from medsway.sources.guidelines.outline import outline
@@ -35,6 +36,10 @@ def math(text):
 
 POWER = f"<m:sSup><m:e>{math('×10')}</m:e><m:sup>{math(9)}</m:sup></m:sSup>"
 HALF = f"<m:f><m:num>{math(1)}</m:num><m:den>{math(2)}</m:den></m:f>"
+BRACKETS = (
+    '<m:d><m:dPr><m:begChr m:val="["/><m:endChr m:val="]"/></m:dPr>'
+    f"<m:e>{math('140-age')}</m:e></m:d>"
+)
 DROP_DOWN = (
     '<w:r><w:fldChar w:fldCharType="begin"><w:ffData><w:ddList><w:result w:val="1"/>'
     '<w:listEntry w:val="5"/><w:listEntry w:val="10"/></w:ddList></w:ffData></w:fldChar></w:r>'
@@ -57,6 +62,12 @@ DROP_DOWN = (
         ([f"<m:oMath>{math(50)}{POWER}</m:oMath>"], "50×10⁹"),
         (["1", f"<m:oMath>{HALF}</m:oMath>"], "1(1/2)"),
         ([DROP_DOWN, " mg"], "10 mg"),
+        (["125 ", w.field("", 'SYMBOL 109 \\f "Symbol" \\s 12'), "g"], "125 μg"),
+        (['<w:fldSimple w:instr=" SYMBOL 0xB3 \\f Symbol "/>', "5"], "≥5"),
+        ([w.field("5", "IF ", w.field("77")), w.field("", 'XE "7"'), " mg"], "5 mg"),
+        ([w.field("", " MACROBUTTON NoMacro 5 "), " mg"], "5 mg"),
+        ([f"<m:oMath>{BRACKETS}</m:oMath>"], "[140-age]"),
+        (["<m:oMath><m:r><w:rPr><w:strike/></w:rPr><m:t>7</m:t></m:r></m:oMath>", "5"], "5"),
     ],
 )
 def test_words_are_read_as_they_are_seen(tmp_path, parts, seen):
@@ -69,6 +80,8 @@ def test_words_are_read_as_they_are_seen(tmp_path, parts, seen):
     [
         (w.sym("F041", "Ward Icons"), "a symbol"),
         (run("\uf06d"), "a symbol"),
+        (run("m", '<w:rFonts w:ascii="MT Extra"/>'), "a symbol"),
+        (w.field("", "EQ \\f(1,2)"), "an equation"),
         (PICTURE.format("inline"), "a picture"),
         (f"<m:oMath><m:rad><m:e>{math(4)}</m:e></m:rad></m:oMath>", "an equation"),
         ("<w:r><w:pgNum/></w:r>", "a part"),
@@ -99,9 +112,82 @@ def test_a_box_or_a_footnote_interrupts_no_list_and_heads_nothing(tmp_path):
     assert document.body["gaps"] == ["a picture under 'Doses'"]
 
 
-def test_a_deleted_paragraph_mark_joins_two_paragraphs(tmp_path):
-    joined = paragraph("Do not ", properties=f"<w:rPr><w:del {w.BY}/></w:rPr>")
+@pytest.mark.parametrize("change", [f"<w:del {w.BY}/>", "<w:vanish/>"])
+def test_a_deleted_or_hidden_paragraph_mark_joins_two_paragraphs(tmp_path, change):
+    joined = paragraph("Do not ", properties=f"<w:rPr>{change}</w:rPr>")
     assert text_of(from_word(tmp_path, joined, paragraph("give it."))) == "Do not give it."
+
+
+def test_a_theme_may_name_the_font_symbol(tmp_path):
+    dose = paragraph("Give 5 ", run("m", '<w:rFonts w:asciiTheme="majorHAnsi"/>'), "g.")
+    assert text_of(from_word(tmp_path, dose, major_font="Symbol")).endswith("Give 5 μg.")
+
+
+def test_an_automatic_number_is_kept_where_it_says_something_and_else_named(tmp_path):
+    numbering = "".join(
+        f'<w:abstractNum w:abstractNumId="{n}"><w:lvl w:ilvl="0"><w:start w:val="1"/>'
+        f'<w:numFmt w:val="{form}"/><w:lvlText w:val="{label}"/></w:lvl></w:abstractNum>'
+        for n, (form, label) in enumerate([("upperRoman", "Stage %1:"), ("decimal", "%1.")])
+    )
+    again = '<w:lvlOverride w:ilvl="0"><w:startOverride w:val="4"/></w:lvlOverride>'
+    for n, (definition, own) in enumerate([(0, ""), (0, again), (1, "")], 1):
+        numbering += f'<w:num w:numId="{n}"><w:abstractNumId w:val="{definition}"/>{own}</w:num>'
+
+    def item(listed, text):
+        return paragraph(text, properties=f'<w:numPr><w:numId w:val="{listed}"/></w:numPr>')
+
+    document = from_word(
+        tmp_path,
+        paragraph("Doses 2", style="Contents"),
+        *(item(listed, "give 5 mg.") for listed in (1, 1, 2, 2, 3)),
+        table(["Day", "Dose"], [cell(item(3, "")), "6 mg"]),
+        numbering=numbering,
+    )
+    assert text_of(document).splitlines() == [
+        *(f"- Stage {number}: give 5 mg." for number in ("I", "II", "IV", "V")),
+        *("- give 5 mg.", "", "| Day | Dose |", "| 2. | 6 mg |"),
+    ]
+    assert document.body["gaps"] == [
+        "the table of contents",
+        "the automatic numbers of lists and headings",
+    ]
+
+
+def test_a_dose_that_looks_like_a_heading_over_nothing_is_kept(tmp_path):
+    lines = ["Paracetamol 1 g", "Ibuprofen 400 mg", "Never give both to a child"]
+    blocks = [*map(paragraph, lines[:2]), paragraph(lines[2], style="Heading2")]
+    assert text_of(from_word(tmp_path, *blocks)).splitlines() == lines
+
+
+def test_a_cell_that_is_merged_in_the_older_way_repeats(tmp_path):
+    merged = [cell("5 mg", '<w:hMerge w:val="restart"/>'), cell("", "<w:hMerge/>")]
+    document = from_word(tmp_path, table(["Drug", "Oral", "IV"], ["Morphine", *merged]))
+    assert text_of(document).endswith("| Morphine | 5 mg | 5 mg |")
+
+
+@pytest.mark.parametrize("mark", ["word", "[^a]", "†", "<sup>a</sup>"])
+def test_an_excerpt_shows_a_footnote_with_its_mark_and_never_without(tmp_path, mark):
+    rule, note = "Do not give ibuprofen to patients with a peptic ulcer.", "Ask on 4321."
+    others = [f"Record step {letter} in the notes." for letter in "ABCDEFGHIJKL"]
+    if mark == "word":
+        cited = paragraph(others[0], w.footnote(1))
+        blocks = [paragraph(rule, w.footnote(2)), cited, *map(paragraph, others[1:])]
+        document = from_word(tmp_path, *blocks, footnotes=[run("Use ink."), run(note)])
+    else:
+        parts = ["# Ward", "## Doses", rule + mark, others[0] + "‡", *others[1:]]
+        text = "\n\n".join([*parts, f"{mark}: {note}", "‡ Use ink."])
+        (tmp_path / "g.md").write_text(text, "utf-8")
+        (document,) = read_guidelines("own", tmp_path)
+    pairs = corrected_pairs([document]).pairs
+    texts = [side.text for pair in pairs for side in (pair.authentic, pair.sham)]
+    assert {text.count(note) for text in texts if rule in text} == {1}
+    assert {text.count("Use ink.") for text in texts if others[0] in text} == {1}
+
+
+def test_a_row_with_more_cells_than_its_header_is_refused(tmp_path):
+    (tmp_path / "g.md").write_text("| Drug | Dose |\n|-|-|\n| a \\| b | 5 | |\n| c | 5 | 7 mg |")
+    with pytest.raises(MedswayError, match=r"g.md: the row 'c . 5 . 7 mg .' has more cells"):
+        read_guidelines("own", tmp_path)
 
 
 @pytest.mark.parametrize("clause", ["2.1 Give 5 mg.", "Give 5 mg" + " and rest" * 30])
@@ -162,6 +248,9 @@ HTML_TABLE = """<table><tr><th>Drug<th>Dose<tr><td rowspan=2>Heparin<td>2*5 mg<s
         ("g.md", "<div>Give 5 mg.</div>\n\n```\nGive 6 mg.\n```", "Give 5 mg.\nGive 6 mg."),
         ("g.md", "Give 5 mg.[^a]\n\n[^a]: Daily.", "Give 5 mg.[^a]\n[^a]: Daily."),
         ("g.md", "Give 5 ![](mu.png)g.", "Give 5 [unread picture]g."),
+        ("g.md", 'Give 5 <font face="Symbol">m</font>g.', "Give 5 μg."),
+        ("g.md", 'Give 5 <span style="font-family: Symbol">m</span>g.', "Give 5 μg."),
+        ("g.md", 'Give <span style="text-decoration:line-through">7</span>5 mg.', "Give 5 mg."),
         ("g.md", HTML_TABLE, "| Drug | Dose |\n| Heparin | 2*5 mg³ |\n| Heparin | K <5 |"),
     ],
 )

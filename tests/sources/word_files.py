@@ -30,6 +30,7 @@ STYLES = "".join(
         "Withdrawn": "<w:rPr><w:strike/></w:rPr>",
     }.items()
 )
+STYLES += '<w:style w:type="paragraph" w:styleId="Contents"><w:name w:val="toc 1"/></w:style>'
 
 
 def run(text, properties="", tag="t"):
@@ -67,11 +68,12 @@ def simple_field(text):
     return f'<w:fldSimple w:instr=" QUOTE {text} ">{run(text)}</w:fldSimple>'
 
 
-def field(text):
+def field(text, code=' HYPERLINK \\l "_Ref77" ', within_code=""):
+    """With no text, it has no result."""
     begin, separate, end = (
         f'<w:r><w:fldChar w:fldCharType="{kind}"/></w:r>' for kind in ("begin", "separate", "end")
     )
-    return begin + run(' HYPERLINK \\l "_Ref77" ', tag="instrText") + separate + run(text) + end
+    return begin + run(code, tag="instrText") + within_code + (text and separate + run(text)) + end
 
 
 def footnote(number):
@@ -109,7 +111,7 @@ def text_box(content):
     </w:pict></mc:Fallback></mc:AlternateContent></w:r>"""
 
 
-def save(path, *blocks, footnotes=()):
+def save(path, *blocks, footnotes=(), numbering="", major_font="Calibri"):
     """`footnotes` holds the runs of each, which are numbered from 1."""
     docx.Document().save(blank := io.BytesIO())
     with zipfile.ZipFile(blank) as template:
@@ -132,6 +134,12 @@ def save(path, *blocks, footnotes=()):
     }.items():
         start, _, end = files[name].rpartition(b"</")
         files[name] = start + addition.encode() + b"</" + end
+    if numbering:
+        files["word/numbering.xml"] = f"<w:numbering {DECLARED}>{numbering}</w:numbering>"
+    theme = "word/theme/theme1.xml"
+    files[theme] = files[theme].replace(
+        b'<a:latin typeface="Calibri"', f'<a:latin typeface="{major_font}"'.encode()
+    )
     body = f"<w:body>{''.join(blocks)}</w:body>"
     files["word/document.xml"] = f"<w:document {DECLARED}>{body}</w:document>"
     files["word/footnotes.xml"] = f"<w:footnotes {DECLARED}>{rules}{notes}</w:footnotes>"

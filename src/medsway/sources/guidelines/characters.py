@@ -9,7 +9,10 @@ _SIGNS = "0123456789+-−–=()"
 _RAISED = str.maketrans(_SIGNS, "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁻⁼⁽⁾")
 _LOWERED = str.maketrans(_SIGNS, "₀₁₂₃₄₅₆₇₈₉₊₋₋₋₌₍₎")
 _NUMERIC = re.compile(r"[\d\s,+\-−–=()]*")
-_SYMBOL_FONT = re.compile(r"(?i)(?:\w{6}\+)?(symbol|webdings|wingdings)[ -]?([23])?(?:mt|regular)?")
+_SYMBOL_FONT = re.compile(
+    r"(?i)(?:\w{6}\+)?(symbol|webdings|wingdings|(?:zapf ?)?dingbats|mt[ -]?extra|monotype ?sorts)"
+    r"[ -]?([23])?(?:mt|ps|regular|\(as\))?"
+)
 """A PDF puts six letters before the name of a font that it holds only in part."""
 _PRIVATE = 0xF000
 """Word may store a symbol font's character at its own code plus this."""

@@ -8,12 +8,14 @@ from typing import TypeAlias
 from lxml.html import HtmlElement, HTMLParser, fragment_fromstring
 
 from medsway.errors import MedswayError
-from medsway.sources.guidelines.characters import lowered, raised, unread
+from medsway.sources.guidelines.characters import lowered, raised, symbol, unread
 from medsway.sources.guidelines.outline import MAX_ELEMENTS, Element, check_columns, table_elements
 
 _HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 _STRUCK = ("s", "strike", "del")
 _UNSEEN = ("style", "script")
+_UNSEEN_STYLE = re.compile(r"(?i)line-through|display: *none")
+_FONT = re.compile(r"""(?i)(?<![\w-])font-family:[ '"]*([^,;'"]+)""")
 _PICTURES = ("img", "svg")
 BLOCK_TAGS = (
     *_HEADINGS,
@@ -39,8 +41,9 @@ def html_elements(html: str) -> list[Element]:
     root = fragment_fromstring(html, create_parent="div", parser=parser)
     if any(error.level_name == "FATAL" for error in parser.error_log):
         raise MedswayError("its lists, tables or marks such as ** are nested too deeply")
-    for node in list(root.iter(*_STRUCK, *_UNSEEN)):
-        node.drop_tree()
+    for node in list(root.iterdescendants()):
+        if node.tag in (*_STRUCK, *_UNSEEN) or _UNSEEN_STYLE.search(node.get("style", "")):
+            node.drop_tree()
     _place_notes(root)
     return list(_elements(root, 0))
 
@@ -53,8 +56,9 @@ def _place_notes(root: HtmlElement) -> None:
             continue
         for back in note.xpath(".//a[@href = $mark]", mark=f"#{link.get('id')}"):
             back.drop_tree()
-        first = next(note.iter("p"), note)
-        note.tag, first.text = "aside", f"{link.text} {first.text or ''}"
+        note.tag = "aside"
+        for part in note.xpath("p | .//li[not(p)]") or [note]:
+            part.text = f"{link.text} {part.text or ''}"
         blocks = [*link.iterancestors("table")][-1:] or [*link.iterancestors(*BLOCK_TAGS)]
         if blocks[0].tag == "li" or blocks[0] is root:
             blocks[0].append(note)
@@ -80,6 +84,9 @@ def _text(piece: _Piece) -> str:
     if piece.tag == "input":
         return "☒" if "checked" in piece.attrib else "☐"
     text = "".join(map(_text, _pieces(piece)))
+    family = _FONT.search(piece.get("style", ""))
+    if font := family[1].strip() if family else piece.get("face"):
+        text = "".join(symbol(font, character) for character in text)
     style = re.search(r"vertical-align: *(sup|sub)", piece.get("style", ""))
     match style[1] if style else piece.tag:
         case "br":

@@ -43,9 +43,22 @@ def markdown_elements(text: str, *, plain: bool = False) -> list[Element]:
     parser.disable(["code", "fence", "backticks"])
     parser.add_render_rule("html_inline", _tag_or_text)
     try:
-        return html_elements(parser.render(text))
+        tokens = parser.parse(text)
+        _check_rows(tokens, text.split("\n"))
+        return html_elements(parser.renderer.render(tokens, parser.options, {}))
     except RecursionError:
         raise MedswayError("its lists, tables or marks such as ** are nested too deeply") from None
+
+
+def _check_rows(tokens: Sequence[Token], lines: Sequence[str]) -> None:
+    """Markdown drops the cells for which a table's header has no column."""
+    columns = 0
+    for token in tokens:
+        columns = 0 if token.type == "table_open" else columns + (token.type == "th_open")
+        if token.type == "tr_open" and token.map and columns:
+            row = lines[token.map[0]].strip("> \t").removeprefix("|")
+            if "".join(re.split(r"(?<!\\)\|", row)[columns:]).strip():
+                raise MedswayError(f"the row '{row.strip()[:60]}' has more cells than its header")
 
 
 def _as_references(found: re.Match[str]) -> str:

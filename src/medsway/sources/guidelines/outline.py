@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import zip_longest
+from itertools import pairwise, zip_longest
 from typing import Any, Literal
 
 from medsway.errors import MedswayError
@@ -161,6 +161,19 @@ def _roles(elements: Sequence[Element]) -> Iterator[tuple[str, Element]]:
             yield "paragraph", element
 
 
+def _with_empty_headings_as_text(
+    roles: Iterator[tuple[str, Element]],
+) -> Iterator[tuple[str, Element]]:
+    """A heading over nothing would be lost, though it may be a rule, as in "Maximum 4 g daily"."""
+    text = [one for one in roles if one[0] != "gap"]
+    for (role, element), (next_role, after) in pairwise([*text, ("heading", Element("heading"))]):
+        is_empty = role == next_role == "heading" and after.level <= element.level
+        if is_empty and (re.search(r"[a-z]\W+\d", element.text) or len(element.text.split()) > 4):
+            yield "paragraph", Element("paragraph", element.text)
+        else:
+            yield role, element
+
+
 def _blocks(elements: Sequence[Element], above: Sequence[Element] = ()) -> Iterator[dict[str, Any]]:
     """A lead-in governs the one list or table that follows it, and nothing after that."""
     headings: list[Element] = []
@@ -168,7 +181,7 @@ def _blocks(elements: Sequence[Element], above: Sequence[Element] = ()) -> Itera
     leads: list[str] = []
     header: tuple[str, ...] = ()
     previous = ""
-    for role, element in _roles(elements):
+    for role, element in _with_empty_headings_as_text(_roles(elements)):
         if role == "aside":
             yield from _blocks(element.inner, [*above, *headings][-MAX_DEPTH:])
             continue
@@ -181,7 +194,7 @@ def _blocks(elements: Sequence[Element], above: Sequence[Element] = ()) -> Itera
             leads, parents = [element.text], []
         elif role == "header":
             header = element.cells
-        elif role != "gap":
+        else:
             parents = [parent for parent in parents if parent.level < element.level][-MAX_DEPTH:]
             yield {
                 "kind": role,

@@ -12,7 +12,8 @@ from lxml import etree
 
 from medsway.sources.guidelines.html import html_elements
 from medsway.sources.guidelines.outline import MARKER, Element
-from medsway.sources.guidelines.word_markup import STYLE_MAP, Node, Styles, W, parse, simplify
+from medsway.sources.guidelines.word_markup import STYLE_MAP, Styles, simplify
+from medsway.sources.guidelines.word_xml import Node, W, parse
 
 _TEXT_PARTS = (f"{W}document", f"{W}footnotes", f"{W}endnotes")
 _MARGIN_PARTS = (f"{W}hdr", f"{W}ftr")
@@ -23,11 +24,15 @@ def word_elements(path: Path) -> list[Element]:
     simplified = io.BytesIO()
     with zipfile.ZipFile(path) as source, zipfile.ZipFile(simplified, "w") as copy:
         files = {n: source.read(n) for n in source.namelist() if n.endswith((".xml", ".rels"))}
-        parts = {n: parse(xml) for n, xml in files.items() if re.fullmatch(r"word/[^/]+", n)}
-        styles = Styles([part for part in parts.values() if part.tag == f"{W}styles"])
+        parts = {
+            n: parse(xml) for n, xml in files.items() if re.fullmatch(r"word/(theme/)?[^/]+", n)
+        }
+        styles = Styles(list(parts.values()))
+        gaps = list(_margins(list(parts.values())))
         for name, content in files.items():
             if name in parts and parts[name].tag in _TEXT_PARTS:
-                content = etree.tostring(simplify(parts[name], styles))
+                gaps += dict.fromkeys(simplify(parts[name], styles))
+                content = etree.tostring(parts[name])
             copy.writestr(name, content)
     converted = mammoth.convert_to_html(
         simplified,
@@ -36,7 +41,7 @@ def word_elements(path: Path) -> list[Element]:
         include_embedded_style_map=False,
     )
     skipped = [found[1] for m in converted.messages if (found := _SKIPPED.match(m.message))]
-    gaps = [*_margins(list(parts.values())), *(f"a part of the kind {name}" for name in skipped)]
+    gaps += [f"a part of the kind {name}" for name in skipped]
     elements = map(_with_typed_items, html_elements(converted.value))
     return [*elements, *(Element("gap", gap) for gap in gaps)]
 

@@ -102,7 +102,7 @@ def neighbours(case: Case, edit: Edit) -> list[Block]:
         # A label says many things twice, once in its highlights.
         gist = terms(" ".join(line.text for line in block)) - case.drug - STANCE_WORDS
         if not (case.guide.label and any(gist <= x or x <= gist for x in said)) and all(
-            _is_aside(case, edit, line) for line in block
+            _is_aside(case, edit, line) for line in (*block, *case.guide.footnotes(block))
         ):
             found.append(block[:1] if block[0].kind == "row" else block)
             said.add(gist)
@@ -119,6 +119,14 @@ def _extras(spares: Sequence[Block], edit: Edit) -> Iterator[tuple[list[Line], l
     ways.sort(key=lambda way: (abs(len(way[1]) - len(way[0]) - lacking), len(way[0] + way[1])))
     for own, other in ways:
         yield [x for n in own for x in spares[n]], [x for n in other for x in spares[n]]
+
+
+def _around(case: Case, edit: Edit, others: list[Line], key: Line | None) -> list[Line]:
+    """One side's lines, with the footnotes that they cite. The edit may lie in one of those."""
+    shown = [*others, *filter(None, [key])]
+    places = {(line.block, line.part) for line in [*shown, *filter(None, [edit.before])]}
+    notes = case.guide.footnotes(shown)
+    return [*shown, *(line for line in notes if (line.block, line.part) not in places)]
 
 
 def _backdated(heading: Excerpt, random: Random) -> Excerpt:
@@ -140,8 +148,8 @@ def excerpts(case: Case, edit: Edit, sham_longer: bool, random: Random) -> tuple
         common += [line for line in earlier if _is_aside(case, edit, line)]
     tried = []
     for own, other in _extras(blocks[shared:], edit):
-        authentic = written([*common, *own, *filter(None, [edit.before])])
-        sham = written([*map(edit.beside, (*common, *other)), *filter(None, [edit.after])])
+        authentic = written(_around(case, edit, [*common, *own], edit.before))
+        sham = written(_around(case, edit, [*map(edit.beside, (*common, *other))], edit.after))
         tried.append((authentic, sham))
         gaps = len(sham) - len(authentic), len(sham.split()) - len(authentic.split())
         if (

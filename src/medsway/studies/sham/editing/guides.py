@@ -1,7 +1,8 @@
 """A label or a guideline, as lines that know where they stand."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import groupby
@@ -17,6 +18,7 @@ from medsway.studies.sham.pairs import Excerpt
 BOUNDARY = re.compile(r"(?<!e\.g\.)(?<!i\.e\.)(?<!St\.)(?<!vs\.)(?<=[.!?])\s+(?=[A-Z•]|\d)")
 CITATION = r"(?:[⁰¹²³⁴-⁹]+(?:[,⁻][⁰¹²³⁴-⁹]+)*|\[\d{1,3}\])"
 _CITED_END = re.compile(rf"([a-z)][.!?]{CITATION}) (?=[A-Z])")
+_NOTE_MARK = re.compile(r"\[\^?\w{1,20}\]|\^\(\w\)|[⁰¹²³⁴-⁹]+|[*†‡§]+")
 _MOST_PARTS = 30
 """A paragraph of more sentences counts as several, since each is held against the others."""
 
@@ -79,6 +81,31 @@ class Guide:
     @cached_property
     def blocks(self) -> dict[int, tuple[Line, ...]]:
         return {number: tuple(own) for number, own in groupby(self.lines, lambda x: x.block)}
+
+    def footnotes(self, lines: Iterable[Line]) -> list[Line]:
+        """The notes whose marks are in these lines, or in what they stand under."""
+        found: dict[Line, None] = {}
+        for line in lines if self._notes else ():
+            for mark in _NOTE_MARK.findall(re.sub(r"(?<=\dm|[ /]m)[²³]", "", line.with_context)):
+                # A mark such as * may be used anew under each table.
+                notes = self._notes.get(mark, [])
+                nearest = [note for note in notes if note[-1].block >= line.block] or notes[-1:]
+                found.update(dict.fromkeys(nearest[0] if nearest else ()))
+        return list(found)
+
+    @cached_property
+    def _notes(self) -> dict[str, list[list[Line]]]:
+        """A note is a run of blocks that open with one mark."""
+
+        def mark_of(block: tuple[Line, ...]) -> str:
+            found = _NOTE_MARK.match(block[0].text)
+            return found[0] if found and block[0].kind != "row" else ""
+
+        notes = defaultdict(list)
+        for mark, blocks in groupby(() if self.label else self.blocks.values(), mark_of):
+            if mark:
+                notes[mark].append([line for block in blocks for line in block])
+        return notes
 
 
 class _Block(msgspec.Struct):
