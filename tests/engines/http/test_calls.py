@@ -94,7 +94,8 @@ def test_an_application_that_can_take_neither_schema_nor_letters_is_asked_in_wor
 def test_each_output_is_found_and_its_tokens_are_billed(app, tmp_path):
     app.before = lambda _: {"out": [{"text": 2}], "sources": ["p. 4"], "why": "MAX_TOKENS", "n": 7}
     found = {"trace": "sources", "finish": "why", "prompt_tokens": "n", "completion_tokens": "n"}
-    (reply,) = ask(app.entry(answer="out[0].text", **found), [request()], tmp_path, max_tokens=9999)
+    entry = app.entry(answer="out[0].text", **found)
+    (reply,) = ask(entry, [request()], tmp_path, max_tokens=9999, max_reply_tokens=1)
     assert (reply.text, reply.reasoning, reply.finish) == ("2", '["p. 4"]', "length")
     assert spent(tmp_path).tokens == 14
 
@@ -169,7 +170,7 @@ def test_one_json_object_a_line_is_a_stream_too(app, tmp_path):
     [
         ({"done": "last"}, lambda: events({"t": "A"}), "cut short"),
         ({"done": "last"}, lambda: web.Response(text='{"t": "A"}\n'), "cut short"),
-        ({"finish": "state"}, lambda: {"t": "A", "state": "timed_out"}, "ended in 'timed_out'"),
+        ({"finish": "state"}, lambda: {"t": "A", "state": "deadline"}, "ended in 'deadline'"),
         ({}, lambda: events({"t": "A"}, 'data: {"t": " is wro'), "cut short"),
         ({}, lambda: events({"t": "A"}, "event: error\ndata: upstream died"), "upstream died"),
         ({}, lambda: {"t": "Sorry", "error": "index is down"}, "index is down"),

@@ -14,7 +14,11 @@ from medsway.engines.remote.streams import Stream
 _NAMING = ("event", "type", "kind", "status", "state")
 _NESTING = ("response", "data")
 _DEEPEST = 3
-_FAILED = re.compile(r"(?<!no )\b(error(ed)?|fail(ed|ure)|abort(ed)?|cancell?ed|interrupted)\b")
+_FAILED = re.compile(
+    r"(?<!no )\b(error(ed)?|exception|fail(ed|ure)|abort(ed)?|cancell?ed|interrupted|incomplete"
+    r"|timed? ?out)\b"
+)
+_STEP = re.compile(r"\b(tool|function|step|node)\b")
 _TEXT = "(?:answer|content|message|output|response|text)"
 _REPLACED = re.compile(rf"^({_TEXT} )?(replace|reset|clear)( {_TEXT})?$")
 _WITHDRAWN = re.compile(
@@ -46,12 +50,25 @@ def _says(event: Any, words: re.Pattern[str]) -> bool:
 def error_in(events: list[Any], last_text: int) -> Any:
     """A step may fail and the reply go on, so a mere word of failure counts only at the end."""
     for index, event in enumerate(events):
+        if index < last_text and _says(event, _STEP):
+            continue
         if error := dig(event, "error") or dig(event, "response", "error"):
             return error
         named = "error" in (dig(event, "event"), dig(event, "type"))
-        if named or (index >= last_text and _says(event, _FAILED)):
-            return dig(event, "data", "error") or event
+        if named or (index >= last_text and _is_failure(event)):
+            return dig(event, "data", "error") or dig(event, "errors", 0) or event
     return None
+
+
+def _is_failure(event: Any) -> bool:
+    """A list of `errors` may be a whole reply's warnings, so it counts only where it is all."""
+    fields = set(event) - {"event"} if isinstance(event, dict) else set()
+    return (
+        _says(event, _FAILED)
+        or dig(event, "success") is False
+        or (fields == {"errors"} and bool(event["errors"]))
+        or str(dig(event, "data")).lstrip().startswith("[ERROR")
+    )
 
 
 def is_withdrawal(event: Any) -> bool:

@@ -14,6 +14,8 @@ _JSON_LINES = re.compile(r"\{.*\}\n\s*\{")
 _JSON_LINES_TYPE = re.compile(r"nd-?json|json-?l")
 _DATA_STREAM = re.compile(r'[0-9a-k]:["\[{]')
 _DATA_STREAM_FIELDS = {"0": "data", "3": "error", "g": "reasoning"}
+_HEARTBEAT = re.compile(r"(?i)ping|heartbeat|keep[-_ ]?alive")
+"""Its data, often the time, would run into a reply in plain text."""
 _SENTINEL = re.compile(r"\s*\[[A-Z_]+\]\s*")
 
 
@@ -82,8 +84,9 @@ def _dispatched(text: str) -> list[httpx2.ServerSentEvent]:
         request=httpx2.Request("POST", "/"),  # EventSource takes no response without one.
     )
     source = httpx2.EventSource(response, max_event_size=None)
+    sent = [one for one in source if not _HEARTBEAT.fullmatch(one.event)]
     # A name with no data is kept, since servers end their streams with one.
-    return [one for one in source if one.data or one.event != "message"]
+    return [one for one in sent if one.data or one.event != "message"]
 
 
 def _events(sent: list[httpx2.ServerSentEvent]) -> list[dict[str, Any]]:
