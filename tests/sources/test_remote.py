@@ -142,7 +142,7 @@ CLASSES = "[{name: answer, dtype: {class_label: {names: {'0': 'yes', '1': 'no'}}
     [
         (", field: b}]", "t.json", json.dumps({"a": [ASKED] * 2, "b": [ASKED]})),
         (", encoding: cp437}]", "t.csv", "question,A,B,answer\nSüß?,no,yes,B".encode("cp437")),
-        (", sep: '~'}]", "t.csv", "question~A~B~answer\nSüß?~no~yes~B"),
+        (", sep: '~', na_filter: no}]", "t.csv", "question~A~B~answer\nSüß?~no~yes~B"),
         (
             f"}}]\ndataset_info: {{features: {CLASSES}}}",
             "t.jsonl",

@@ -116,6 +116,11 @@ def folder(tmp_path_factory):
         lacking("needs LibreOffice's soffice on PATH")
     folder = tmp_path_factory.mktemp("rendered")
     files = [guideline(seed, folder / f"{seed}.docx") for seed in SEEDS]
+    signs = [w.paragraph(w.run(mark, w.RAISED), "5 mg is the most.") for mark in ("1", "12")]
+    signs += [
+        w.paragraph("Stop at ", w.run(own, '<w:u w:val="single"/>'), "5.") for own in ("<", "<3")
+    ]
+    files.append(w.save(folder / "signs.docx", *signs))
     profile = f"-env:UserInstallation={(folder / 'profile').as_uri()}"
     command = ["soffice", profile, "--headless", "--convert-to", "pdf", "--outdir", folder, *files]
     subprocess.run(command, check=True, capture_output=True)
@@ -157,3 +162,9 @@ def test_every_number_and_unit_is_the_one_on_the_page(folder, seed):
     excerpts = [pair.authentic.text for pair in corrected_pairs([document(elements)]).pairs]
     assert set() < set(amounts(" | ".join(excerpts))) <= set(on_page)
     assert amounts(text_of(pdf_elements(folder / f"{seed}.pdf"))) == on_page
+
+
+def test_a_pdf_s_underlined_sign_and_opening_mark_are_read_as_in_word(folder):
+    seen = "¹5 mg is the most. ¹²5 mg is the most. Stop at ≤5. Stop at <35."
+    for elements in (word_elements(folder / "signs.docx"), pdf_elements(folder / "signs.pdf")):
+        assert " ".join(text_of(elements).split()) == seen

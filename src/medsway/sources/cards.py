@@ -26,6 +26,7 @@ MAX_CARD_BYTES = 5_000_000
 _KNOWN_OPTIONS = {
     *("config_name", "data_files", "data_dir", "default", "description", "features", "version"),
     *("sep", "delimiter", "field", "encoding"),
+    *("keep_default_na", "na_filter", "low_memory", "batch_size", "chunksize"),
 }
 _UNKNOWN_TO_DATASETS = (".xlsx", ".xlsm", ".tab")
 

@@ -14,6 +14,8 @@ _SYMBOL_FONT = re.compile(
     r"[ -]?([23])?(?:mt|ps|regular|\(as\))?"
 )
 """A PDF puts six letters before the name of a font that it holds only in part."""
+UNDERLINED = {"<": "≤", ">": "≥", "+": "±"}
+"""Typists make these signs by underlining."""
 _PRIVATE = 0xF000
 """Word may store a symbol font's character at its own code plus this."""
 

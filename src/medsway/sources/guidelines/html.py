@@ -8,7 +8,7 @@ from typing import TypeAlias
 from lxml.html import HtmlElement, HTMLParser, fragment_fromstring
 
 from medsway.errors import MedswayError
-from medsway.sources.guidelines.characters import lowered, raised, symbol, unread
+from medsway.sources.guidelines.characters import UNDERLINED, lowered, raised, symbol, unread
 from medsway.sources.guidelines.outline import MAX_ELEMENTS, Element, check_columns, table_elements
 
 _HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
@@ -27,8 +27,6 @@ TAGS = (
     *("a", "abbr", "b", "br", "code", "em", "font", "i", "ins", "mark", "small", "span", "strong"),
     *("sub", "sup", "u", "html", "body", "thead", "tbody", "tfoot", "tr", "td", "th"),
 )
-_UNDERLINED = {"<": "≤", ">": "≥", "+": "±"}
-"""Typists make these signs by underlining."""
 _NOTE = re.compile(r"(?:foot|end)note-\d+")
 
 _Piece: TypeAlias = HtmlElement | str
@@ -95,8 +93,8 @@ def _text(piece: _Piece) -> str:
             return raised(text)
         case "sub":
             return lowered(text)
-        case "u" if text.strip() in _UNDERLINED:
-            return text.replace(text.strip(), _UNDERLINED[text.strip()])
+        case "u" if text.strip() in UNDERLINED:
+            return text.replace(text.strip(), UNDERLINED[text.strip()])
     return text
 
 

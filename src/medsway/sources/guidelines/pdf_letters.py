@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import Any
 
-from medsway.sources.guidelines.characters import is_private, lowered, raised, symbol
+from medsway.sources.guidelines.characters import UNDERLINED, is_private, lowered, raised, symbol
 
 Shape = dict[str, Any]
 """A letter, a word or a drawn shape, as pdfplumber gives it."""
@@ -23,6 +23,8 @@ def as_seen(page: Any) -> Any:
     seen = list(_unstruck(page.chars, strokes))
     for letter in seen:
         letter["text"] = _named(letter["fontname"], letter["text"])
+        if letter["text"] in UNDERLINED and _is_underlined_alone(letter, strokes):
+            letter["text"] = UNDERLINED[letter["text"]]
     kept = {id(letter) for letter in _on_their_lines(seen)}
     return page.filter(lambda shape: shape["object_type"] != "char" or id(shape) in kept)
 
@@ -39,6 +41,15 @@ def _named(font: str, text: str) -> str:
 
 def _baseline(letter: Shape) -> float:
     return float(letter["matrix"][5])
+
+
+def _is_underlined_alone(letter: Shape, strokes: Sequence[Shape]) -> bool:
+    near = letter["size"] / 3
+    return any(
+        0 < _baseline(letter) - stroke["y0"] < near
+        and all(abs(stroke[side] - letter[side]) < near for side in ("x0", "x1"))
+        for stroke in strokes
+    )
 
 
 def _unstruck(letters: Sequence[Shape], strokes: Sequence[Shape]) -> Iterator[Shape]:
@@ -60,15 +71,25 @@ def _unstruck(letters: Sequence[Shape], strokes: Sequence[Shape]) -> Iterator[Sh
 def _shifts(letters: Sequence[Shape]) -> Iterator[tuple[Shape, Shape, int]]:
     """Each letter, the last one on its line, and 1 if it is raised from that or -1 if lowered."""
     line = letters[0] if letters else {}
-    for last, letter in zip([None, *letters], letters, strict=False):
+    for place, (last, letter) in enumerate(zip([None, *letters], letters, strict=False)):
         size, rise = line["size"], _baseline(letter) - _baseline(line)
         follows = last and letter["upright"] and -size / 2 < letter["x0"] - last["x1"] < size / 2
         least = 0.04 if letter["size"] < 0.9 * size else 0.2
         if follows and letter["size"] < size + 0.1 and least * size < abs(rise) < 0.7 * size:
             yield letter, line, 1 if rise > 0 else -1
         else:
-            line = letter
-            yield letter, line, 0
+            line = _line_after_mark(letter, letters[place + 1 : place + 4]) or letter
+            yield letter, line, int(line is not letter)
+
+
+def _line_after_mark(letter: Shape, following: Sequence[Shape]) -> Shape | None:
+    """A footnote opens with a raised mark, whose line shows only in the letters after it."""
+    for other in following if letter["text"].isalnum() else ():
+        size, rise = other["size"], _baseline(letter) - _baseline(other)
+        is_near = 0 < other["x0"] - letter["x0"] < 1.5 * size
+        if is_near and letter["size"] < 0.9 * size and 0.2 * size < rise < 0.7 * size:
+            return other
+    return None
 
 
 def _on_their_lines(letters: Sequence[Shape]) -> Iterator[Shape]:
