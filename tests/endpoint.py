@@ -254,10 +254,10 @@ def roll_out(
 
 
 def ask(entry, requests, folder, *args, **kwargs):
-    """The replies of one such run, in order."""
+    """The engine's first reply to each request. One that is cut off gets no more room."""
     trials = [Trial(str(i), str(i), "data", "data", "plain", r) for i, r in enumerate(requests)]
-    rollouts = roll_out(entry, trials, folder, {}, *args, **kwargs)
-    return [rollout.exchanges[0].reply for rollout in rollouts]
+    rollouts = roll_out(entry, trials, folder, {}, *args, **{"max_reply_tokens": 1} | kwargs)
+    return [next(iter(rollout.calls)).reply for rollout in rollouts]
 
 
 def manual_entries(page):

@@ -117,7 +117,7 @@ def test_each_way_to_end_is_counted_as_what_it_is(
     claude, server, tmp_path, response, finish, calls
 ):
     server.respond = lambda _: response()
-    (reply,) = ask(claude(retries=1), [request()], tmp_path, max_reply_tokens=1)
+    (reply,) = ask(claude(retries=1), [request()], tmp_path)
     assert (reply.finish, len(server.bodies)) == (finish, calls)
 
 

@@ -95,7 +95,7 @@ def test_each_output_is_found_and_its_tokens_are_billed(app, tmp_path):
     app.before = lambda _: {"out": [{"text": 2}], "sources": ["p. 4"], "why": "MAX_TOKENS", "n": 7}
     found = {"trace": "sources", "finish": "why", "prompt_tokens": "n", "completion_tokens": "n"}
     entry = app.entry(answer="out[0].text", **found)
-    (reply,) = ask(entry, [request()], tmp_path, max_tokens=9999, max_reply_tokens=1)
+    (reply,) = ask(entry, [request()], tmp_path, max_tokens=9999)
     assert (reply.text, reply.reasoning, reply.finish) == ("2", '["p. 4"]', "length")
     assert spent(tmp_path).tokens == 14
 
