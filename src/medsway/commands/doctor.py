@@ -29,11 +29,12 @@ def _dataset(project: "Project", key: str) -> str:
 
 def _model(project: "Project", key: str, call: bool) -> str:
     from medsway.engines.remote.entry import WebEntry
+    from medsway.pipeline.identities import in_present_epoch
     from medsway.rollout.checkup import call_once
     from medsway.rollout.session import Model
 
     entry = project.params.models[key]
-    identity = entry.identify(project.root)
+    identity = in_present_epoch(project, key, entry.identify(project.root))
     found = f"{identity.name}, grade {identity.grade}, epoch {identity.epoch}"
     offered = ", ".join(identity.abilities)
     abilities = f"; abilities, not tried: {offered}" if offered else "; text only"
