@@ -5,12 +5,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
-from ruamel.yaml import YAML
-from ruamel.yaml.error import YAMLError
+import yaml
 
 from medsway.files.git import git, is_repository
 
 _REVISIONS = ("--ignore-missing", "HEAD", "MERGE_HEAD", "--branches", "--tags", "--remotes")
+_LOADER = yaml.CBaseLoader if yaml.__with_libyaml__ else yaml.BaseLoader
+"""It reads every value as text. ruamel.yaml would take minutes over a long history."""
 Outputs = dict[str, str]
 """The MD5 of each path. That of a folder ends in `.dir`."""
 
@@ -30,8 +31,8 @@ class _Lock(msgspec.Struct):
 
 def _outputs(text: str) -> Outputs:
     """None of a file that was committed with its conflicts: the merge's parents have them."""
-    with suppress(YAMLError, msgspec.ValidationError):
-        stages = msgspec.convert(YAML(typ="safe").load(text), _Lock).stages
+    with suppress(yaml.YAMLError, msgspec.ValidationError):
+        stages = msgspec.convert(yaml.load(text, _LOADER), _Lock).stages
         return {out.path: out.md5 for stage in stages.values() for out in stage.outs if out.md5}
     return {}
 
