@@ -37,17 +37,22 @@ MAX_LISTED = 5_000
 
 
 def _figures(
-    root: Path, name: str, tables: Sequence[Grid], models: Sequence[str], files: dict[str, bytes]
+    data: DataFolder,
+    name: str,
+    tables: Sequence[Grid],
+    models: Sequence[str],
+    files: dict[str, bytes],
 ) -> Iterator[tuple[str, Drawing]]:
     by_name = {grid.name: grid for grid in tables}
-    names = read_manifest(root, Step("compare")).recipe.settings.get("names", {})
-    for key, figure in stored_study(DataFolder(root), name).figures.items():
+    names = read_manifest(data.root, Step("compare")).recipe.settings.get("names", {})
+    for key, figure in stored_study(data, name).figures.items():
         if figure.table in by_name and (chart := chart_of(figure, by_name[figure.table])):
             drawing, stem = draw(chart, models), f"{name}-{slug(key)}"
             files[f"{FIGURES}/{stem}.svg"] = drawing.svg
             files[f"{FIGURES}/{stem}.png"] = drawing.png
-            for file, content in paper_files(chart, models, names, stem).items():
-                files[f"{FIGURES}/{file}"] = content
+            if not data.vault:  # They take long, and hold no text that the private copy could add.
+                for file, content in paper_files(chart, models, names, stem).items():
+                    files[f"{FIGURES}/{file}"] = content
             yield stem, drawing
 
 
@@ -106,7 +111,7 @@ def report_files(root: Path, stamp: Stamp, vault: Vault | None = None) -> dict[s
     for name, models in studies.items():
         study = stored_study(data, name)
         tables = list(grids(name, study.tables, numbers))
-        drawings = dict(_figures(root, name, tables, list(identities), files))
+        drawings = dict(_figures(data, name, tables, list(identities), files))
         read = [_read(data, name, model, len(pairs), files) for model in models]
         lists = [listed for _, own in read for listed in own]
         chapters.append(Chapter(name, study, tables, drawings, [f for f, _ in read], lists))
