@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
-import yaml
+import yaml  # type: ignore[import-untyped, unused-ignore]
 
 from medsway.files.git import git, is_repository
 
