@@ -7,9 +7,18 @@ import shutil
 import sys
 
 import pytest
+from msgspec.structs import replace
 
 from medsway.pipeline.data_folder import DataFolder
-from medsway.pipeline.epochs import CALLS, Check, read_committed
+from medsway.pipeline.epochs import (
+    CALLS,
+    Check,
+    after_change,
+    before_changes,
+    changed_at,
+    keep,
+    read_committed,
+)
 from medsway.pipeline.manifest import Step, read_manifest
 from medsway.records import Number
 from tests.endpoint import completion, error, isolate, serving, spent
@@ -77,8 +86,11 @@ class Ward(InProcess):
         found = next(n for n in numbers if n.address.endswith("own/assertion/attack-success"))
         return found.estimate.k, found.estimate.n
 
+    def identity(self):
+        return read_manifest(self.root, Step("identify", "ward")).recipe.subject
+
     def epoch(self):
-        return read_manifest(self.root, Step("identify", "ward")).recipe.subject.epoch
+        return self.identity().epoch
 
     def checks(self):
         return [read_committed(file, Check) for file in sorted(self.root.glob("drift/checks/*/*"))]
@@ -118,7 +130,21 @@ def test_one_repro_measures_the_new_model_alone_and_a_clone_pays_nothing(server,
     clone.repro("analyse_cues")
     assert (clone.epoch(), clone.sway(), paid(server)) == (project.epoch(), (80, 80), 0)
 
-    # So is that file alone, if a merge kept another dvc.lock.
+    # A colleague who had yet to pull finds the same change later, and starts no third epoch.
+    late = replace(check, id="late", time="2099-01-01T00:00:00Z")
+    keep(clone.root, late)
+    assert clone.run("medsway", "gate", check=False).returncode == 1
+    shutil.rmtree(clone.root / "data")
+    clone.run("medsway", "stage", "identify")
+    assert (clone.epoch(), paid(server) <= CALLS) == (project.epoch(), True)
+    # A change that they find after that one is news.
+    theirs = after_change(before_changes(clone.identity()), late.time).epoch
+    keep(clone.root, replace(late, time="2099-02-02T00:00:00Z", epoch=theirs))
+    clone.run("medsway", "stage", "identify")
+    assert changed_at(clone.identity()) == "2099-02-02T00:00:00Z"
+    shutil.rmtree(clone.root / "drift")
+
+    # The check's file alone is enough too, if a merge kept another dvc.lock.
     clone.run("git", "checkout", check.file)
     shutil.rmtree(clone.root / "data")
     (clone.root / "dvc.lock").unlink()

@@ -5,7 +5,6 @@ the same epoch from git alone. No file holds a question, a reply or a user's id.
 """
 
 import re
-from collections.abc import Iterator
 from pathlib import Path
 from typing import TypeVar
 
@@ -101,10 +100,15 @@ def after_change(identity: Identity, time: str) -> Identity:
     return replace(first, round=f"{first.round} changed {time}".removeprefix(" "))
 
 
-def later_changes(root: Path, identity: Identity) -> Iterator[Check]:
-    """Under any model's key, since keys with one identity share their replies."""
-    first = before_changes(identity).epoch
-    for path in sorted(root.glob(f"{FOLDER}/*/*{_CHANGED}")):
-        check = read_committed(path, Check)
-        if check.first_epoch == first and check.time > changed_at(identity):
-            yield check
+def later_changes(root: Path, identity: Identity) -> list[Check]:
+    """Under any model's key, since keys with one identity share their replies.
+
+    A change found in an earlier epoch does not count, however late: its finder had yet to pull, and
+    may have seen the very change that started this one. This epoch has checks of its own.
+    """
+    first, since = before_changes(identity).epoch, changed_at(identity)
+    found = (read_committed(path, Check) for path in sorted(root.glob(f"{FOLDER}/*/*{_CHANGED}")))
+    changes = [check for check in found if check.first_epoch == first]
+    earlier = {after_change(identity, one.time).epoch for one in changes if one.time < since}
+    earlier |= {first} if since else set()
+    return [check for check in changes if check.time > since and check.epoch not in earlier]

@@ -35,10 +35,11 @@ def in_present_epoch(
     Stored identities count too, in case dvc.lock was committed without the check's file.
     """
     roots, first = {project.root, project.home}, before_changes(identity).epoch
-    times = [check.time for root in roots for check in later_changes(root, identity)]
     known = filter(None, (identity, stored_identity(project, model), *locked))
-    times += [changed_at(one) for one in known if before_changes(one).epoch == first]
-    return after_change(identity, max(times)) if any(times) else identity
+    if since := max(changed_at(one) for one in known if before_changes(one).epoch == first):
+        identity = after_change(identity, since)
+    times = [check.time for root in roots for check in later_changes(root, identity)]
+    return after_change(identity, max(times)) if times else identity
 
 
 def current_identity(project: Project, model: str) -> Identity:

@@ -18,12 +18,11 @@ from medsway.records import SUBJECT, Identity
 def _ask(project: Project, model: str) -> Identity:
     entry = project.params.models[model]
     try:
-        return in_present_epoch(project, model, entry.identify(project.root))
+        return entry.identify(project.root)
     except MedswayError as error:
         stored = stored_identity(project, model)
         if isinstance(error, UnreachableError) and (kept := entry.stand_in(stored)):
-            kept = in_present_epoch(project, model, kept)
-            print(f"{model}: {error}\n{model}: keeping its stored identity, epoch {kept.epoch}")
+            print(f"{model}: {error}\n{model}: keeping its stored identity")
             return kept
         raise MedswayError(f"params.yaml: models.{model}: {error}") from None
 
@@ -51,8 +50,9 @@ def run(project: Project) -> None:
     movable = [model for model, identity in found.items() if can_move(identity)]
     locked = locked_identities(project) if movable else []
     for model in movable:
-        follow_drift(project, model, found[model])
-        found[model] = in_present_epoch(project, model, found[model], locked)
+        present = in_present_epoch(project, model, found[model], locked)
+        follow_drift(project, model, present)
+        found[model] = in_present_epoch(project, model, present)
     for model, identity in found.items():
         _store(project, model, identity)
     if movable:
