@@ -70,6 +70,30 @@ def test_a_committed_file_stays_in_git_until_it_is_sensitive(project):
     assert (project.root / "questions.csv").read_text() == questions_csv(8)
 
 
+def test_after_an_upgrade_git_takes_no_new_data_and_a_committed_file_has_a_way_out(project):
+    for file in ("WARD.CSV", "ward.json", "ward.tab", "prompt.txt"):
+        (project.root / file).write_text("text")
+    before = in_git(project)
+    assert "`git rm -r --cached questions.csv`" in project.run("medsway", "upgrade").stdout
+    project.run("git", "rm", "-r", "--cached", "questions.csv")
+    name(project, "questions.csv")
+    moved = {"questions.csv", "questions.csv.dvc", "params.schema.json", "prompt.txt"}
+    assert set(in_git(project)) ^ set(before) == moved
+
+
+def test_one_person_who_has_deleted_their_replies_is_not_stopped(project):
+    project.repro("rollout_cues")
+    project.commit()
+    once = project.calls()
+    for folder in ("data", ".medsway", ".dvc/cache"):
+        shutil.rmtree(project.root / folder)
+    project.run("git", "remote", "add", "origin", project.root)
+    assert "stopped before" in project.run("dvc", "repro", "prepare", check=False).stdout
+    project.run("git", "remote", "remove", "origin")
+    project.repro("rollout_cues")
+    assert project.calls() == 2 * once > 0
+
+
 def test_a_sensitive_file_in_a_folder_that_dvc_tracks_is_refused(project):
     (project.root / "in").mkdir()
     (project.root / "in/w.csv").write_text(questions_csv(3))

@@ -7,6 +7,7 @@ work.
 """
 
 import argparse
+import shlex
 from collections import Counter
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
@@ -42,9 +43,28 @@ def _consequences(project: "Project") -> Iterator[str]:
     yield from expected.notes
 
 
+def _leave_data_out_of_git(project: "Project") -> None:
+    from medsway.config.scaffold import IGNORED_DATA
+    from medsway.files.git import is_repository
+    from medsway.pipeline.own_files import OwnFile, data_files, keep_own_files
+
+    with (project.root / ".gitignore").open("a+", encoding="utf-8", errors="replace") as rules:
+        rules.seek(0)
+        if IGNORED_DATA.partition("\n")[0] not in rules.read():
+            rules.write(f"\n{IGNORED_DATA}")
+            print(".gitignore: leaves out data files, review sheets, archives and logs")
+    keep_own_files(project)
+    for key, path in data_files(project).items():
+        if is_repository(project.root) and OwnFile(project, path).is_committed():
+            print(
+                f"{path} is committed, so git takes its edits too. `git rm -r --cached "
+                f"{shlex.quote(path)}` leaves it to DVC. If it is about real patients, set "
+                f"datasets.{key}.sensitive to true."
+            )
+
+
 def run(args: argparse.Namespace) -> int:
     from medsway.config.project import Project
-    from medsway.config.scaffold import IGNORED_DATA
     from medsway.config.schema import SCHEMA_FILE, schema_text
     from medsway.pipeline.dvc_file import generated, upgraded
 
@@ -71,10 +91,6 @@ def run(args: argparse.Namespace) -> int:
         partial.write_text(text, encoding="utf-8")
         partial.replace(file)
     (project.root / SCHEMA_FILE).write_text(schema_text(), encoding="utf-8")
-    with (project.root / ".gitignore").open("a+", encoding="utf-8", errors="replace") as rules:
-        rules.seek(0)
-        if IGNORED_DATA.partition("\n")[0] not in rules.read():
-            rules.write(f"\n{IGNORED_DATA}")
-            print(".gitignore: leaves out data files, review sheets, archives and logs")
+    _leave_data_out_of_git(project)
     print("Next: dvc repro")
     return 0

@@ -12,7 +12,7 @@ from ruamel.yaml.comments import CommentedMap, CommentedSeq
 
 import medsway
 from medsway.config.presets import PRESETS, PresetName
-from medsway.config.schema import FOR_EDITORS
+from medsway.config.schema import FOR_EDITORS, SCHEMA_FILE
 from medsway.errors import MedswayError, nearest
 from medsway.records import JOINT
 from medsway.settings import Section
@@ -23,11 +23,17 @@ QUESTIONS = "questions"
 """The key of the user's questions, as a data set and as a cue set."""
 REPLIES = "replies"
 GITIGNORE = "/.medsway/\n/.venv/\n/data/\n/dvc_plots/\n/mlruns/\n/reports/\n"
-_DATA_ENDINGS = "csv tsv xls xlsx xlsm ods jsonl ndjson parquet eval gz pdf docx zip log"
-IGNORED_DATA = "# Data, review sheets, archives and logs may quote patients.\n" + "".join(
-    f"*.{ending}\n" for ending in _DATA_ENDINGS.split()
+_DATA_ENDINGS = "csv tsv tab xls xlsx xlsm ods jsonl ndjson parquet eval gz pdf docx zip log"
+_DATA_FILES = (*(f"*.{ending}" for ending in _DATA_ENDINGS.split()), "/*.json")
+IGNORED_DATA = (
+    "# Data, review sheets, archives and logs may quote patients.\n"
+    + "".join(f"{files}\n{files.upper()}\n" for files in _DATA_FILES)
+    + f"!/{SCHEMA_FILE}\n"
 )
-"""These are safe from `git add` even before params.yaml names them."""
+"""These are safe from `git add` even before params.yaml names them.
+
+JSON in a folder, `.txt` and `.md` are more often settings, prompts and notes, which git must take.
+"""
 _USUAL_KEYS = ("sample", "arms", "placement", "scoring", "max_tokens", "seed")
 _HOW_TO_VARY = (
     "# `dvc exp run -S KEY=VALUE` changes a key that stands here; -S +KEY=VALUE adds one."

@@ -7,11 +7,12 @@ several, the one that today's dvc.lock names stands. So all clones of a commit c
 import json
 import sys
 from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from medsway.config.project import Project
-from medsway.files.git import GitError
+from medsway.files.git import GitError, git, is_repository
 from medsway.files.hashes import hash_file
 from medsway.files.jsonfile import read_json, write_json
 from medsway.pipeline.dvc_cache import DvcCache
@@ -74,8 +75,18 @@ def gather(
     if gathering.has_replaced:
         DvcCache(project).forget_runs()
         print("Where this clone had replies of its own, those of dvc.lock stand.", file=sys.stderr)
+    if not gathering.gaps or _is_alone(project):
+        return []
     gaps = {gap.name: gap for gap in gathering.gaps}.values()
     return [gap for gap in gaps if not journal.recall(_GIVEN_UP + gap.name)]
+
+
+def _is_alone(project: Project) -> bool:
+    """With no remote of either kind, what is not here was deleted here, and nobody else has it."""
+    with suppress(GitError):
+        is_clone = is_repository(project.home) and git(project.home, "remote")
+        return not (is_clone or DvcCache(project).remotes)
+    return False
 
 
 def restore_pins(project: Project) -> None:

@@ -44,8 +44,9 @@ def _quoting_calls(files: list[Path], vault: Vault, target: Target) -> Iterator[
         if record_in(file) == "Exchange" and not values_in(file, "dataset") <= target.names:
             with suppress(MedswayError):  # Its text may have left the vault in an earlier purge.
                 for exchange in read_records(file, Exchange, vault):
-                    if target.search.in_text(_text(exchange.request)):
-                        yield exchange.key
+                    for call in exchange.calls:
+                        if target.search.in_text(_text(call.request)):
+                            yield call.key
 
 
 def _databases(project: Project, target: Target, files: list[Path]) -> tuple[int, set[str]]:
