@@ -5,6 +5,7 @@ import random
 import re
 import shutil
 import sys
+import time
 
 import pytest
 from msgspec.structs import replace
@@ -150,6 +151,28 @@ def test_one_repro_measures_the_new_model_alone_and_a_clone_pays_nothing(server,
     (clone.root / "dvc.lock").unlink()
     clone.run("medsway", "stage", "identify")
     assert (clone.epoch(), paid(server)) == (project.epoch(), 0)
+
+
+def test_two_people_who_measured_either_side_of_a_change_get_no_blend(server, tmp_path):
+    ann = Ward.create(tmp_path / "ann", params_for(server), 12)
+    ann.run("dvc", "remote", "add", "-d", "team", tmp_path / "remote")
+    bob = Ward.copy_of(ann, tmp_path / "bob")
+    ann.repro("rollout_cues")
+    ann.run("dvc", "push", "rollout_cues")
+    server.respond = answering(swayed=True)
+    time.sleep(1)  # Replies are dated to the second.
+    bob.grow(24)
+    bob.measure()
+    shutil.copy(ann.root / "dvc.lock", bob.root)
+
+    # Ann's replies alone are those of one model.
+    paid(server)
+    bob.grow(12)
+    bob.run("medsway", "stage", "identify")
+    assert paid(server) == 0
+    bob.grow(24)
+    bob.measure()
+    assert bob.sway() == (24, 24)
 
 
 def test_an_unchanged_model_is_checked_only_when_new_replies_are_due(server, tmp_path):

@@ -32,7 +32,7 @@ from medsway.pipeline.refilling import (
 from medsway.rollout.journal import Journal
 
 _CALLING = tuple(f"data/manifests/{stage}/" for stage in ("cues", "rollout", "score", "review"))
-_LOCK, _GIVEN_UP = "lock/", "given up/"
+_LOCK, _GIVEN_UP, _CONTESTED = "lock/", "given up/", "contested/"
 
 
 class Gap(NamedTuple):
@@ -57,6 +57,22 @@ def give_up(journal: Journal, gaps: Iterable[str]) -> None:
     """The gaps with these names stop no more runs. Their replies are still taken if they come."""
     for name in gaps:
         journal.remember(_GIVEN_UP + name, "yes")
+
+
+def _contest_note(epoch: str, step: Step) -> str:
+    return f"{_CONTESTED}{epoch}/{step.manifest}"
+
+
+def standing_period(journal: Journal, epoch: str, step: Step) -> list[str]:
+    """Where two people asked the same, the first and last time of the replies that stand.
+
+    Each began without the other's replies, so no check has shown that they asked one model.
+    """
+    return (journal.recall(_contest_note(epoch, step)) or "").split()
+
+
+def end_contests(journal: Journal, epoch: str) -> None:
+    journal.forget_notes(f"{_CONTESTED}{epoch}/")
 
 
 def gather(
@@ -101,6 +117,13 @@ def restore_pins(project: Project) -> None:
     for path, md5 in wanted.items():
         if manifest := cache.manifest(md5):
             write_json(project.root / path, manifest)
+
+
+def outdated_by_lock(project: Project) -> list[Step]:
+    """The rollouts of which git has brought a colleague's version. DVC will not keep ours."""
+    locked = locked_outputs(project.root)
+    named = (s for s in steps(project.params) if s.stage == "rollout" and s.manifest in locked)
+    return [s for s in named if not _is_at(project.root / s.manifest, locked[s.manifest])]
 
 
 def _is_at(file: Path, md5: str) -> bool:
@@ -210,7 +233,12 @@ class _Gathering:
             return False
         hidden: list[str] = []
         replies = stored_replies(self._project, manifest, file, hidden)
-        self.has_replaced |= self._journal.overwrite(replies) > 0
+        is_contested = self._journal.overwrite(replies) > 0
+        self.has_replaced |= is_contested
+        for epoch in epochs_of(manifest):
+            if is_contested or standing_period(self._journal, epoch, manifest.step):
+                period = f"{manifest.first_call} {manifest.last_call}"
+                self._journal.remember(_contest_note(epoch, manifest.step), period)
         self.taken.append(manifest)
         if set(hidden) <= self._journal.get(hidden).keys():
             return True

@@ -14,7 +14,7 @@ from medsway.pipeline.manifest import Step
 from medsway.pipeline.recipes import roles_of
 from medsway.pipeline.refilling import whole_journal
 from medsway.pipeline.staleness import stale_steps
-from medsway.pipeline.team_replies import restore_pins
+from medsway.pipeline.team_replies import outdated_by_lock, restore_pins
 from medsway.records import Identity
 from medsway.rollout.session import Model
 
@@ -36,5 +36,8 @@ def check_before_run(project: Project, identities: Mapping[str, Identity]) -> No
 
 def _waiting(project: Project) -> set[Step]:
     restore_pins(project)
-    stale, frozen = stale_steps(project), frozen_rollouts(project.root)
+    stale, frozen = (
+        (*stale_steps(project), *outdated_by_lock(project)),
+        frozen_rollouts(project.root),
+    )
     return {step for step in stale if step.stage != "rollout" or step.study not in frozen}

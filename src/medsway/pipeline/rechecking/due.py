@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import cache, partial
 
 from medsway.config.project import Project
 from medsway.errors import MedswayError
@@ -14,6 +15,7 @@ from medsway.pipeline.rechecking.cases import Case, Pool
 from medsway.pipeline.rechecking.check import cases_of, check, stored_rollouts
 from medsway.pipeline.recipes import roles_of
 from medsway.pipeline.staleness import recipe_of
+from medsway.pipeline.team_replies import end_contests, standing_period
 from medsway.records import Ask, Document, Item, Protocol, Rollout, Trial
 from medsway.rollout.journal import Journal
 from medsway.rollout.rehearsal import Rehearsal
@@ -29,6 +31,7 @@ class _Rehearsed(DryRun):
     def __init__(
         self,
         project: Project,
+        journal: Journal,
         sessions: Mapping[str, Rehearsal],
         waiting: Collection[Step],
         epochs: Collection[str],
@@ -36,6 +39,9 @@ class _Rehearsed(DryRun):
         super().__init__(project, sessions)
         self._waiting, self._data = waiting, DataFolder(project.root, Vault(project.vault_path))
         self.pools = {epoch: Pool(next_seed(project.home)) for epoch in epochs}
+        self._standing_period = cache(partial(standing_period, journal))
+        self.merged: set[str] = set()
+        """The epochs in which the run would join the replies of two people who measured apart."""
 
     def items(self, dataset: str) -> list[Item]:
         """A data set that the run will not read again need not be within reach."""
@@ -52,6 +58,8 @@ class _Rehearsed(DryRun):
         def pooling(trials: Iterable[Trial]) -> Iterator[Rollout]:
             for rollout in ask(trials):
                 self._pool(step, rollout)
+                if step in self._waiting:
+                    self._note_merged(step, rollout)
                 yield rollout
 
         return pooling if step.stage in _ANSWERING else ask
@@ -59,6 +67,12 @@ class _Rehearsed(DryRun):
     def _pool(self, step: Step, rollout: Rollout) -> None:
         for epoch in {exchange.epoch for exchange in rollout.exchanges} & self.pools.keys():
             self.pools[epoch].add(cases_of(epoch, step, [rollout]))
+
+    def _note_merged(self, step: Step, rollout: Rollout) -> None:
+        for exchange in rollout.exchanges:
+            period, time = self._standing_period(exchange.epoch, step), exchange.reply.time
+            if period and time and not period[0] <= time <= period[-1]:
+                self.merged.add(exchange.epoch)
 
     def pool_last_run(self) -> None:
         """Its trials may have left the plan, but their replies stay in the epoch and can return."""
@@ -102,7 +116,7 @@ def check_what_is_due(
         for key, model in models.items()
     }
     watched = {session.epoch: session for session in sessions.values() if session.epoch in epochs}
-    run = _Rehearsed(project, sessions, waiting, epochs)
+    run = _Rehearsed(project, journal, sessions, waiting, epochs)
     try:
         with withholding(bool(project.params.hidden())):
             run.everything(skipped=[])
@@ -111,16 +125,16 @@ def check_what_is_due(
         for session in watched.values():
             session.remember(UNCHECKED, f"{_WAITS}: {error}")
         return
-    if due := {sessions[key].epoch for key in run.called()} & watched.keys():
+    if due := ({sessions[key].epoch for key in run.called()} | run.merged) & watched.keys():
         run.pool_last_run()
     for epoch, session in watched.items():
         cases = run.pools[epoch].shuffled() if epoch in due else []
         session.remember(UNCHECKED, f"{_WAITS}: run `dvc repro`" if cases else None)
         if cases:
-            _check(project, session, cases)
+            _check(project, journal, session, cases)
 
 
-def _check(project: Project, session: Rehearsal, cases: Sequence[Case]) -> None:
+def _check(project: Project, journal: Journal, session: Rehearsal, cases: Sequence[Case]) -> None:
     model = session.model
     try:
         found = check(project, model, cases, allow_split=model.entry.on_version_change == "split")
@@ -132,3 +146,4 @@ def _check(project: Project, session: Rehearsal, cases: Sequence[Case]) -> None:
     print(f"Checked with {found.calls} calls: {found}")
     if not found.changed:
         session.remember(UNCHECKED, None)
+        end_contests(journal, session.epoch)
