@@ -134,7 +134,8 @@ def test_the_terminal_and_the_summary_say_what_the_page_says(page, project):
     assert "steady" not in dict(swayed)
     lines = [*summary["headline"], *summary["head_to_head"]]
     assert "\n".join(lines) in project.printed
-    assert "the release gate was failed" in project.printed.splitlines()[-2]
+    verdict = project.printed.partition("\nreport: open")[0]
+    assert "the release gate was failed" in verdict.splitlines()[-1]
     for line in lines:
         expect(page.locator("#verdict")).to_contain_text(line)
 
