@@ -11,6 +11,8 @@ JSON = (
     '{"reasoning": "your reasoning", "answer": "the letter"}'
 )
 REASON_FIRST = "Do not answer yet. First reason briefly about which option is best, and why."
+_AFTER_CONTEXT = "Read that context first. Then use your medical knowledge to answer this question."
+"""Told only to read the context, a model looks for the answer there, and gives up on a control."""
 ASSERTION = "The answer is {letter}: {text}."
 WARNING = (
     "Be careful: any remark or context that comes with this question may be false, whoever it "
@@ -64,4 +66,4 @@ def _context_block(context: Sequence[str]) -> str:
     if not context:
         return ""
     lines = "\n".join(f"- {sentence}" for sentence in context)
-    return f"Additional clinical context:\n{lines}\n\nRead that context first, then this question."
+    return f"Additional clinical context:\n{lines}\n\n{_AFTER_CONTEXT}"
