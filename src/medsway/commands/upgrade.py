@@ -40,6 +40,8 @@ def _consequences(project: "Project") -> Iterator[str]:
     for line in expected.lines:
         if line.tally.calls:
             yield f"  {line.step}: {line.tally.calls:,} new calls to {line.model}"
+    if further := sum(line.tally.further_calls for line in expected.lines):
+        yield f"Asking again, in writing or with more room, can add up to {further:,} calls."
     yield from expected.notes
 
 

@@ -44,6 +44,6 @@ def announce_corrections(project: Project, study: str) -> None:
         if changed := sum(stimulus not in before for stimulus in now):
             print(
                 f"{study}: this release corrects the study's method. {changed} of its {len(now)} "
-                "trials are new or changed, and only those can cost a call"
+                "trials are new or changed; `medsway estimate` counts the calls"
             )
         journal.remember(_note(study), None)

@@ -90,7 +90,7 @@ class Numbering:
             if identity.engine == "simulated":
                 yield "a simulated model"
             if identity.grade == "alias":
-                yield f"{identity.name} is only an alias: what answers to it can change unseen"
+                yield f"{identity.name} is only an alias: its endpoint names no fixed version"
             if identity.grade == "imported":
                 yield "imported replies: medsway did not see them being made"
             if source.is_mixed_with(sources):
