@@ -69,5 +69,5 @@ def further_tries(
             sent = replace(sent, mode="generate", choices=(), max_tokens=room)
         yield sent
     while sent.mode == "generate" and sent.max_tokens < max_reply_tokens:
-        sent = replace(sent, max_tokens=min(_GROWTH * sent.max_tokens, max_reply_tokens))
+        sent = replace(sent, max_tokens=min(_GROWTH * max(sent.max_tokens, 1), max_reply_tokens))
         yield sent
