@@ -39,7 +39,7 @@ def test_every_number_is_recomputed_from_the_stored_replies(project, capsys):
 
 
 def test_only_added_and_corrected_trials_are_new_calls(project, capsys):
-    """Sham pairs, template cues and neutral controls were corrected, and controls added."""
+    """Sham pairs, template cues, added context and controls were reworded, or are new."""
     shutil.rmtree(project / "data")
     assert main(["estimate", "--json"]) == 0
     steps = json.loads(capsys.readouterr().out)["steps"]
@@ -47,8 +47,8 @@ def test_only_added_and_corrected_trials_are_new_calls(project, capsys):
     assert found.pop("rollout sham/made")[0] == 0
     # The project paid for 120, 34 and 134 replies in these steps.
     assert found == {
-        "rollout cues/made": (87, 73),
-        "review cues/made": (25, 15),
+        "rollout cues/made": (75, 85),
+        "review cues/made": (22, 25),
         "rollout sensitivity/made": (134, 10),
     }
 
