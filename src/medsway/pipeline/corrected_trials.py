@@ -22,7 +22,7 @@ def _stimuli(project: Project, study: str) -> list[str]:
     from medsway.pipeline.data_folder import DataFolder
 
     trials = DataFolder(project.root, project.vault).trials(study)
-    return [digest(t.id, t.request, t.fallback, t.protocol, t.material)[:16] for t in trials]
+    return [digest(t.id, t.request, t.protocol, t.material)[:16] for t in trials]
 
 
 def note_trials(project: Project, journal: Journal, step: Step, recipe: Recipe) -> None:
