@@ -186,7 +186,8 @@ class OwnFile:
         cache = DvcCache(self._project)
         if not all(cache.path(md5).is_file() for md5 in tracked.values()):
             return True
-        return pointer.stat().st_mtime > max(one.stat().st_ctime for one in (self._file, *files))
+        # Files' clocks are coarse. A tie counts as behind, since a pull never overwrites an edit.
+        return pointer.stat().st_mtime >= max(one.stat().st_ctime for one in (self._file, *files))
 
     def _pull(self, pointer: Path) -> None:
         cache = DvcCache(self._project)
