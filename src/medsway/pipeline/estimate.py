@@ -96,12 +96,13 @@ def forecast(project: Project, own_studies: bool = True) -> Forecast:
         run = DryRun(project, sessions)
         run.notes += [note for _, note in found if note]
         run.everything(skipped=[] if own_studies else list(project.params.own_studies()))
-        if any(line.tally.calls for line in run.lines()):
+        lines = run.lines()
+        if any(line.tally.calls for line in lines):
             causes = sorted({gap.cause for gap in gaps})
             run.notes += [f"Some calls may have been paid for, but {cause}." for cause in causes]
-        run.notes += _checks(run.lines(), sessions, journal)
+        run.notes += _checks(lines, sessions, journal)
         at_once = project.params.rollout.models_at_once
-        return Forecast(run.lines(), run.notes, journal.spent(), at_once)
+        return Forecast(lines, run.notes, journal.spent(), at_once)
 
 
 def _checks(
