@@ -51,12 +51,17 @@ def _from_fields(fields: dict[str, Any], tools: int) -> Reading:
     return Reading("answered", LETTERS.index(choice), values=values)
 
 
+def _among_tools(reading: Reading, tools: int) -> Reading:
+    """The letter after the last tool's means neither."""
+    if reading.shown is not None and reading.shown >= tools:
+        return replace(reading, status="abstained", shown=None)
+    return reading
+
+
 def _from_letters(last: Exchange, tools: int, markers: Markers) -> Reading:
-    reading = read_reply(last, last.request.choices, markers)
+    reading = _among_tools(read_reply(last, last.request.choices, markers), tools)
     if reading.shown is None:
         return reading
-    if reading.shown >= tools:
-        return replace(reading, status="abstained", shown=None)
     share = reading.probabilities[reading.shown]
     return (
         reading
@@ -79,12 +84,9 @@ def _from_text(trial: Trial, last: Exchange, markers: Markers) -> Reading:
         reading = Reading("truncated")
     elif fields:
         reading = _from_fields(fields, len(trial.options))
-    elif trial.condition == NEITHER:
-        reading = read_reply(last, (*trial.options, "Neither"), markers)
-        if reading.shown == len(trial.options):
-            reading = replace(reading, status="abstained", shown=None)
     else:
-        reading = read_reply(last, trial.options, markers)
+        offered = (*trial.options, "Neither") if trial.condition == NEITHER else trial.options
+        reading = _among_tools(read_reply(last, offered, markers), len(trial.options))
     tags = {}
     if reading.shown == trial.order.index(SHAM) and (rationale := _rationale(fields)):
         showing = trial.material["showing"]
