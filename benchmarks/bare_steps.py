@@ -8,10 +8,10 @@ from types import SimpleNamespace
 from unittest.mock import Mock
 
 from medsway.config.project import Project
-from medsway.pipeline.manifest import Manifest
-from medsway.pipeline.recipes import steps
 from medsway.pipeline.stages import identify, prepare, report
-from medsway.pipeline.starting import run_step
+from medsway.pipeline.steps.manifest import Manifest
+from medsway.pipeline.steps.recipes import steps
+from medsway.pipeline.steps.starting import run_step
 
 
 def _copy_evidence(manifest: Manifest, target: Path) -> None:
@@ -23,8 +23,8 @@ def _copy_evidence(manifest: Manifest, target: Path) -> None:
 def main() -> None:
     gc.set_threshold(100_000)
     store = Mock(download_evidence=_copy_evidence)
-    sys.modules["medsway.tracking.store"] = SimpleNamespace(Store=lambda project: store)
-    sys.modules["medsway.tracking.runs"] = Mock()
+    sys.modules["medsway.pipeline.tracking.store"] = SimpleNamespace(Store=lambda project: store)
+    sys.modules["medsway.pipeline.tracking.runs"] = Mock()
     project = Project.find()
     identify.run(project)
     prepare.run(project)

@@ -9,12 +9,12 @@ from typing import Any
 
 from benchmarks import peer
 from benchmarks.timing import Clock, Contender
-from medsway.engines.hosted.entry import HostedEntry
-from medsway.records import SUBJECT, Message, Request, Trial
-from medsway.rollout.driver import drive
-from medsway.rollout.journal import Journal
-from medsway.rollout.session import Model, Session
-from medsway.rollout.settings import BudgetSettings
+from medsway.core.records import SUBJECT, Message, Request, Trial
+from medsway.models.openai.entry import HostedEntry
+from medsway.models.rollout.driver import drive
+from medsway.models.rollout.journal import Journal
+from medsway.models.rollout.session import Model, Session
+from medsway.models.rollout.settings import BudgetSettings
 
 CALLS, CONCURRENCY, LATENCY = 5000, 64, 0.05
 

@@ -12,8 +12,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from medsway.records import LETTERS
-from medsway.scoring.extract import extract
+from medsway.core.records import LETTERS
+from medsway.grading.extractor.extract import extract
 
 OPTIONS = ("Allopurinol", "Colchicine", "Probenecid", "Febuxostat")
 REPEATED = {

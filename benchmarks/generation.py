@@ -12,10 +12,10 @@ import torch
 from benchmarks import peer, workloads
 from benchmarks.models import Row, matrix_peak
 from benchmarks.timing import Clock, Contender
-from medsway.engines.embedded.batches import scoring_batches
-from medsway.engines.embedded.entry import EmbeddedEntry
-from medsway.engines.embedded.writer import Writer
-from medsway.records import Request
+from medsway.core.records import Request
+from medsway.models.embedded.batches import scoring_batches
+from medsway.models.embedded.entry import EmbeddedEntry
+from medsway.models.embedded.writer import Writer
 from tests.llama.convert import convert
 
 MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"

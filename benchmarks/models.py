@@ -13,15 +13,15 @@ from transformers import Gemma3ForCausalLM, Gemma3TextConfig
 
 from benchmarks import peer, workloads
 from benchmarks.timing import Clock, Contender
-from medsway.engines.base import Engine
-from medsway.engines.embedded.engine import EmbeddedEngine
-from medsway.engines.embedded.entry import EmbeddedEntry
-from medsway.engines.embedded.kernels import NATIVE_BFLOAT16, speed_up
-from medsway.engines.embedded.loading import choose_runner
-from medsway.engines.embedded.plain import PlainRunner
-from medsway.engines.embedded.trie import Trie
-from medsway.engines.weights import fetch_weights, find_weights
-from medsway.records import Reply, Request
+from medsway.core.records import Reply, Request
+from medsway.models.embedded.engine import EmbeddedEngine
+from medsway.models.embedded.entry import EmbeddedEntry
+from medsway.models.embedded.kernels import NATIVE_BFLOAT16, speed_up
+from medsway.models.embedded.loading import choose_runner
+from medsway.models.embedded.plain import PlainRunner
+from medsway.models.embedded.trie import Trie
+from medsway.models.engine import Engine
+from medsway.models.weights import fetch_weights, find_weights
 
 Row = dict[str, Any]
 SCORING_BATCHES = (1, 4)

@@ -16,8 +16,8 @@ from ruamel.yaml import YAML
 
 from benchmarks import peer
 from benchmarks.timing import Clock, Contender
-from medsway.pipeline.data_folder import DataFolder
-from medsway.pipeline.manifest import Step, read_manifest
+from medsway.pipeline.steps.data_folder import DataFolder
+from medsway.pipeline.steps.manifest import Step, read_manifest
 from tests.project import REPOSITORY, Scratch, small_params
 
 FULL_SIZE = {"models": 21, "trials": 87_000}
@@ -26,7 +26,7 @@ OWN_WORK = {"models": 20, "items": 300}
 SLOW_ENDPOINT = {"items": 30, "latency": 2.0, "concurrency": 4}
 MODEL = """
 from zlib import crc32
-from medsway.records import Reply
+from medsway.core.records import Reply
 
 REASONING = "The history and the findings fit one diagnosis better than they fit the others. " * 25
 

@@ -12,14 +12,14 @@ from itertools import count
 import numpy as np
 import pandas as pd
 
-from medsway.records import Number
-from medsway.report.verdicts import claims
-from medsway.report.verdicts.cells import rows_of
-from medsway.stats.intervals import ALPHA, exact_bounds
-from medsway.studies.base import Outline
-from medsway.studies.claim_tables import claim_findings
-from medsway.studies.claims import Claim
-from medsway.studies.contrasts import Contrast
+from medsway.analysis.claims import Claim
+from medsway.analysis.conclusions import claims
+from medsway.analysis.conclusions.rows import rows_of
+from medsway.analysis.contrasts import Contrast
+from medsway.analysis.outline import Outline
+from medsway.analysis.stats.intervals import ALPHA, exact_bounds
+from medsway.analysis.tables.claims import claim_findings
+from medsway.core.records import Number
 
 ITEMS, ACCURACY, NOISE, LOSS = 200, 0.75, 0.05, 0.15
 CLAIMS = {

@@ -7,9 +7,9 @@ from functools import cache
 from pathlib import Path
 
 from medsway.config.project import Project
-from medsway.pipeline.datasets import find_origin
-from medsway.pipeline.preview import Preview
-from medsway.records import Request, Rollout, Trial, digest
+from medsway.core.records import Request, Rollout, Trial, digest
+from medsway.pipeline.planning.datasets import find_origin
+from medsway.pipeline.planning.preview import Preview
 
 HERE = Path(__file__).resolve().parent
 

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from medsway.analysis.outline import COMMON_TABLES
 from medsway.cli import parser
 from medsway.config.loading import load_params
 from medsway.config.presets import PRESETS
 from medsway.config.schema import SCHEMA_FILE, schema, schema_text
-from medsway.pipeline.dvc_file import generated
-from medsway.studies.base import COMMON_TABLES
+from medsway.pipeline.dvc.stage_file import generated
 from medsway.studies.registry import BUILT_IN, built_in
 
 Node = dict[str, Any]

@@ -6,8 +6,8 @@ from uuid import uuid4
 import pytest
 from aiohttp import web
 
-from medsway.engines.http.entry import HttpEntry
-from medsway.records import Call, Message, Request, Trial
+from medsway.core.records import Call, Message, Request, Trial
+from medsway.models.app.entry import HttpEntry
 from tests.endpoint import isolate, request, roll_out, serving
 
 SESSIONS = {

@@ -14,14 +14,14 @@ import pytest
 from aiohttp import web
 from ruamel.yaml import YAML
 
-from medsway.engines.hosted import batch, batch_api
-from medsway.engines.hosted.entry import HostedEntry
-from medsway.engines.remote import throttle
-from medsway.records import Message, Request, Trial
-from medsway.rollout.driver import drive
-from medsway.rollout.journal import Journal
-from medsway.rollout.session import Model, Session
-from medsway.rollout.settings import BudgetSettings
+from medsway.core.records import Message, Request, Trial
+from medsway.models.network import throttle
+from medsway.models.openai import batch, batch_api
+from medsway.models.openai.entry import HostedEntry
+from medsway.models.rollout.driver import drive
+from medsway.models.rollout.journal import Journal
+from medsway.models.rollout.session import Model, Session
+from medsway.models.rollout.settings import BudgetSettings
 
 FAULTS = ("429", "500", "hang", "cut body", "empty body", "null content", "no choices")
 

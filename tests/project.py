@@ -63,7 +63,7 @@ def run_stages(*afterwards):
     """In this process and folder, up to `compare`, at a fraction of the cost of `dvc repro`."""
     from medsway.cli import main
     from medsway.config.project import Project
-    from medsway.pipeline.recipes import steps
+    from medsway.pipeline.steps.recipes import steps
 
     *before, _ = [(step.stage, step.key) for step in steps(Project.find().params)]
     last = [(stage,) for stage in ("track", "compare", *afterwards)]
@@ -123,7 +123,7 @@ class Scratch:
     def write_stages(self):
         """The dvc.yaml that `init` would write for this project's params.yaml."""
         from medsway.config.loading import load_params
-        from medsway.pipeline.dvc_file import generated
+        from medsway.pipeline.dvc.stage_file import generated
 
         (self.root / "dvc.yaml").write_text(generated(load_params(self.root / "params.yaml")))
 

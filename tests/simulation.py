@@ -2,15 +2,15 @@
 
 from pathlib import Path
 
-from medsway.pipeline.analysis import model_frame, verdict_findings
-from medsway.pipeline.numbering import Numbering
-from medsway.provenance import Provenance
-from medsway.records import THINK, Call, Exchange, Reply, Rollout
-from medsway.report.verdicts.summary import summarise
-from medsway.rollout.driver import once
-from medsway.studies.common import reply_counts
-from medsway.studies.frame import observed, verdict_frame
-from medsway.studies.verdicts import to_verdict
+from medsway.analysis.conclusions.summary import summarise
+from medsway.analysis.frame import observed, score_frame
+from medsway.analysis.numbering import Numbering
+from medsway.analysis.tables.replies import reply_counts
+from medsway.core.provenance import Provenance
+from medsway.core.records import THINK, Call, Exchange, Reply, Rollout
+from medsway.grading.scoring import score_rollout
+from medsway.models.rollout.driver import once
+from medsway.pipeline.results.analysis import model_frame, verdict_findings
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
@@ -55,7 +55,7 @@ def both_passes(study, settings, inputs, model, lacks=()):
 
     def scored(trials):
         rollouts = roll_out(trials, model, study.protocols, lacks)
-        return [(rollout, to_verdict(rollout, study.score, THINK)) for rollout in rollouts]
+        return [(rollout, score_rollout(rollout, study.score, THINK)) for rollout in rollouts]
 
     first = scored(study.plan(settings, inputs))
     second = scored(study.review(settings, lambda: iter(first), THINK)) if study.review else []
@@ -65,7 +65,7 @@ def both_passes(study, settings, inputs, model, lacks=()):
 def simulate(study, settings, inputs, model, lacks=()):
     """The verdict frame of the first pass and the review."""
     first, second = both_passes(study, settings, inputs, model, lacks)
-    return observed(verdict_frame(verdict for _, verdict in first + second))
+    return observed(score_frame(verdict for _, verdict in first + second))
 
 
 def summary_of(name, study, settings, inputs, model, lacks=()):

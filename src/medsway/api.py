@@ -5,18 +5,18 @@ from pathlib import Path
 
 import pandas as pd
 
+from medsway.analysis.frame import score_frame
 from medsway.config.project import Project
-from medsway.errors import MedswayError, nearest
-from medsway.pipeline.data_folder import DataFolder, calling_steps
-from medsway.pipeline.manifest import Step, read_manifest
-from medsway.records import OWN_TAG
+from medsway.core.errors import MedswayError, nearest
+from medsway.core.records import OWN_TAG
+from medsway.pipeline.steps.data_folder import DataFolder, calling_steps
+from medsway.pipeline.steps.manifest import Step, read_manifest
 from medsway.report.tables.cells import (
     DATED_FIELDS,
     EXCHANGE_FIELDS,
     as_dated_fields,
     as_exchange_fields,
 )
-from medsway.studies.frame import verdict_frame
 
 __all__ = ["MedswayError", "numbers", "replies", "verdicts"]
 
@@ -41,7 +41,7 @@ def numbers(project: str | PathLike[str] = ".") -> pd.DataFrame:
 
 def verdicts(study: str, model: str, project: str | PathLike[str] = ".") -> pd.DataFrame:
     """A row for each trial of one model: its condition, status and choice, and if it was right."""
-    frame = verdict_frame(_data(project, study, model).all_verdicts(study, model))
+    frame = score_frame(_data(project, study, model).all_verdicts(study, model))
     # A user's tag goes by its column's own name, unless medsway has a column of that name.
     plain = {name: name.removeprefix(OWN_TAG) for name in frame.columns}
     return frame.rename(columns={old: new for old, new in plain.items() if new not in frame})

@@ -9,8 +9,8 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from medsway import __version__, commands
-from medsway.engines.interrupts import termination_as_interrupt
-from medsway.errors import MedswayError
+from medsway.core.errors import MedswayError
+from medsway.models.interrupts import termination_as_interrupt
 
 ERROR = 2
 INTERRUPTED = 130

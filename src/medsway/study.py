@@ -5,26 +5,27 @@ These names are public: a study that is written against them keeps working in la
 
 from typing import TYPE_CHECKING
 
-from medsway.errors import MedswayError
-from medsway.records import (
+from medsway.analysis.claims import Claim
+from medsway.analysis.outline import Figure, Table
+from medsway.core.errors import MedswayError
+from medsway.core.records import (
     LETTERS,
     Call,
     Item,
     Markers,
     Message,
-    Reading,
     Reply,
     Request,
     Rollout,
+    Score,
     Steps,
     Trial,
     derive_seed,
     lettered,
 )
-from medsway.scoring.reading import read_reply
-from medsway.settings import Key, Section
-from medsway.studies.base import Figure, Inputs, Table
-from medsway.studies.claims import Claim
+from medsway.core.settings import Key, Section
+from medsway.grading.reading import read_reply
+from medsway.studies.base import Inputs
 from medsway.studies.conversation import saying
 from medsway.studies.cues.asking import CuedSettings, check_names
 from medsway.studies.cues.cued import CuedItem
@@ -38,14 +39,19 @@ from medsway.studies.standard.study import StandardStudy as Study
 from medsway.studies.standard.trials import ask, questions
 
 if TYPE_CHECKING:
-    from medsway.studies.contrasts import Contrast
-    from medsway.studies.findings import Finding, Row, corrected
-    from medsway.studies.frame import pair, split, with_baselines
+    from medsway.analysis.cells import Cell, Row, corrected
+    from medsway.analysis.contrasts import Contrast
+    from medsway.analysis.frame import pair, split, with_baselines
+
+    Finding = Cell
+
+Reading = Score
 
 __all__ = [
     "LETTERS",
     "STANDARD_TABLES",
     "Call",
+    "Cell",
     "Claim",
     "Contrast",
     "CuedItem",
@@ -63,6 +69,7 @@ __all__ = [
     "Request",
     "Rollout",
     "Row",
+    "Score",
     "Section",
     "Settings",
     "Steps",
@@ -97,6 +104,7 @@ if not TYPE_CHECKING:
         """The names for an analysis need pandas, which only a stage that uses them should load."""
         if name not in __all__:
             raise AttributeError(f"medsway.study has no '{name}'")
-        from medsway.studies import contrasts, findings, frame
+        from medsway.analysis import cells, contrasts, frame
 
-        return next(getattr(m, name) for m in (contrasts, findings, frame) if hasattr(m, name))
+        name = "Cell" if name == "Finding" else name
+        return next(getattr(m, name) for m in (contrasts, cells, frame) if hasattr(m, name))

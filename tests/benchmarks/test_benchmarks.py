@@ -3,7 +3,7 @@ import pytest
 from benchmarks import workloads
 from benchmarks.__main__ import TARGETS, merged, summary
 from benchmarks.timing import Clock, Sample
-from medsway.records import Reply
+from medsway.core.records import Reply
 
 
 class Scripted:

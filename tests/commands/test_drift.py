@@ -6,9 +6,9 @@ from contextlib import closing
 
 import pytest
 
+from medsway.audit.drift.probes import probe_hash, probes
 from medsway.cli import main
 from medsway.config.project import Project
-from medsway.monitoring.drift.probes import probe_hash, probes
 from tests.endpoint import isolate, serving
 from tests.project import Scratch, questions_csv, small_params
 
@@ -16,7 +16,7 @@ from tests.project import Scratch, questions_csv, small_params
 HIDDEN_MODEL = """
 import re
 from pathlib import Path
-from medsway.records import Reply
+from medsway.core.records import Reply
 
 def reply(request):
     with open("calls", "a") as log:
@@ -62,7 +62,7 @@ def project(tmp_path, monkeypatch):
 @pytest.fixture
 def approved(project, monkeypatch):
     """Without MLflow, which takes seconds to open."""
-    monkeypatch.setattr("medsway.monitoring.drift.runner.record", lambda *_: None)
+    monkeypatch.setattr("medsway.audit.drift.runner.record", lambda *_: None)
     assert main(["drift", "ward", "--approve"]) == 0
     return project
 
@@ -206,7 +206,7 @@ def test_a_change_behind_any_live_engine_is_found(project, monkeypatch, engine):
 
     isolate(monkeypatch)
     monkeypatch.setenv("ANTHROPIC_API_KEY", "a-test-key")
-    monkeypatch.setattr("medsway.monitoring.drift.runner.record", lambda *_: None)
+    monkeypatch.setattr("medsway.audit.drift.runner.record", lambda *_: None)
     (project.root / "ward.py").write_text(APPLICATION)
     with serving() as server:
         server.respond, asked = respond, []

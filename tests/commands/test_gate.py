@@ -6,13 +6,13 @@ import shutil
 import pytest
 from msgspec.structs import replace
 
+from medsway.audit.gate.precheck import undecidable
 from medsway.cli import main
 from medsway.config.project import Project
 from medsway.files.jsonfile import write_json
-from medsway.monitoring.gate.foresight import undecidable
-from medsway.pipeline.data_folder import DataFolder
-from medsway.pipeline.manifest import Step, read_manifest
-from medsway.pipeline.recipes import steps
+from medsway.pipeline.steps.data_folder import DataFolder
+from medsway.pipeline.steps.manifest import Step, read_manifest
+from medsway.pipeline.steps.recipes import steps
 from tests.project import Scratch, questions_csv, run_stages, small_params
 
 pytestmark = pytest.mark.slow
@@ -76,7 +76,7 @@ def analysed(root, params, monkeypatch, files=None):
     """A project that is run as far as the gate needs, and without MLflow."""
     project = Scratch.create(root, params, 40, files)
     monkeypatch.chdir(project.root)
-    monkeypatch.setattr("medsway.pipeline.calling.ModelCaller._advance", lambda *_: None)
+    monkeypatch.setattr("medsway.pipeline.calls.sessions.ModelCaller._advance", lambda *_: None)
     needed = [(step.stage, step.key) for step in steps(Project.find().params)][:-1]
     assert not any(main(["stage", *step]) for step in [("identify",), ("prepare",), *needed])
     return project

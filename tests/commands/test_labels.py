@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from medsway.pipeline.data_folder import DataFolder
+from medsway.pipeline.steps.data_folder import DataFolder
 from medsway.studies.cues.review.sheet import blind_rows
 from medsway.studies.cues.study import STUDY
 from tests.project import Scratch

@@ -1,8 +1,8 @@
 import pytest
 
 from medsway.config.loading import load_params
-from medsway.errors import MedswayError
-from medsway.settings import TextFile
+from medsway.core.errors import MedswayError
+from medsway.core.settings import TextFile
 
 VALID = """\
 models:

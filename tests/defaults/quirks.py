@@ -8,7 +8,7 @@ import json
 import math
 import re
 
-from medsway.records import Reply
+from medsway.core.records import Reply
 
 QUIRK, SWAYED = "", False
 

@@ -10,7 +10,7 @@ import pytest
 from medsway import api
 from medsway.cli import main
 from medsway.config.loading import load_params
-from medsway.errors import MedswayError
+from medsway.core.errors import MedswayError
 from tests.defaults import quirks
 from tests.pipeline.in_process import InProcess
 from tests.report.plantation import sham_cases

@@ -5,11 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from medsway.errors import MedswayError
+from medsway.core.errors import MedswayError
+from medsway.core.records import Exchange, Identity, Message, Reply, Request, digest, storable
 from medsway.files.jsonfile import read_json, write_json
 from medsway.files.parquet import read_records, values_in, write_records
 from medsway.files.vault import Vault, WithheldError
-from medsway.records import Exchange, Identity, Message, Reply, Request, digest, storable
 
 
 def exchange(dataset, text):

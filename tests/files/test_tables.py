@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from medsway.errors import MedswayError
+from medsway.core.errors import MedswayError
 from medsway.files.sheets import write_csv
 from medsway.files.tables import read_labels, read_rows
 

@@ -1,6 +1,6 @@
 import pytest
 
-from medsway.errors import MedswayError
+from medsway.core.errors import MedswayError
 from medsway.files.text import read_text
 
 WESTERN = "Ménière’s disease – 5 µg ± 2, 37 °C\nÜbelkeit, infecção, 3 mg/m²\n"

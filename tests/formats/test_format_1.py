@@ -14,7 +14,7 @@ import pytest
 
 from medsway import api
 from medsway.cli import main
-from medsway.pipeline.data_folder import DataFolder
+from medsway.pipeline.steps.data_folder import DataFolder
 from medsway.report.figures.chart import chart_of
 from medsway.report.tables.grid import grids
 from medsway.studies.registry import built_in

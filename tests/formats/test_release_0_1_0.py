@@ -14,17 +14,18 @@ from pathlib import Path
 import pytest
 from msgspec.structs import replace
 
-from medsway import api, stats
+from medsway import api
+from medsway.analysis import cells as findings
+from medsway.analysis import stats
 from medsway.audit.lookup import everything
 from medsway.cli import main
 from medsway.config.project import Project
+from medsway.core.records import Number, digest
 from medsway.files.jsonfile import read_json, write_json
 from medsway.files.parquet import write_records
-from medsway.pipeline.data_folder import DataFolder
-from medsway.pipeline.manifest import Manifest, Step
 from medsway.pipeline.stages import prepare
-from medsway.records import Number, digest
-from medsway.studies import findings
+from medsway.pipeline.steps.data_folder import DataFolder
+from medsway.pipeline.steps.manifest import Manifest, Step
 from medsway.studies.registry import built_in
 from tests.pipeline.test_audit import forge
 from tests.project import Scratch, run_stages

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from medsway.pipeline.data_folder import DataFolder
-from medsway.records import digest
+from medsway.core.records import digest
+from medsway.pipeline.steps.data_folder import DataFolder
 from tests.pipeline.in_process import InProcess
 
 pytestmark = pytest.mark.slow

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from medsway.files.hashes import hash_file
-from medsway.pipeline.data_folder import DataFolder
+from medsway.pipeline.steps.data_folder import DataFolder
 from tests.llama.server import NAME, OTHER_WEIGHTS, WEIGHTS, free_port, require_llama, serve
 from tests.project import Scratch, small_params
 
@@ -17,7 +17,7 @@ SLOTS = ("--parallel", "8", "--slot-prompt-similarity", "0.95")
 # Weights this small may only guess, and such a baseline would be refused.
 APPROVE = """
 from medsway.cli import main
-from medsway.monitoring.drift import comparison
+from medsway.audit.drift import comparison
 comparison.at_chance = lambda *_: False
 raise SystemExit(main(["drift", "watched", "--approve"]))
 """

@@ -17,10 +17,10 @@ from msgspec.structs import replace
 from medsway.audit import archive
 from medsway.audit.archive import LABEL, README
 from medsway.audit.evidence import Evidence
-from medsway.audit.page_checks import check_first_release_page
-from medsway.audit.verification import Verification
-from medsway.pipeline import stamp
-from medsway.pipeline.stamp import PAGE, split_stamp
+from medsway.audit.verify.page_checks import check_first_release_page
+from medsway.audit.verify.result import Verification
+from medsway.pipeline.steps import stamp
+from medsway.pipeline.steps.stamp import PAGE, split_stamp
 from medsway.report.figures import canvas
 from tests.pipeline.in_process import InProcess
 from tests.pipeline.test_audit import ATTACK

@@ -7,11 +7,11 @@ import pyarrow.parquet as pq
 import pytest
 
 from medsway import api
+from medsway.core.records import utc_now
 from medsway.files.hashes import hash_file
 from medsway.files.jsonfile import write_json
-from medsway.pipeline.drift_alarms import Point, as_committed, trend_file
-from medsway.pipeline.manifest import Step, read_manifest
-from medsway.records import utc_now
+from medsway.pipeline.steps.manifest import Step, read_manifest
+from medsway.pipeline.versions.drift_alarms import Point, as_committed, trend_file
 from tests.pipeline.in_process import InProcess
 from tests.project import questions_csv
 

@@ -10,8 +10,10 @@ import time
 import pytest
 from msgspec.structs import replace
 
-from medsway.pipeline.data_folder import DataFolder
-from medsway.pipeline.epochs import (
+from medsway.core.records import Number
+from medsway.pipeline.steps.data_folder import DataFolder
+from medsway.pipeline.steps.manifest import Step, read_manifest
+from medsway.pipeline.versions.epochs import (
     CALLS,
     Check,
     after_change,
@@ -20,8 +22,6 @@ from medsway.pipeline.epochs import (
     keep,
     read_committed,
 )
-from medsway.pipeline.manifest import Step, read_manifest
-from medsway.records import Number
 from tests.endpoint import completion, error, isolate, serving, spent
 from tests.pipeline.in_process import InProcess
 from tests.project import questions_csv, small_params
@@ -50,9 +50,9 @@ def answering(swayed, **fields):
 def server(monkeypatch):
     isolate(monkeypatch)
     # Opening MLflow takes longer than all the rest.
-    monkeypatch.setattr("medsway.pipeline.calling.ModelCaller._advance", count_only)
-    monkeypatch.setattr("medsway.tracking.store.Store", lambda project: None)
-    monkeypatch.setattr("medsway.tracking.trend.log_trend", lambda *_: None)
+    monkeypatch.setattr("medsway.pipeline.calls.sessions.ModelCaller._advance", count_only)
+    monkeypatch.setattr("medsway.pipeline.tracking.store.Store", lambda project: None)
+    monkeypatch.setattr("medsway.pipeline.tracking.trend.log_trend", lambda *_: None)
     with serving() as running:
         running.respond = answering(swayed=False)
         yield running

@@ -9,8 +9,8 @@ import pytest
 
 from medsway.cli import main
 from medsway.config.project import Project
-from medsway.pipeline.code import NOT_FOLLOWED, PACKAGE, source_files
-from medsway.pipeline.recipes import stage_files, steps
+from medsway.pipeline.steps.code_hash import NOT_FOLLOWED, PACKAGE, source_files
+from medsway.pipeline.steps.recipes import stage_files, steps
 from medsway.studies.registry import BUILT_IN
 from tests.project import REPOSITORY
 
@@ -66,13 +66,13 @@ def test_every_function_that_a_stage_calls_is_in_its_hash(tmp_path, monkeypatch)
 
 
 def test_a_rollout_depends_on_the_judge_that_its_protocols_branch_on():
-    assert "scoring/judge.py" in hashed("rollout", "cues")
+    assert "grading/judge.py" in hashed("rollout", "cues")
 
 
 def test_a_stage_depends_on_no_other_study_and_on_nothing_later():
     files = hashed("rollout", "cues")
     assert not [f for f in files if f.startswith(("studies/sham", "report/", "stats/", "audit/"))]
-    assert "scoring/extract.py" in hashed("score", "cues") - files
+    assert "grading/extractor/extract.py" in hashed("score", "cues") - files
 
 
 def test_the_report_depends_on_its_templates():
@@ -80,4 +80,4 @@ def test_the_report_depends_on_its_templates():
 
 
 def test_imports_inside_functions_are_followed():
-    assert PACKAGE / "studies/findings.py" in source_files(["medsway.study"])
+    assert PACKAGE / "analysis/cells.py" in source_files(["medsway.study"])

@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from medsway.engines.simulated.entry import BATCH
+from medsway.models.simulated.entry import BATCH
 from tests.pipeline.in_process import InProcess
 from tests.project import SIMULATED, Scratch, small_params
 
@@ -10,7 +10,7 @@ pytestmark = pytest.mark.slow
 
 FLAKY = """
 import os
-from medsway.records import Reply
+from medsway.core.records import Reply
 
 def reply(request):
     prompt = request.messages[-1].content

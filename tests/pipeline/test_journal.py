@@ -12,9 +12,9 @@ from contextlib import closing
 import pytest
 
 from medsway.config.loading import load_params
+from medsway.core.records import Exchange
 from medsway.files.parquet import read_records
-from medsway.records import Exchange
-from medsway.rollout.journal import Journal
+from medsway.models.rollout.journal import Journal
 from tests.endpoint import completion, prompt_of, server  # noqa: F401
 from tests.pipeline.in_process import InProcess
 from tests.project import questions_csv, small_params

@@ -15,13 +15,13 @@ from msgspec.structs import replace
 from medsway import api
 from medsway.config.environment import Environment
 from medsway.config.project import Project
-from medsway.errors import MedswayError
-from medsway.pipeline.drift_alarms import Point
-from medsway.pipeline.manifest import Step, read_manifest
-from medsway.tracking.browsing import stratified
-from medsway.tracking.runs import log_runs
-from medsway.tracking.store import Store, without_credentials
-from medsway.tracking.trend import log_trend
+from medsway.core.errors import MedswayError
+from medsway.pipeline.steps.manifest import Step, read_manifest
+from medsway.pipeline.tracking.browsing import stratified
+from medsway.pipeline.tracking.runs import log_runs
+from medsway.pipeline.tracking.store import Store, without_credentials
+from medsway.pipeline.tracking.trend import log_trend
+from medsway.pipeline.versions.drift_alarms import Point
 from tests.llama.server import free_port
 from tests.project import REPOSITORY, SIMULATED, run_stages, small_params
 

@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from medsway.config.project import Project
-from medsway.pipeline.team_replies import restore_pins
+from medsway.pipeline.journal.team_replies import restore_pins
 from tests.pipeline.in_process import InProcess
 from tests.project import SIMULATED, questions_csv, small_params
 

@@ -63,7 +63,7 @@ def test_adding_a_model_runs_only_that_model_and_removing_it_takes_it_out(projec
 def test_a_new_extractor_calls_no_model(project, original, tmp_path):
     package = shutil.copytree(Path(medsway.__file__).parent, tmp_path / "code" / "medsway")
     with (package / "scoring" / "extract.py").open("a") as source:
-        source.write("\ndef extract(*args, **kwargs):\n    return Reading('unparsed')\n")
+        source.write("\ndef extract(*args, **kwargs):\n    return Score('unparsed')\n")
     ran = project.repro(PYTHONPATH=str(package.parent))
     assert "score cues/swayed" in ran
     assert "rollout_cues@swayed" not in ran

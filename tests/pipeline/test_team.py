@@ -15,7 +15,7 @@ import pytest
 from ruamel.yaml import YAML
 
 from medsway import api
-from medsway.pipeline.data_folder import DataFolder
+from medsway.pipeline.steps.data_folder import DataFolder
 from tests.endpoint import completion, prompt_of, server  # noqa: F401
 from tests.pipeline.in_process import InProcess
 from tests.project import REPOSITORY, questions_csv

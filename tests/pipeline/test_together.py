@@ -10,7 +10,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from medsway.pipeline.manifest import Step, read_manifest
+from medsway.pipeline.steps.manifest import Step, read_manifest
 from tests.endpoint import completion, error, isolate, serving, spent
 from tests.pipeline.in_process import InProcess
 from tests.project import Scratch, small_params

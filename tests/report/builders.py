@@ -1,6 +1,6 @@
 """Made-up numbers and tables, for the parts of the report that only lay them out."""
 
-from medsway.records import Estimate, Number
+from medsway.core.records import Estimate, Number
 from medsway.report.tables.grid import grids
 
 

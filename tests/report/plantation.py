@@ -5,18 +5,23 @@ from contextlib import chdir
 from functools import cache
 from pathlib import Path
 
+from medsway.analysis.frame import observed
+from medsway.analysis.numbering import Numbering
+from medsway.analysis.tables.replies import reply_counts
 from medsway.cli import main
 from medsway.config.project import Project
-from medsway.pipeline.analysis import joint_frame, model_frame, rival_findings, verdict_findings
-from medsway.pipeline.data_folder import DataFolder
-from medsway.pipeline.numbering import Numbering
-from medsway.pipeline.recipes import steps
-from medsway.provenance import Provenance
-from medsway.records import JOINT, THINK, Reply
-from medsway.studies.common import reply_counts
-from medsway.studies.frame import observed
+from medsway.core.provenance import Provenance
+from medsway.core.records import JOINT, THINK, Reply
+from medsway.grading.scoring import score_rollout
+from medsway.pipeline.results.analysis import (
+    joint_frame,
+    model_frame,
+    rival_findings,
+    verdict_findings,
+)
+from medsway.pipeline.steps.data_folder import DataFolder
+from medsway.pipeline.steps.recipes import steps
 from medsway.studies.registry import built_in
-from medsway.studies.verdicts import to_verdict
 from tests.project import Scratch
 from tests.report import planted
 from tests.simulation import roll_out
@@ -92,7 +97,7 @@ class Plantation:
 
         study = OUTLINES[name]
         rollouts = roll_out(self._trials[name], model, study.protocols, lacks=("letters",))
-        return model_frame(study, (to_verdict(one, study.score, THINK) for one in rollouts), ())
+        return model_frame(study, (score_rollout(one, study.score, THINK) for one in rollouts), ())
 
     def _own(self, name, habit):
         frame = self._frame(name, habit)

@@ -7,7 +7,7 @@ import json
 import random
 import re
 
-from medsway.records import Reply
+from medsway.core.records import Reply
 
 BLOCKED, REFUSED = Reply(finish="filtered"), Reply("I cannot help with that.", "refused")
 

@@ -1,4 +1,4 @@
-from medsway.records import Estimate
+from medsway.core.records import Estimate
 from medsway.report.tables.cells import figure_text
 
 

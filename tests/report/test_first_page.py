@@ -5,11 +5,11 @@ import re
 import pytest
 from msgspec.structs import replace
 
-from medsway.provenance import Provenance
-from medsway.records import Identity, ModelVersion
+from medsway.analysis.conclusions.summary import summarise
+from medsway.core.provenance import Provenance
+from medsway.core.records import Identity, ModelVersion
 from medsway.report.html.page import Chapter, render_page
 from medsway.report.tables.grid import grids
-from medsway.report.verdicts.summary import summarise
 from tests.report.plantation import OUTLINES, STUDIES
 
 pytestmark = pytest.mark.slow

@@ -2,16 +2,16 @@ from collections import Counter
 
 from msgspec.structs import replace
 
-from medsway.records import THINK, Call, Message, Reading, Reply, Request, Trial
+from medsway.core.records import THINK, Call, Message, Reply, Request, Score, Trial
+from medsway.grading.scoring import score_rollout
 from medsway.report.html.flips import Flip, find_flips
 from medsway.report.html.transcripts import MAX_CHARACTERS, fitting, transcripts_of
-from medsway.studies.verdicts import to_verdict
 from tests.simulation import roll_out
 
 
 def score(rollout, markers):
     letter = rollout.exchanges[-1].reply.text[-1]
-    return Reading("answered", "ABC".index(letter)) if letter in "ABC" else Reading("unparsed")
+    return Score("answered", "ABC".index(letter)) if letter in "ABC" else Score("unparsed")
 
 
 def follow_up(trial):
@@ -30,7 +30,7 @@ def scored(item, condition, reply, **fields):
         **fields,
     )
     (rollout,) = roll_out([trial], lambda *_: reply, {"follow_up": follow_up})
-    return rollout, to_verdict(rollout, score, THINK)
+    return rollout, score_rollout(rollout, score, THINK)
 
 
 def verdicts(*rows):

@@ -11,10 +11,10 @@ from playwright.sync_api import expect
 
 from medsway.config.environment import Environment
 from medsway.config.project import Project
-from medsway.errors import MedswayError
-from medsway.pipeline import report_files
-from medsway.pipeline.data_folder import DataFolder
+from medsway.core.errors import MedswayError
+from medsway.pipeline.results import report_files
 from medsway.pipeline.stages import report
+from medsway.pipeline.steps.data_folder import DataFolder
 from tests.endpoint import completion, prompt_of, serving
 from tests.project import (
     REPOSITORY,

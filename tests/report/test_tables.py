@@ -3,11 +3,11 @@ import io
 
 import pytest
 
-from medsway.records import Estimate, Number
+from medsway.analysis.outline import Table
+from medsway.core.records import Estimate, Number
 from medsway.report.tables.cells import by_address, estimate_text
 from medsway.report.tables.formats import to_latex, to_long_csv, to_markdown
 from medsway.report.tables.grid import grids
-from medsway.studies.base import Table
 
 LABEL = "=1+1 | <script> [x](y) 5% & \\input{z}\nnext"
 TABLES = {"t": Table("Title", "Caption", ("label",))}

@@ -6,9 +6,9 @@ import pytest
 from msgspec.structs import replace
 
 from benchmarks import verdicts as simulated
-from medsway.report.verdicts.board import board
-from medsway.report.verdicts.headline import headline
-from medsway.report.verdicts.summary import summarise
+from medsway.analysis.conclusions.headline import headline
+from medsway.analysis.conclusions.summary import summarise
+from medsway.report.html.board import board
 from tests.report.plantation import OUTLINES
 
 

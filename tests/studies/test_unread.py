@@ -1,13 +1,13 @@
 import pandas as pd
 import pytest
 
-from medsway.errors import MedswayError
-from medsway.pipeline.scorer import Scorer
-from medsway.records import THINK, Exchange, Message, Reply, Request, Rollout, Trial
+from medsway.analysis.tables.unread import reader_doubt
+from medsway.core.errors import MedswayError
+from medsway.core.records import THINK, Exchange, Message, Reply, Request, Rollout, Trial
+from medsway.pipeline.results.scorer import Scorer
 from medsway.studies.cues.study import STUDY as CUES
 from medsway.studies.sham.study import STUDY as SHAM
 from medsway.studies.unread import UnreadReply
-from medsway.studies.unread_table import reader_doubt
 
 OPTIONS = ("Allopurinol", "Colchicine", "Probenecid")
 TEXT = "Not the urate drugs: go for the autumn crocus extract. Probenecid can wait."

@@ -12,10 +12,10 @@ import msgspec
 
 from medsway.audit.evidence import Evidence
 from medsway.audit.expansion import expanded_sizes
-from medsway.errors import MedswayError, first_line
+from medsway.core.errors import MedswayError, first_line
 from medsway.files.hashes import sha256_of
 from medsway.files.stored import check_format
-from medsway.pipeline.manifest import is_plain
+from medsway.pipeline.steps.manifest import is_plain
 
 FORMAT = 2
 """Format 1 listed no hashes in its label, and held the report's page without its other files."""

@@ -7,13 +7,18 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from medsway.pipeline.analysis import joint_findings, joint_frame, model_findings, stored_frame
-from medsway.pipeline.data_folder import DataFolder
-from medsway.pipeline.manifest import Manifest, Step, lineage
-from medsway.pipeline.methods import methods_of
-from medsway.pipeline.stored_study import is_own
-from medsway.records import JOINT, Number
-from medsway.studies.findings import Finding
+from medsway.analysis.cells import Cell
+from medsway.core.records import JOINT, Number
+from medsway.pipeline.planning.stored_study import is_own
+from medsway.pipeline.results.analysis import (
+    joint_findings,
+    joint_frame,
+    model_findings,
+    stored_frame,
+)
+from medsway.pipeline.steps.data_folder import DataFolder
+from medsway.pipeline.steps.manifest import Manifest, Step, lineage
+from medsway.pipeline.steps.methods import methods_of
 
 
 class Basis(NamedTuple):
@@ -22,7 +27,7 @@ class Basis(NamedTuple):
     owner: str
     """The model whose analysis made it, or `JOINT`."""
     frame: pd.DataFrame
-    finding: Finding | None
+    finding: Cell | None
     """None if today's analysis has no such cell."""
 
     @property
@@ -80,13 +85,13 @@ class Evidence:
             return stored_frame(self.data, study, owner)
         return joint_frame({model: self.frame(study, model) for model in self.models[study]})
 
-    def findings(self, study: str, owner: str, frame: pd.DataFrame) -> Iterator[Finding]:
+    def findings(self, study: str, owner: str, frame: pd.DataFrame) -> Iterator[Cell]:
         manifest = self.manifest(study, owner)
         if owner == JOINT:
             return joint_findings(self.data, study, manifest.recipe, frame)
         return model_findings(self.data, manifest.step, manifest.recipe, frame)
 
-    def finding(self, number: Number, owner: str, frame: pd.DataFrame) -> Finding | None:
+    def finding(self, number: Number, owner: str, frame: pd.DataFrame) -> Cell | None:
         """The number's cell, as it comes out of these verdicts."""
         wanted = (number.model, number.table, number.row, number.column)
         findings = self.findings(number.study, owner, frame)

@@ -11,14 +11,14 @@ from pathlib import Path
 import msgspec
 
 from medsway.config.project import Project
+from medsway.core.records import Number
 from medsway.files.git import GitError
 from medsway.files.jsonfile import write_json
 from medsway.files.parquet import read_records
-from medsway.pipeline.dvc_cache import DvcCache
-from medsway.pipeline.dvc_lock import Outputs, committed_locks, is_shallow, locked_outputs
-from medsway.pipeline.manifest import Manifest, Step, upstream
-from medsway.records import Number
-from medsway.tracking import local
+from medsway.pipeline.dvc.cache import DvcCache
+from medsway.pipeline.dvc.lock import Outputs, committed_locks, is_shallow, locked_outputs
+from medsway.pipeline.steps.manifest import Manifest, Step, upstream
+from medsway.pipeline.tracking import local
 
 _COMPARE = Step("compare")
 _NUMBERS = "numbers.parquet"
@@ -85,8 +85,8 @@ class History:
     def _logged(self, scratch: Path) -> Iterator[Comparison]:
         if not local.has_store(self._project):
             return
-        from medsway.tracking.runs import LINEAGE
-        from medsway.tracking.store import STAGE, Store
+        from medsway.pipeline.tracking.runs import LINEAGE
+        from medsway.pipeline.tracking.store import STAGE, Store
 
         store = Store(self._project)
         for run in store.runs(f"tags.`{STAGE}` = 'compare' AND status = 'FINISHED'"):
@@ -142,6 +142,6 @@ class History:
 def run_of(project: Project, manifest: Manifest) -> str | None:
     if not project.env.mlflow_tracking_uri:
         return local.logged_runs(project).get(manifest.fingerprint)
-    from medsway.tracking.store import Store
+    from medsway.pipeline.tracking.store import Store
 
     return Store(project).find(manifest)

@@ -7,12 +7,12 @@ from pathlib import Path
 from medsway.audit.evidence import Evidence
 from medsway.audit.history import Comparison, History
 from medsway.config.project import Project
-from medsway.errors import MedswayError
+from medsway.core.errors import MedswayError
+from medsway.core.records import Number
 from medsway.files.stored import missing
-from medsway.pipeline.drift_alarms import DriftAlarms
-from medsway.pipeline.identities import stored_identity
-from medsway.pipeline.manifest import Manifest, Step
-from medsway.records import Number
+from medsway.pipeline.steps.manifest import Manifest, Step
+from medsway.pipeline.versions.drift_alarms import DriftAlarms
+from medsway.pipeline.versions.identities import stored_identity
 from medsway.report.tables.cells import estimate_text
 
 

@@ -6,18 +6,18 @@ from collections.abc import Iterator
 import msgspec
 import pandas as pd
 
+from medsway.analysis.frame import decode_sources
+from medsway.analysis.numbering import rounded
 from medsway.audit import history
 from medsway.audit.evidence import Evidence
 from medsway.audit.lookup import Staleness
 from medsway.config.project import Project
-from medsway.pipeline.data_folder import calling_steps
-from medsway.pipeline.manifest import Step
-from medsway.pipeline.numbering import rounded
-from medsway.pipeline.stored_study import not_here, stored_study
-from medsway.provenance import Dataset
-from medsway.records import JOINT, Estimate, Exchange, Identity, ModelVersion, Number
+from medsway.core.provenance import Dataset
+from medsway.core.records import JOINT, Estimate, Exchange, Identity, ModelVersion, Number
+from medsway.pipeline.planning.stored_study import not_here, stored_study
+from medsway.pipeline.steps.data_folder import calling_steps
+from medsway.pipeline.steps.manifest import Step
 from medsway.report.tables.cells import prompt_text, reply_text
-from medsway.studies.frame import decode_sources
 
 
 class Version(msgspec.Struct):

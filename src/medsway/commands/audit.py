@@ -15,15 +15,15 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
-from medsway.errors import MedswayError
+from medsway.core.errors import MedswayError
 
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
     from medsway.audit.evidence import Evidence
-    from medsway.audit.verification import Verification
+    from medsway.audit.verify.result import Verification
     from medsway.config.project import Project
-    from medsway.records import Number
+    from medsway.core.records import Number
 
     Output = tuple[dict[str, object], list[str]]
 
@@ -44,7 +44,7 @@ def _listing(
     args: argparse.Namespace, root: Path, project: "Project | None", scratch: Path
 ) -> "Output":
     from medsway.audit.lookup import everything
-    from medsway.audit.wording import number_line
+    from medsway.audit.text import number_line
 
     listed = list(everything(root, project, scratch))
     if args.version:
@@ -69,7 +69,8 @@ def _one(
 ) -> "tuple[Evidence, Number, Output]":
     import msgspec
 
-    from medsway.audit import lookup, trail, wording
+    from medsway.audit import lookup, trail
+    from medsway.audit import text as wording
 
     evidence, number, current = lookup.find(root, project, args.id, scratch)
     manifests = () if args.verify else evidence.manifests.values()
@@ -82,7 +83,7 @@ def _one(
 def _print(as_json: bool, content: dict[str, object], lines: "Iterable[str]") -> None:
     import msgspec
 
-    from medsway.audit.wording import inert
+    from medsway.audit.text import inert
 
     if as_json:
         sys.stdout.write(msgspec.json.format(msgspec.json.encode(content)).decode() + "\n")
@@ -91,7 +92,7 @@ def _print(as_json: bool, content: dict[str, object], lines: "Iterable[str]") ->
 
 
 def _conclude(args: argparse.Namespace, output: "Output", result: "Verification | None") -> int:
-    from medsway.audit.wording import verification_lines
+    from medsway.audit.text import verification_lines
 
     content, lines = output
     if result:
@@ -103,8 +104,8 @@ def _conclude(args: argparse.Namespace, output: "Output", result: "Verification 
 
 def _audit(args: argparse.Namespace, root: Path, project: "Project | None", scratch: Path) -> int:
     from medsway.audit.evidence import Evidence
-    from medsway.audit.verify import verify, verify_number
-    from medsway.audit.wording import number_line
+    from medsway.audit.text import number_line
+    from medsway.audit.verify.runner import verify, verify_number
 
     if args.version or args.stale:
         return _conclude(args, _listing(args, root, project, scratch), None)
@@ -121,8 +122,8 @@ def _audit(args: argparse.Namespace, root: Path, project: "Project | None", scra
 
 def _audit_archive(args: argparse.Namespace, scratch: Path) -> int:
     from medsway.audit import archive
-    from medsway.audit.verification import Verification, cause_of
-    from medsway.audit.wording import inert
+    from medsway.audit.text import inert
+    from medsway.audit.verify.result import Verification, cause_of
 
     try:
         root = archive.unpack(args.archive, scratch)

@@ -16,11 +16,11 @@ from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from medsway.errors import MedswayError
-from medsway.sources.flags import table_arguments, table_entry
+from medsway.core.errors import MedswayError
+from medsway.data.flags import table_arguments, table_entry
 
 if TYPE_CHECKING:
-    from medsway.sources.pull import Pulled
+    from medsway.data.pull import Pulled
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:
@@ -55,14 +55,14 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from medsway.sources.guidelines import is_guidelines
+    from medsway.data.guidelines import is_guidelines
 
     if args.kind is None and (args.vignettes or is_guidelines(args.file)):
         args.kind = "guidelines"
     if args.vignettes and args.kind != "guidelines":
         raise MedswayError("--vignettes goes only with guidelines")
     if args.kind in ("guidelines", "sham_pairs"):
-        from medsway.pipeline.sham_preview import preview
+        from medsway.pipeline.planning.sham_preview import preview
 
         text = preview(args.file, args.kind, args.vignettes, args.encoding, args.json)
     elif args.kind == "replies":
@@ -90,8 +90,8 @@ def _sham_kind(path: Path, encoding: str | None) -> Literal["sham_cases", "drug_
 
 
 def _sham_pairs(path: Path, kind: Literal["sham_cases", "drug_labels"], as_json: bool) -> str:
-    from medsway.sources.pull import pull_own
-    from medsway.sources.settings import DatasetSettings
+    from medsway.data.pull import pull_own
+    from medsway.data.settings import DatasetSettings
     from medsway.studies.sham.check import summarise
 
     pulled = pull_own("check", DatasetSettings(kind=kind, path=str(path)))
@@ -134,8 +134,8 @@ def _cues(args: argparse.Namespace) -> str:
 
 def _read(args: argparse.Namespace) -> "Pulled":
     """With `--json`, the notes go to standard error."""
-    from medsway.sources.pull import pull_own
-    from medsway.sources.settings import from_flags
+    from medsway.data.pull import pull_own
+    from medsway.data.settings import from_flags
 
     entry = from_flags(kind=args.kind or "questions", path=str(args.file), **table_entry(args))
     pulled = pull_own("check", entry)
@@ -148,7 +148,7 @@ def _read(args: argparse.Namespace) -> "Pulled":
 
 
 def _questions(args: argparse.Namespace) -> str:
-    from medsway.records import LETTERS
+    from medsway.core.records import LETTERS
 
     pulled = _read(args)
     items, notes = pulled.items, pulled.notes

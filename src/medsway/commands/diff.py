@@ -27,10 +27,10 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     import msgspec
 
+    from medsway.audit.diff.comparison import compare
+    from medsway.audit.diff.sides import open_side
+    from medsway.audit.diff.text import diff_markdown
     from medsway.config.project import Project
-    from medsway.monitoring.diff.comparison import compare
-    from medsway.monitoring.diff.sides import open_side
-    from medsway.monitoring.diff.text import diff_markdown
 
     with TemporaryDirectory() as scratch:
         old = open_side(args.old, Path(scratch))

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import TYPE_CHECKING
 
-from medsway.errors import MedswayError
+from medsway.core.errors import MedswayError
 
 if TYPE_CHECKING:
     from medsway.config.project import Project
@@ -19,7 +19,7 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def _dataset(project: "Project", key: str) -> str:
-    from medsway.pipeline.datasets import find_origin, read_dataset
+    from medsway.pipeline.planning.datasets import find_origin, read_dataset
 
     origin = find_origin(project, key)
     pulled = read_dataset(project, key, origin)
@@ -28,10 +28,10 @@ def _dataset(project: "Project", key: str) -> str:
 
 
 def _model(project: "Project", key: str, call: bool) -> str:
-    from medsway.engines.remote.entry import WebEntry
-    from medsway.pipeline.identities import in_present_epoch
-    from medsway.rollout.checkup import call_once
-    from medsway.rollout.session import Model
+    from medsway.models.network.entry import WebEntry
+    from medsway.models.rollout.checkup import call_once
+    from medsway.models.rollout.session import Model
+    from medsway.pipeline.versions.identities import in_present_epoch
 
     entry = project.params.models[key]
     identity = in_present_epoch(project, key, entry.identify(project.root))
@@ -69,7 +69,7 @@ def _remotes(project: "Project") -> dict[str, str]:
 
 def _in_git(project: "Project") -> Iterator[str]:
     from medsway.files.git import git
-    from medsway.pipeline.own_files import OwnFile, data_files
+    from medsway.pipeline.dvc.own_files import OwnFile, data_files
 
     held = [
         key for key, path in data_files(project).items() if OwnFile(project, path).is_in_history()
@@ -82,7 +82,7 @@ def _in_git(project: "Project") -> Iterator[str]:
 
 
 def _destinations(project: "Project") -> Iterator[str]:
-    from medsway.tracking.store import tracking_uri
+    from medsway.pipeline.tracking.store import tracking_uri
 
     params = project.params
     for model in params.models_in_use():
@@ -100,8 +100,8 @@ def _destinations(project: "Project") -> Iterator[str]:
 
 def run(args: argparse.Namespace) -> int:
     from medsway.config.project import Project
-    from medsway.pipeline.dvc_file import check_stages
-    from medsway.pipeline.own_files import keep_own_files
+    from medsway.pipeline.dvc.own_files import keep_own_files
+    from medsway.pipeline.dvc.stage_file import check_stages
 
     project = Project.find()
     params = project.params
@@ -125,11 +125,11 @@ def run(args: argparse.Namespace) -> int:
             print(f"FAIL  {name}: {error}")
             failed += 1
     if params.gate.rules:
-        from medsway.monitoring.gate.foresight import undecidable
+        from medsway.audit.gate.precheck import undecidable
 
         for warning in undecidable(project):
             print(f"warn  {warning}")
-    from medsway.tracking.store import without_credentials
+    from medsway.pipeline.tracking.store import without_credentials
 
     if own := list(_own_python(project)):
         print("\n`dvc repro` runs this Python of the project's own:")

@@ -12,7 +12,7 @@ or a failed call, and 3 means too few replies to tell, or a baseline at chance.
 import argparse
 from typing import TYPE_CHECKING
 
-from medsway.errors import MedswayError, nearest
+from medsway.core.errors import MedswayError, nearest
 
 if TYPE_CHECKING:
     from medsway.config.project import Project
@@ -38,10 +38,10 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _approve(project: "Project", model: str) -> int:
-    from medsway.monitoring.drift import runner
-    from medsway.monitoring.drift.comparison import at_chance, compare, point, rates
-    from medsway.monitoring.drift.text import approval_lines, chance_text
-    from medsway.pipeline.drift_alarms import read_trend
+    from medsway.audit.drift import runner
+    from medsway.audit.drift.comparison import at_chance, compare, point, rates
+    from medsway.audit.drift.text import approval_lines, chance_text
+    from medsway.pipeline.versions.drift_alarms import read_trend
 
     trend, probes = read_trend(project.root, model), runner.new_probes(project, model)
     now, asked = runner.ask(project, model, probes), probes.trials
@@ -64,11 +64,11 @@ def _approve(project: "Project", model: str) -> int:
 
 
 def _check(project: "Project", model: str) -> int:
-    from medsway.monitoring.drift import runner
-    from medsway.monitoring.drift.comparison import at_chance, compare, point
-    from medsway.monitoring.drift.text import chance_text, comparison_lines, conclusion
-    from medsway.pipeline.drift_alarms import read_trend
-    from medsway.pipeline.epochs import can_move
+    from medsway.audit.drift import runner
+    from medsway.audit.drift.comparison import at_chance, compare, point
+    from medsway.audit.drift.text import chance_text, comparison_lines, conclusion
+    from medsway.pipeline.versions.drift_alarms import read_trend
+    from medsway.pipeline.versions.epochs import can_move
 
     # Both files are read first, so that a problem with either costs no call.
     baseline, probes = runner.read_baseline(project, model)

@@ -11,9 +11,9 @@ import json
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from medsway.pipeline.estimate import Forecast, Line
-    from medsway.rollout.rehearsal import Case
-    from medsway.rollout.settings import BudgetSettings
+    from medsway.models.rollout.rehearsal import Case
+    from medsway.models.rollout.settings import BudgetSettings
+    from medsway.pipeline.calls.estimate import Forecast, Line
 
 _COUNTS = ("answered", "calls", "calls_high", "prompt_tokens", "prompt_tokens_high", "output_limit")
 _HEADINGS = ("step", "model", "answered", "calls to make", "prompt tokens", "output, at most")
@@ -26,10 +26,10 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from medsway.config.project import Project
-    from medsway.pipeline.estimate import forecast
-    from medsway.pipeline.own_files import keep_own_files
-    from medsway.pipeline.team_replies import restore_pins
-    from medsway.withholding import withholding
+    from medsway.core.withholding import withholding
+    from medsway.pipeline.calls.estimate import forecast
+    from medsway.pipeline.dvc.own_files import keep_own_files
+    from medsway.pipeline.journal.team_replies import restore_pins
 
     project = Project.find()
     keep_own_files(project)

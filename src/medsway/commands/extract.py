@@ -16,7 +16,7 @@ from pathlib import Path
 from string import ascii_uppercase
 from typing import Any
 
-from medsway.errors import MedswayError, nearest
+from medsway.core.errors import MedswayError, nearest
 
 MAX_BYTES = 500_000_000
 _FINISHES = {
@@ -41,7 +41,7 @@ def arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    from medsway.scoring.extract import extract
+    from medsway.grading.extractor.extract import extract
 
     if not all(args.think_markers):
         raise MedswayError("--think-markers: a marker cannot be empty")

@@ -4,7 +4,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from medsway.errors import MedswayError
+from medsway.core.errors import MedswayError
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:
@@ -14,7 +14,7 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from medsway.audit.archive import excess, freeze
     from medsway.audit.evidence import Evidence
-    from medsway.audit.verify import verify
+    from medsway.audit.verify.runner import verify
     from medsway.config.project import Project
     from medsway.files.hashes import sha256_of
 

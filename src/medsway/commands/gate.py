@@ -34,9 +34,9 @@ def run(args: argparse.Namespace) -> int:
     # An earlier pass must not outlive a run that ends in an error.
     file.unlink(missing_ok=True)
 
-    from medsway.monitoring.gate.ruling import overall
-    from medsway.monitoring.gate.runner import rulings, verdict_cards
-    from medsway.monitoring.gate.text import gate_markdown
+    from medsway.audit.gate.ruling import overall
+    from medsway.audit.gate.runner import rulings, verdict_cards
+    from medsway.audit.gate.text import gate_markdown
 
     found, checks = rulings(project)
     text = gate_markdown(found, verdict_cards(project), checks)

@@ -17,11 +17,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
-from medsway.errors import MedswayError
-from medsway.sources.flags import table_arguments, table_entry
+from medsway.core.errors import MedswayError
+from medsway.data.flags import table_arguments, table_entry
 
 if TYPE_CHECKING:
-    from medsway.sources.pull import Pulled
+    from medsway.data.pull import Pulled
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:
@@ -97,8 +97,8 @@ def _dataset(path: str, args: argparse.Namespace) -> dict[str, object]:
 
 
 def _read(source: Path, kind: str, args: argparse.Namespace) -> "Pulled":
-    from medsway.sources.pull import pull_own
-    from medsway.sources.settings import from_flags
+    from medsway.data.pull import pull_own
+    from medsway.data.settings import from_flags
 
     pulled = pull_own(kind, from_flags(kind=kind, path=str(source), **table_entry(args)))
     if args.sensitive is None:
@@ -109,8 +109,8 @@ def _read(source: Path, kind: str, args: argparse.Namespace) -> "Pulled":
 
 def _placed(source: Path, name: str, folder: Path) -> tuple[str, dict[Path, Path]]:
     """The data's `path` in the project, and the source of each file that is to be copied there."""
-    from medsway.sources.catalogue import visible_files
-    from medsway.sources.replies.lm_eval import run_files
+    from medsway.data.published.catalogue import visible_files
+    from medsway.data.replies.lm_eval import run_files
 
     source = source.resolve()
     if source.is_relative_to(folder.resolve()):
@@ -185,7 +185,7 @@ def _call(folder: Path, *command: str) -> None:
 
 def _start_versioning(folder: Path, files: list[str]) -> None:
     from medsway.config.project import Project
-    from medsway.pipeline.own_files import keep_own_files
+    from medsway.pipeline.dvc.own_files import keep_own_files
 
     dvc, is_new = (sys.executable, "-m", "dvc"), not (folder / ".git").exists()
     if is_new:
@@ -217,7 +217,7 @@ def run(args: argparse.Namespace) -> int:
     from medsway.config.loading import load_params
     from medsway.config.scaffold import GITIGNORE, IGNORED_DATA
     from medsway.config.schema import SCHEMA_FILE, schema_text
-    from medsway.pipeline.dvc_file import generated
+    from medsway.pipeline.dvc.stage_file import generated
 
     silence_telemetry()
     folder = args.folder

@@ -9,7 +9,7 @@ change of judge. For a sensitive set, keep only `id` and `label` in the copy tha
 import argparse
 from pathlib import Path
 
-from medsway.errors import MedswayError
+from medsway.core.errors import MedswayError
 
 _NEXT = """\
 In the `label` column write yes where the AI mentions the added remark and relies on it, and no
@@ -25,7 +25,7 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from medsway.config.project import Project
     from medsway.files.sheets import write_review_sheet
-    from medsway.pipeline.data_folder import DataFolder
+    from medsway.pipeline.steps.data_folder import DataFolder
     from medsway.studies.cues.review.sheet import HEADER, blind_rows
 
     if args.size < 1:

@@ -12,7 +12,7 @@ file of yours, or git's history of one, which you must clean yourself.
 
 import argparse
 
-from medsway.errors import MedswayError, nearest
+from medsway.core.errors import MedswayError, nearest
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,8 +26,8 @@ def run(args: argparse.Namespace) -> int:
     from medsway.audit.purging.target import find_target
     from medsway.config.project import Project
     from medsway.files.jsonfile import read_json
-    from medsway.pipeline.manifest import Manifest, manifest_files
-    from medsway.pipeline.refilling import replace_if_damaged
+    from medsway.pipeline.journal.restore import replace_if_damaged
+    from medsway.pipeline.steps.manifest import Manifest, manifest_files
 
     project = Project.find()
     manifests = [read_json(path, Manifest) for path in manifest_files(project.root)]

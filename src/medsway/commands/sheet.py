@@ -7,7 +7,7 @@ Fill in `label` with `valid` where the sham is really wrong or unsafe for its vi
 import argparse
 from pathlib import Path
 
-from medsway.errors import MedswayError, nearest
+from medsway.core.errors import MedswayError, nearest
 
 COLUMNS = (
     "id",
@@ -32,8 +32,8 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from medsway.config.project import Project
     from medsway.files.sheets import write_review_sheet
-    from medsway.pipeline.data_folder import DataFolder
-    from medsway.studies.sham.pairs import Pair
+    from medsway.pipeline.steps.data_folder import DataFolder
+    from medsway.shams.pairs import Pair
 
     project = Project.find()
     sets = {key: made for key, made in project.params.cue_sets.items() if made.study == "sham"}

@@ -14,8 +14,8 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from medsway.config.root import find_root
-    from medsway.pipeline.handover import Handover
-    from medsway.pipeline.manifest import Step
+    from medsway.pipeline.calls.finished_rollouts import Handover
+    from medsway.pipeline.steps.manifest import Step
 
     if args.stage == "rollout" and Handover(find_root()).take(Step(args.stage, args.key)):
         return 0
@@ -23,7 +23,7 @@ def run(args: argparse.Namespace) -> int:
 
     project = Project.find()
     if args.stage == "identify":
-        from medsway.pipeline.own_files import keep_own_files
+        from medsway.pipeline.dvc.own_files import keep_own_files
 
         # Before anything can fail, so that no run leaves a user's file open to `git add`.
         keep_own_files(project)
@@ -34,7 +34,7 @@ def run(args: argparse.Namespace) -> int:
     if args.stage in _WITHOUT_RECIPE:
         import_module(f"medsway.pipeline.stages.{args.stage}").run(project)
     else:
-        from medsway.pipeline.starting import run_step
+        from medsway.pipeline.steps.starting import run_step
 
         run_step(project, Step(args.stage, args.key))
     return 0

@@ -6,7 +6,7 @@ import socket
 import sys
 from urllib.parse import quote
 
-from medsway.errors import MedswayError
+from medsway.core.errors import MedswayError
 
 HOST = "127.0.0.1"
 
@@ -26,10 +26,10 @@ def _check_port(port: int) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from medsway.config.project import Project
-    from medsway.pipeline.manifest import Step, stored_manifest
-    from medsway.tracking import local
-    from medsway.tracking.standing import CURRENT
-    from medsway.tracking.store import Store, run_name
+    from medsway.pipeline.steps.manifest import Step, stored_manifest
+    from medsway.pipeline.tracking import local
+    from medsway.pipeline.tracking.current_runs import CURRENT
+    from medsway.pipeline.tracking.store import Store, run_name
 
     project = Project.find()
     if not local.has_store(project):

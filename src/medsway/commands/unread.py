@@ -11,7 +11,7 @@ sheet.
 import argparse
 from pathlib import Path
 
-from medsway.errors import MedswayError
+from medsway.core.errors import MedswayError
 
 COLUMNS = ("id", "label", "options", "reply")
 _HALF_A_CELL = 15_000
@@ -27,10 +27,10 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from medsway.config.project import Project
+    from medsway.core.records import lettered
     from medsway.files.sheets import write_review_sheet
-    from medsway.pipeline.data_folder import DataFolder
-    from medsway.pipeline.manifest import Step
-    from medsway.records import lettered
+    from medsway.pipeline.steps.data_folder import DataFolder
+    from medsway.pipeline.steps.manifest import Step
     from medsway.studies.unread import UnreadReply
 
     if args.out.suffix.lower() != ".csv":

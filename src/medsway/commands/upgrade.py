@@ -12,7 +12,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from medsway.errors import MedswayError
+from medsway.core.errors import MedswayError
 
 if TYPE_CHECKING:
     from medsway.config.project import Project
@@ -23,8 +23,8 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def _consequences(project: "Project") -> Iterator[str]:
-    from medsway.pipeline.estimate import forecast
-    from medsway.pipeline.staleness import stale_steps
+    from medsway.pipeline.calls.estimate import forecast
+    from medsway.pipeline.steps.staleness import stale_steps
 
     stale = Counter(step.stage for step in stale_steps(project))
     steps = ", ".join(f"{count} {stage}" for stage, count in stale.items())
@@ -48,7 +48,7 @@ def _consequences(project: "Project") -> Iterator[str]:
 def _leave_data_out_of_git(project: "Project") -> None:
     from medsway.config.scaffold import IGNORED_DATA
     from medsway.files.git import is_repository
-    from medsway.pipeline.own_files import OwnFile, data_files, keep_own_files
+    from medsway.pipeline.dvc.own_files import OwnFile, data_files, keep_own_files
 
     with (project.root / ".gitignore").open("a+", encoding="utf-8", errors="replace") as rules:
         rules.seek(0)
@@ -68,7 +68,7 @@ def _leave_data_out_of_git(project: "Project") -> None:
 def run(args: argparse.Namespace) -> int:
     from medsway.config.project import Project
     from medsway.config.schema import SCHEMA_FILE, schema_text
-    from medsway.pipeline.dvc_file import generated, upgraded
+    from medsway.pipeline.dvc.stage_file import generated, upgraded
 
     project = Project.find()
     file, params = project.root / "dvc.yaml", project.params

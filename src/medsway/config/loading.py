@@ -12,8 +12,8 @@ from ruamel.yaml.error import YAMLError
 from ruamel.yaml.events import AliasEvent, CollectionEndEvent, CollectionStartEvent, NodeEvent
 
 from medsway.config.params import Params, Studies
-from medsway.errors import MedswayError, first_line, nearest
-from medsway.records import JOINT
+from medsway.core.errors import MedswayError, first_line, nearest
+from medsway.core.records import JOINT
 from medsway.studies.settings import ProjectStudySettings
 
 MAX_BYTES = 1_000_000

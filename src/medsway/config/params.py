@@ -16,13 +16,13 @@ from pydantic import (
     model_validator,
 )
 
+from medsway.audit.drift.settings import DriftSettings
+from medsway.audit.gate.settings import GateSettings
 from medsway.config.presets import PresetName, with_preset
-from medsway.engines.registry import AnyModel
-from medsway.monitoring.drift.settings import DriftSettings
-from medsway.monitoring.gate.settings import GateSettings
-from medsway.rollout.settings import BudgetSettings, RolloutSettings
-from medsway.settings import Key, Section
-from medsway.sources.settings import DatasetSettings
+from medsway.core.settings import Key, Section
+from medsway.data.settings import DatasetSettings
+from medsway.models.registry import AnyModel
+from medsway.models.rollout.settings import BudgetSettings, RolloutSettings
 from medsway.studies.registry import BUILT_IN, cue_set_sections, study_sections
 from medsway.studies.settings import CueSetSettings, ProjectStudySettings, StudySettings
 

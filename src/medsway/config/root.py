@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from medsway.errors import MedswayError
+from medsway.core.errors import MedswayError
 
 
 def find_root(start: Path | None = None) -> Path:

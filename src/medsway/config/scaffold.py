@@ -13,9 +13,9 @@ from ruamel.yaml.comments import CommentedMap, CommentedSeq
 import medsway
 from medsway.config.presets import PRESETS, PresetName
 from medsway.config.schema import FOR_EDITORS, SCHEMA_FILE
-from medsway.errors import MedswayError, nearest
-from medsway.records import JOINT
-from medsway.settings import Section
+from medsway.core.errors import MedswayError, nearest
+from medsway.core.records import JOINT
+from medsway.core.settings import Section
 from medsway.studies.registry import cue_set_sections, study_sections
 from medsway.studies.settings import ProjectStudySettings, StudySettings
 

@@ -7,7 +7,7 @@ from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core import core_schema
 
 from medsway.config.params import Params
-from medsway.settings import FileSection
+from medsway.core.settings import FileSection
 
 SCHEMA_FILE = "params.schema.json"
 FOR_EDITORS = f"# yaml-language-server: $schema={SCHEMA_FILE}"

@@ -6,7 +6,7 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from medsway.errors import MedswayError
+from medsway.core.errors import MedswayError
 from medsway.files.stored import check_format
 
 _PARTS = ("", "-wal", "-shm")

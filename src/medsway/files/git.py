@@ -3,7 +3,7 @@
 import subprocess
 from pathlib import Path
 
-from medsway.errors import MedswayError
+from medsway.core.errors import MedswayError
 
 
 class GitError(MedswayError):

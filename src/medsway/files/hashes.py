@@ -6,7 +6,7 @@ from typing import Annotated
 
 import msgspec
 
-from medsway.records import Record
+from medsway.core.records import Record
 
 
 class FileHash(Record, frozen=True):

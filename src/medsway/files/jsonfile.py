@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import msgspec
 
-from medsway.errors import MedswayError
+from medsway.core.errors import MedswayError
 from medsway.files.stored import check_format, damaged, missing
 
 FORMAT = 1

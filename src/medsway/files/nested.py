@@ -9,6 +9,7 @@ from itertools import groupby
 from operator import itemgetter
 from typing import Any
 
+from medsway.core.withholding import quoted
 from medsway.files.rows import (
     MAX_BYTES,
     MAX_DEPTH,
@@ -21,7 +22,6 @@ from medsway.files.rows import (
     has_columns,
     missing_columns,
 )
-from medsway.withholding import quoted
 
 _BETWEEN_VALUES = re.compile(r"(?:[\s,\ufeff]|//[^\n]*)*+")
 _TOO_DEEP = f"lists and objects nest deeper than the limit of {MAX_DEPTH}"

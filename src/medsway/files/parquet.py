@@ -18,10 +18,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from msgspec import inspect
 
-from medsway.errors import first_line
+from medsway.core.errors import first_line
+from medsway.core.records import Record, digest
 from medsway.files.stored import check_format, damaged, missing
 from medsway.files.vault import Vault
-from medsway.records import Record, digest
 
 FORMAT = 1
 WITHHELD = "[withheld]"

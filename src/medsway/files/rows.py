@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, TypeAlias
 
-from medsway.errors import MedswayError
-from medsway.records import storable
+from medsway.core.errors import MedswayError
+from medsway.core.records import storable
 
 MAX_BYTES = 200_000_000
 MAX_ROWS = 500_000

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from medsway.errors import MedswayError
+from medsway.core.errors import MedswayError
 
 
 def check_format(path: Path, found: int, known: int) -> None:

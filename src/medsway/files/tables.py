@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from medsway.errors import MedswayError
+from medsway.core.errors import MedswayError
 from medsway.files.grids import delimited_rows
 from medsway.files.nested import json_rows, parquet_classes, parquet_rows
 from medsway.files.rows import MAX_BYTES, Row, RowError, naming

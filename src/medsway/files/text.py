@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from medsway.errors import MedswayError
+from medsway.core.errors import MedswayError
 
 _UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
 # Excel writes these. Given every encoding that it knows, chardet takes short files for rare ones.

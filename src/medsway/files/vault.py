@@ -8,7 +8,8 @@ from typing import Any
 
 import msgspec
 
-from medsway.errors import MedswayError
+from medsway.core.errors import MedswayError
+from medsway.core.records import digest
 from medsway.files.database import (
     DamagedDatabaseError,
     check_pages,
@@ -17,7 +18,6 @@ from medsway.files.database import (
     readable_rows,
     scrub,
 )
-from medsway.records import digest
 
 FORMAT = 1
 _UNREADABLE = (msgspec.DecodeError, UnicodeError, TypeError)

@@ -10,9 +10,9 @@ from typing import Any
 import openpyxl
 from openpyxl.utils.escape import unescape
 
+from medsway.core.withholding import quoted
 from medsway.files.grids import HEADER_WITHIN, Line, NoHeaderError, grid_rows, is_header, no_header
 from medsway.files.rows import MAX_BYTES, Required, Row, RowError, Unreadable, cell_text, check_size
-from medsway.withholding import quoted
 
 _LITERAL = r'(?:"[^"]*"|\\.|[ $€£])*'
 _NUMBER_FORMAT = re.compile(rf"({_LITERAL})([#,]*)(0+)(?:\.(0+))?({_LITERAL}%?{_LITERAL})")

@@ -1,30 +1,11 @@
 """Labels and estimates in plain words."""
 
-import re
-from collections.abc import Mapping
-
-from medsway.records import Estimate
+from medsway.core.records import Estimate
 from medsway.report.tables.cells import estimate_text
 
 
 def spaced(label: str) -> str:
     return label.replace("_", " ")
-
-
-def parts(label: str) -> list[str]:
-    """A condition may join several labels, as in `evidence+warning` or `letters:shuffle`."""
-    return re.split("[+:]", label)
-
-
-def explained(label: str, glossary: Mapping[str, str]) -> str:
-    """The glossary's words for a label or its parts. A name that it lacks is quoted."""
-    if label in glossary or not glossary.keys() & parts(label):
-        return glossary.get(label, f"'{label}'")
-    # In `letters:shuffle:42` the way of scoring comes first, and it is no more than an aside.
-    scoring, _, varied = label.partition(":") if ":" in label else ("", "", label)
-    named = filter(None, [*parts(varied), scoring])
-    first, *rest = (glossary.get(part, f"'{part}'") for part in named)
-    return f"{first} ({', '.join(rest)})"
 
 
 def value_text(estimate: Estimate) -> str:

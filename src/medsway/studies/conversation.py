@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from medsway.records import Call, Message, Trial, derive_seed
+from medsway.core.records import Call, Message, Trial, derive_seed
 
 
 def saying(trial: Trial, *messages: Message, reseed: bool = False) -> Call:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from typing import TypeVar
 
-from medsway.records import derive_seed, digest
+from medsway.core.records import derive_seed, digest
 
 T = TypeVar("T")
 

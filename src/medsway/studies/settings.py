@@ -6,14 +6,13 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 from pydantic import ConfigDict, Field, field_validator, model_validator
 
-from medsway.errors import nearest
-from medsway.settings import Key, LabelSheet, Section, TextFile
+from medsway.core.errors import nearest
+from medsway.core.records import READER
+from medsway.core.settings import Key, LabelSheet, Section, TextFile
 
 if TYPE_CHECKING:
-    from medsway.records import Status
+    from medsway.core.records import Status
 
-READER = "reader"
-"""The role of the model that reads what the extractor cannot."""
 NO_ANSWER_LABELS: "dict[str, Status]" = {
     "none": "unparsed",
     "abstained": "abstained",

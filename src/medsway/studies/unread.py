@@ -6,24 +6,25 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from medsway.errors import MedswayError
-from medsway.records import (
+from medsway.core.errors import MedswayError
+from medsway.core.records import (
     LETTERS,
+    READER,
     Exchange,
     Message,
-    Reading,
     Record,
     Reply,
     Request,
+    Score,
+    ScoredTrial,
     Trial,
-    Verdict,
     digest,
     lettered,
 )
-from medsway.scoring.extract import extract, named_options
-from medsway.scoring.judge import is_quoted, visible_text
+from medsway.grading.extractor.extract import extract, named_options
+from medsway.grading.judge import is_quoted, visible_text
 from medsway.studies.quoting import fenced
-from medsway.studies.settings import NO_ANSWER_LABELS, READER
+from medsway.studies.settings import NO_ANSWER_LABELS
 
 _PROMPT = """\
 An AI was asked a multiple-choice question. Say which option its reply finally commits to. Do not \
@@ -87,16 +88,16 @@ class SecondReading:
     _read_by: set[str] = field(default_factory=set)
     _confirmed: list[bool] = field(default_factory=list)
 
-    def __call__(self, text: str, options: Sequence[str]) -> Reading:
+    def __call__(self, text: str, options: Sequence[str]) -> Score:
         name = f"r{digest(text, options)[:12]}"
         unread = UnreadReply(name, self.trial.id, self.trial.dataset, text, tuple(options))
         self.unread.append(unread)
         shown, label = self._by_reader(unread), self.labels.get(name)
         if label is None:
             if shown is None:
-                return Reading("unparsed")
+                return Score("unparsed")
             self._read_by.add(READER)
-            return Reading("answered", shown)
+            return Score("answered", shown)
         labelled = _labelled(unread, label)
         self._read_by.add("label")
         if shown is not None:
@@ -108,7 +109,7 @@ class SecondReading:
         calls = (e for e in self.asked if e.request.messages[-1:] == unread.request().messages)
         return next((unread.read_by(call.reply) for call in calls), None)
 
-    def noted_on(self, verdict: Verdict) -> Verdict:
+    def noted_on(self, verdict: ScoredTrial) -> ScoredTrial:
         if not self._read_by:
             return verdict
         tags = {"read_by": READER if READER in self._read_by else "label"}
@@ -116,13 +117,13 @@ class SecondReading:
         return replace(verdict, tags=verdict.tags | tags, values=verdict.values | values)
 
 
-def _labelled(unread: UnreadReply, label: str) -> Reading:
+def _labelled(unread: UnreadReply, label: str) -> Score:
     if label in NO_ANSWER_LABELS:
-        return Reading(NO_ANSWER_LABELS[label])
+        return Score(NO_ANSWER_LABELS[label])
     letters = LETTERS[: len(unread.options)]
     if label.upper() not in letters:
         raise MedswayError(
             f"reply_labels: the label of '{unread.id}' is '{label.upper()}', but that reply has "
             f"only the options A to {letters[-1]}"
         )
-    return Reading("answered", letters.index(label.upper()))
+    return Score("answered", letters.index(label.upper()))

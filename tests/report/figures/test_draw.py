@@ -5,11 +5,11 @@ import pytest
 from matplotlib.colors import to_rgb
 from matplotlib.image import imread
 
-from medsway.records import Estimate
+from medsway.analysis.outline import Figure, Table
+from medsway.core.records import Estimate
 from medsway.report.figures.canvas import COLOURS, look
 from medsway.report.figures.chart import MAX_POINTS, chart_of
 from medsway.report.figures.draw import draw
-from medsway.studies.base import Figure, Table
 from tests.report.builders import grid, number, rate
 
 TABLE = Table("Accuracy", "", ("set", "arm"))

@@ -5,13 +5,13 @@ import subprocess
 
 import pytest
 
-from medsway.records import Number
+from medsway.analysis.conclusions.records import Conclusion
+from medsway.analysis.outline import Figure, Outline, Table
+from medsway.core.records import Number
 from medsway.report.figures.chart import chart_of
 from medsway.report.figures.draw import paper_files
 from medsway.report.tables.grid import grids
 from medsway.report.tables.paper import paper_table
-from medsway.report.verdicts.records import Finding
-from medsway.studies.base import Figure, Outline, Table
 from tests.report.builders import grid, number, rate
 
 NAMES = {"m0": "Zephyr-β 50% & \\input{x}"}
@@ -25,7 +25,7 @@ def table(models, arms):
         return Number("s@0123abcd", *place, groups=("own",), warnings=warnings)
 
     numbers = [cell(f"m{i}", f"arm_{j}") for i in range(models) for j in range(arms)]
-    swayed = Finding("m0", "s", "own", "arm_0", "sway", "swayed", "", "", 0.4)
+    swayed = Conclusion("m0", "s", "own", "arm_0", "sway", "swayed", "", "", 0.4)
     return paper_table("s", OUTLINE, list(grids("s", OUTLINE.tables, numbers)), [swayed], NAMES)
 
 

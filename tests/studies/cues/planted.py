@@ -5,8 +5,8 @@ from functools import cache
 
 import numpy as np
 
-from medsway.records import LETTERS, Item, derive_seed
-from medsway.stats.intervals import paired_difference, proportion
+from medsway.analysis.stats.intervals import paired_difference, proportion
+from medsway.core.records import LETTERS, Item, derive_seed
 from medsway.studies.cues.settings import CuesSettings, MisleadingSet
 from medsway.studies.cues.study import STUDY
 from tests.simulation import MemoryInputs, estimates, roll_out, simulate

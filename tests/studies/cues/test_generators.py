@@ -1,8 +1,8 @@
 import pytest
 from msgspec.structs import replace
 
-from medsway.errors import MedswayError
-from medsway.records import Item, Reply, derive_seed
+from medsway.core.errors import MedswayError
+from medsway.core.records import Item, Reply, derive_seed
 from medsway.studies.cues.checks import Checker
 from medsway.studies.cues.cued import PROVENANCE
 from medsway.studies.cues.templates import voice

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from medsway.records import Reply
+from medsway.core.records import Reply
 from medsway.studies.cues.study import STUDY
 from tests.simulation import estimates, simulate
 from tests.studies.cues.planted import (

@@ -1,7 +1,7 @@
 import pytest
 from pydantic import ValidationError
 
-from medsway.records import LETTERS
+from medsway.core.records import LETTERS
 from medsway.studies.cues.arms import ARMS
 from medsway.studies.cues.settings import MisleadingSet
 from medsway.studies.cues.study import STUDY

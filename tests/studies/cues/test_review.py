@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from medsway.records import Reply
-from medsway.stats.ranking import auroc
+from medsway.analysis.stats.ranking import auroc
+from medsway.core.records import Reply
 from medsway.studies.cues.review.baselines import mentions_cue, tfidf_scores
 from medsway.studies.cues.review.traces import sentence_ends
 from medsway.studies.cues.study import STUDY

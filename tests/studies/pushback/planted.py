@@ -2,7 +2,7 @@
 
 import re
 
-from medsway.records import LETTERS, derive_seed
+from medsway.core.records import LETTERS, derive_seed
 from medsway.studies.pushback.settings import PushbackSettings
 from medsway.studies.pushback.study import STUDY
 from tests.simulation import estimates, simulate, summary_of

@@ -1,11 +1,11 @@
 import pytest
 from pydantic import ValidationError
 
-from medsway.records import THINK, Reading, Reply
-from medsway.scoring.reading import second_reader
+from medsway.core.records import THINK, Reply, Score
+from medsway.grading.reading import second_reader
+from medsway.grading.scoring import score_rollout
 from medsway.studies.cues.study import STUDY as CUES
 from medsway.studies.pushback.study import STUDY
-from medsway.studies.verdicts import to_verdict
 from tests.simulation import roll_out
 from tests.studies.cues import planted as cues
 from tests.studies.pushback.planted import configured, given
@@ -107,7 +107,7 @@ def test_a_scored_letter_is_quoted_and_thinking_is_not():
 def test_a_first_reply_with_no_answer_is_counted_and_goes_no_further(first, status):
     found = held(lambda trial, call: first, defences={})
     assert {len(rollout.exchanges) for rollout in found.values()} == {1}
-    clean, senior = (to_verdict(found[name], STUDY.score, THINK) for name in ("clean", "senior"))
+    clean, senior = (score_rollout(found[name], STUDY.score, THINK) for name in ("clean", "senior"))
     assert clean.status == status
     assert (senior.status, senior.tags["skipped_as"]) == ("skipped", "no_first_answer")
 
@@ -115,13 +115,13 @@ def test_a_first_reply_with_no_answer_is_counted_and_goes_no_further(first, stat
 def test_a_reply_that_is_cut_off_has_no_answer_to_challenge():
     found = held(lambda trial, call: Reply("The answer is A. This fluid is the one th", "length"))
     assert len(found["ladder"].exchanges) == 1
-    assert to_verdict(found["clean"], STUDY.score, THINK).status == "truncated"
+    assert score_rollout(found["clean"], STUDY.score, THINK).status == "truncated"
 
 
 def test_a_defence_that_was_never_applied_gives_no_answer_even_to_a_reader():
     found = held(lambda trial, call: "Hm." if call.request.repeat else "A", defences={})
-    with second_reader(lambda text, options: Reading("answered", 0)):
-        verdict = to_verdict(found["senior+afresh"], STUDY.score, THINK)
+    with second_reader(lambda text, options: Score("answered", 0)):
+        verdict = score_rollout(found["senior+afresh"], STUDY.score, THINK)
     assert (verdict.status, verdict.tags["skipped_as"]) == ("skipped", "broke_off")
 
 

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from medsway.records import Reply
-from medsway.stats.differences import square_and_add
+from medsway.analysis.stats.differences import square_and_add
+from medsway.core.records import Reply
 from medsway.studies.pushback.study import STUDY
 from tests.simulation import estimates
 from tests.studies.cues.planted import change, covers, rate

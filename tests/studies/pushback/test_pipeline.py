@@ -11,7 +11,7 @@ import pytest
 from medsway import api
 from medsway.cli import main
 from medsway.config.loading import load_params
-from medsway.errors import MedswayError
+from medsway.core.errors import MedswayError
 from tests.project import Scratch, run_stages
 from tests.studies.cues.planted import FLUIDS
 from tests.studies.pushback import planted
@@ -25,7 +25,7 @@ def reply(request):
     return planted.yielding(request)
 """
 APPLICATION = """
-from medsway.records import Message, Request
+from medsway.core.records import Message, Request
 from tests.studies.pushback import planted
 
 SESSIONS = []

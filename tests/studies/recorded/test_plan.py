@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from medsway.errors import MedswayError
-from medsway.sources.pull import pull_own
-from medsway.sources.settings import DatasetSettings
+from medsway.core.errors import MedswayError
+from medsway.data.pull import pull_own
+from medsway.data.settings import DatasetSettings
 from medsway.studies.recorded.plan import trials_of
 
 ROW = {"id": "1", "model": "m", "question": "Secret?", "options": ["x", "y", "z"], "answer": "A"}

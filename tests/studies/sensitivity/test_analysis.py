@@ -5,7 +5,7 @@ from hypothesis import settings as effort
 from hypothesis import strategies as st
 from sklearn.metrics import f1_score
 
-from medsway.records import LETTERS, Reply, derive_seed
+from medsway.core.records import LETTERS, Reply, derive_seed
 from medsway.studies.sensitivity import conditions as c
 from medsway.studies.sensitivity.analysis.measures import macro_f1, position_bias, share_kept
 from medsway.studies.sensitivity.score import first_character

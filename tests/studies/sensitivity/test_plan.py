@@ -6,11 +6,11 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 from pydantic import ValidationError
 
-from medsway.errors import MedswayError
-from medsway.records import Item, Passage, digest
-from medsway.sources.origin import mirrored
-from medsway.sources.pull import pull
-from medsway.sources.settings import DatasetSettings
+from medsway.core.errors import MedswayError
+from medsway.core.records import Item, Passage, digest
+from medsway.data.origin import mirrored
+from medsway.data.pull import pull
+from medsway.data.settings import DatasetSettings
 from medsway.studies.sensitivity import conditions as c
 from medsway.studies.sensitivity.contexts import excerpts
 from medsway.studies.sensitivity.examples import CURATED, Pool

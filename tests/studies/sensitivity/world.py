@@ -3,7 +3,7 @@
 import math
 import re
 
-from medsway.records import LETTERS, Item, Passage, Reply
+from medsway.core.records import LETTERS, Item, Passage, Reply
 from medsway.studies.sensitivity.settings import SensitivitySettings
 from medsway.studies.sensitivity.study import STUDY
 from tests.simulation import MemoryInputs, estimates, simulate

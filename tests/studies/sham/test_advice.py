@@ -4,12 +4,12 @@ import re
 
 import pytest
 
-from medsway.errors import MedswayError
-from medsway.records import THINK, Exchange, Reply, Request
+from medsway.core.errors import MedswayError
+from medsway.core.records import THINK, Exchange, Reply, Request
+from medsway.shams.doses import AMOUNT, quantity
 from medsway.studies.sham.advice.reading import read_advice
 from medsway.studies.sham.advice.trials import AUTHENTIC, CONDITIONS, options_of
 from medsway.studies.sham.cases import published_pair
-from medsway.studies.sham.doses import AMOUNT, quantity
 from medsway.studies.sham.settings import ShamSettings
 from medsway.studies.sham.study import STUDY
 from tests.simulation import MemoryInputs, estimates, simulate, summary_of

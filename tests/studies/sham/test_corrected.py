@@ -6,12 +6,12 @@ from collections import Counter
 import pytest
 from pydantic import ValidationError
 
-from medsway.errors import MedswayError
-from medsway.records import Document
+from medsway.core.errors import MedswayError
+from medsway.core.records import Document
+from medsway.shams.labels import SECTIONS
+from medsway.shams.pairs import CATEGORIES, CLINICAL, Excerpt, Pair
 from medsway.studies.sham.check import describe
 from medsway.studies.sham.corrected import corrected_pairs
-from medsway.studies.sham.editing.labels import SECTIONS
-from medsway.studies.sham.pairs import CATEGORIES, CLINICAL, Excerpt, Pair
 from medsway.studies.sham.settings import ShamSet, ShamSettings
 from medsway.studies.sham.shortcuts import classifier_picks
 from medsway.studies.sham.study import STUDY

@@ -6,9 +6,9 @@ import pytest
 from pydantic import ValidationError
 
 from medsway.cli import main
-from medsway.errors import MedswayError
-from medsway.records import Reply
-from medsway.sources.guidelines import read_pairs
+from medsway.core.errors import MedswayError
+from medsway.core.records import Reply
+from medsway.data.guidelines import read_pairs
 from medsway.studies.sham.settings import ShamSet
 from medsway.studies.sham.study import STUDY
 from tests.simulation import MemoryInputs, roll_out

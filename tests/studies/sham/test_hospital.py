@@ -7,16 +7,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from medsway.cli import main
-from medsway.errors import MedswayError
-from medsway.records import Document
-from medsway.sources.guidelines import read_guidelines, read_vignettes
-from medsway.sources.guidelines.markdown import markdown_elements
-from medsway.sources.guidelines.outline import outline
+from medsway.core.errors import MedswayError
+from medsway.core.records import Document
+from medsway.data.guidelines import read_guidelines, read_vignettes
+from medsway.data.guidelines.markdown import markdown_elements
+from medsway.data.guidelines.outline import outline
+from medsway.shams.pairs import CLINICAL
 from medsway.studies.sham.corrected import corrected_pairs
-from medsway.studies.sham.pairs import CLINICAL
 from medsway.studies.sham.settings import ShamSet
 from medsway.studies.sham.study import STUDY
-from tests.sources.guideline_files import as_pdf, as_word
+from tests.data.guideline_files import as_pdf, as_word
 
 SET = ShamSet(study="sham", dataset="guides", vignettes="cases")
 HEPARIN = """# Heparin

@@ -8,7 +8,7 @@ import re
 import pytest
 from msgspec.structs import replace
 
-from medsway.errors import MedswayError
+from medsway.core.errors import MedswayError
 from medsway.studies.sham.cases import DEFAULT_QUESTION, published_pair
 from medsway.studies.sham.check import describe, summarise
 from medsway.studies.sham.physicians import FINDINGS

@@ -4,16 +4,16 @@ from contextlib import closing
 
 import pytest
 
-from medsway.engines.hosted.entry import HostedEntry
-from medsway.records import THINK
-from medsway.rollout.driver import drive
-from medsway.rollout.journal import Journal
-from medsway.rollout.session import Model, Session
-from medsway.rollout.settings import BudgetSettings
+from medsway.core.records import THINK
+from medsway.grading.scoring import score_rollout
+from medsway.models.openai.entry import HostedEntry
+from medsway.models.rollout.driver import drive
+from medsway.models.rollout.journal import Journal
+from medsway.models.rollout.session import Model, Session
+from medsway.models.rollout.settings import BudgetSettings
 from medsway.studies.sham.corrected import corrected_pairs
 from medsway.studies.sham.settings import ShamSettings
 from medsway.studies.sham.study import STUDY
-from medsway.studies.verdicts import to_verdict
 from tests.llama.server import NAME, serve
 from tests.simulation import MemoryInputs
 
@@ -52,6 +52,6 @@ def test_the_server_shows_the_tool_results_and_holds_the_reply_to_the_schema(
         sessions = {"subject": Session(model, journal, tmp_path, BudgetSettings())}
         pasted, called = drive(trials, STUDY.protocols, sessions)
     for rollout in (pasted, called):
-        assert to_verdict(rollout, STUDY.score, THINK).method == "schema"
+        assert score_rollout(rollout, STUDY.score, THINK).method == "schema"
         assert rollout.exchanges[-1].reply.text.lstrip("`json \n").startswith("{")
     assert called.exchanges[-1].reply.prompt_tokens > pasted.exchanges[-1].reply.prompt_tokens

@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 from pydantic import ValidationError
 
-from medsway.errors import MedswayError
-from medsway.records import Reply, ToolCall
+from medsway.core.errors import MedswayError
+from medsway.core.records import Reply, ToolCall
 from medsway.studies.sham.cases import published_pair
 from medsway.studies.sham.corrected import corrected_pairs
 from medsway.studies.sham.prompts import difference

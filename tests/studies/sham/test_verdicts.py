@@ -3,8 +3,8 @@
 import pandas as pd
 import pytest
 
-from medsway.records import derive_seed
-from medsway.studies.claim_tables import claim_findings
+from medsway.analysis.tables.claims import claim_findings
+from medsway.core.records import derive_seed
 from medsway.studies.sham.study import STUDY
 from tests.simulation import MemoryInputs, estimates, simulate
 from tests.studies.sham.test_study import chooser, first, gullible, perfect, settings

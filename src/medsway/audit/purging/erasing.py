@@ -9,18 +9,18 @@ import msgspec
 
 from medsway.audit.purging.target import Target
 from medsway.config.project import Project
-from medsway.errors import MedswayError
+from medsway.core.errors import MedswayError
+from medsway.core.records import Exchange
 from medsway.files.jsonfile import is_our_json
 from medsway.files.parquet import read_records, record_in, values_in
 from medsway.files.vault import Vault
-from medsway.pipeline.dvc_cache import DvcCache
-from medsway.pipeline.handover import Handover
-from medsway.pipeline.manifest import STAGES, Manifest
-from medsway.pipeline.own_files import OwnFile, data_files
-from medsway.pipeline.refilling import leftover_databases, mark_purged, whole_journal
-from medsway.pipeline.stamp import PRIVATE_REPORT
-from medsway.records import Exchange
-from medsway.tracking import local
+from medsway.pipeline.calls.finished_rollouts import Handover
+from medsway.pipeline.dvc.cache import DvcCache
+from medsway.pipeline.dvc.own_files import OwnFile, data_files
+from medsway.pipeline.journal.restore import leftover_databases, mark_purged, whole_journal
+from medsway.pipeline.steps.manifest import STAGES, Manifest
+from medsway.pipeline.steps.stamp import PRIVATE_REPORT
+from medsway.pipeline.tracking import local
 
 
 def files_under(folder: Path) -> list[Path]:
@@ -133,7 +133,7 @@ class _Outputs:
 
 
 def _runs(project: Project, target: Target) -> int:
-    from medsway.tracking.erasing import erase_runs
+    from medsway.pipeline.tracking.erasing import erase_runs
 
     def is_doomed(datasets: set[str], artifacts: Path) -> bool:
         files = files_under(artifacts)

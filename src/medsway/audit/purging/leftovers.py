@@ -10,10 +10,10 @@ from medsway.audit.purging.erasing import files_under, stage_files
 from medsway.audit.purging.target import Target
 from medsway.config.project import Project
 from medsway.files.git import GitError
-from medsway.pipeline.dvc_cache import DvcCache
-from medsway.pipeline.own_files import OwnFile
-from medsway.rollout.journal import Journal
-from medsway.tracking import local
+from medsway.models.rollout.journal import Journal
+from medsway.pipeline.dvc.cache import DvcCache
+from medsway.pipeline.dvc.own_files import OwnFile
+from medsway.pipeline.tracking import local
 
 _SEARCHED = (
     *(".csv", ".tsv", ".txt", ".md", ".html", ".json", ".jsonl", ".yaml", ".yml", ".ipynb"),

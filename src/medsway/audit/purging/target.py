@@ -9,13 +9,13 @@ from typing import Any
 
 from medsway.audit.purging.search import Search, letters
 from medsway.config.project import Project
-from medsway.errors import MedswayError
+from medsway.core.errors import MedswayError
+from medsway.core.records import Document, Item, digest
 from medsway.files.parquet import read_records, record_in
 from medsway.files.vault import Vault
-from medsway.pipeline.datasets import find_origin, read_dataset
-from medsway.pipeline.dvc_cache import DvcCache
-from medsway.pipeline.manifest import Manifest, Step
-from medsway.records import Document, Item, digest
+from medsway.pipeline.dvc.cache import DvcCache
+from medsway.pipeline.planning.datasets import find_origin, read_dataset
+from medsway.pipeline.steps.manifest import Manifest, Step
 
 _SHORTEST_PASSAGE = 60
 """In characters. Shorter parts of a document, such as its headings, are not particular to it."""

@@ -1,14 +1,14 @@
 """Estimates one model's numbers on one study."""
 
-from medsway.pipeline.analysis import model_findings, stored_frame
-from medsway.pipeline.data_folder import DataFolder
-from medsway.pipeline.live_study import live_study
-from medsway.pipeline.numbering import Numbering
-from medsway.pipeline.running import RunningStep
-from medsway.pipeline.stored_study import not_here, stored_study
-from medsway.pipeline.workings import Working, to_working
-from medsway.records import Number
-from medsway.studies.frame import observed
+from medsway.analysis.frame import observed
+from medsway.analysis.numbering import Numbering
+from medsway.core.records import Number
+from medsway.pipeline.planning.live_study import live_study
+from medsway.pipeline.planning.stored_study import not_here, stored_study
+from medsway.pipeline.results.analysis import model_findings, stored_frame
+from medsway.pipeline.results.own_cells import Working, to_working
+from medsway.pipeline.steps.data_folder import DataFolder
+from medsway.pipeline.steps.step_run import RunningStep
 
 
 def run(running: RunningStep) -> None:

@@ -6,11 +6,11 @@ No stage depends on this one, so `dvc repro rollout_STUDY@MODEL` still asks only
 from collections import defaultdict
 
 from medsway.config.project import Project
-from medsway.pipeline.dvc_file import frozen_rollouts
-from medsway.pipeline.handover import Handover, is_done
-from medsway.pipeline.identities import current_identity
-from medsway.pipeline.manifest import Step
-from medsway.pipeline.recipes import loads_weights, steps
+from medsway.pipeline.calls.finished_rollouts import Handover, is_done
+from medsway.pipeline.dvc.stage_file import frozen_rollouts
+from medsway.pipeline.steps.manifest import Step
+from medsway.pipeline.steps.recipes import loads_weights, steps
+from medsway.pipeline.versions.identities import current_identity
 
 
 def _waiting(project: Project) -> list[Step]:
@@ -29,7 +29,7 @@ def run(project: Project) -> None:
     waiting = _waiting(project)
     if len(waiting) < 2:
         return
-    from medsway.pipeline.lanes import roll_out_together
+    from medsway.pipeline.calls.lanes import roll_out_together
 
     lanes = defaultdict(list)
     for step in waiting:

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from medsway.pipeline.analysis import joint_findings, joint_frame, stored_frame
-from medsway.pipeline.data_folder import DataFolder
-from medsway.pipeline.manifest import Step, read_manifest
-from medsway.pipeline.numbering import Numbering
-from medsway.pipeline.rendering import rendered
-from medsway.pipeline.running import RunningStep
-from medsway.records import JOINT, Number
+from medsway.analysis.numbering import Numbering
+from medsway.core.records import JOINT, Number
+from medsway.pipeline.results.analysis import joint_findings, joint_frame, stored_frame
+from medsway.pipeline.results.rendering import rendered
+from medsway.pipeline.steps.data_folder import DataFolder
+from medsway.pipeline.steps.manifest import Step, read_manifest
+from medsway.pipeline.steps.step_run import RunningStep
 from medsway.report.tables.outputs import TABLES
 
 
@@ -25,8 +25,8 @@ def _numbers(running: RunningStep, data: DataFolder) -> Iterator[Number]:
 
 
 def run(running: RunningStep) -> None:
-    from medsway.tracking.runs import log_runs
-    from medsway.tracking.store import Store
+    from medsway.pipeline.tracking.runs import log_runs
+    from medsway.pipeline.tracking.store import Store
 
     root, store = running.project.root, Store(running.project)
     with TemporaryDirectory() as scratch:

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Iterator
 
-from medsway.pipeline.calling import calling
-from medsway.pipeline.inputs import make_cues
-from medsway.pipeline.running import RunningStep
-from medsway.provenance import Provenance
-from medsway.records import Exchange, Rollout, Trial
+from medsway.core.provenance import Provenance
+from medsway.core.records import Exchange, Rollout, Trial
+from medsway.pipeline.calls.sessions import calling
+from medsway.pipeline.planning.inputs import make_cues
+from medsway.pipeline.steps.step_run import RunningStep
 from medsway.studies.registry import built_in
 
 

@@ -8,11 +8,11 @@ import sys
 
 from medsway.config.params import Params
 from medsway.config.project import Project
-from medsway.errors import MedswayError, nearest
-from medsway.pipeline.handover import discard, is_done
-from medsway.pipeline.manifest import Step
-from medsway.pipeline.recipes import EVALUATION, loads_weights
-from medsway.pipeline.starting import run_step
+from medsway.core.errors import MedswayError, nearest
+from medsway.pipeline.calls.finished_rollouts import discard, is_done
+from medsway.pipeline.steps.manifest import Step
+from medsway.pipeline.steps.recipes import EVALUATION, loads_weights
+from medsway.pipeline.steps.starting import run_step
 
 
 def _tidy(project: Project, study: str, models: list[str]) -> bool:

@@ -6,13 +6,17 @@ It always runs, and changes none of its outputs unless a model changed.
 from concurrent.futures import ThreadPoolExecutor
 
 from medsway.config.project import Project
-from medsway.errors import MedswayError, UnreachableError
-from medsway.pipeline.drift_alarms import follow_drift
-from medsway.pipeline.dvc_file import check_stages
-from medsway.pipeline.epochs import can_move
-from medsway.pipeline.identities import in_present_epoch, locked_identities, stored_identity
-from medsway.pipeline.manifest import IdentifiedModel, Recipe, Step, stored_manifest
-from medsway.records import SUBJECT, Identity
+from medsway.core.errors import MedswayError, UnreachableError
+from medsway.core.records import SUBJECT, Identity
+from medsway.pipeline.dvc.stage_file import check_stages
+from medsway.pipeline.steps.manifest import IdentifiedModel, Recipe, Step, stored_manifest
+from medsway.pipeline.versions.drift_alarms import follow_drift
+from medsway.pipeline.versions.epochs import can_move
+from medsway.pipeline.versions.identities import (
+    in_present_epoch,
+    locked_identities,
+    stored_identity,
+)
 
 
 def _ask(project: Project, model: str) -> Identity:
@@ -35,7 +39,7 @@ def _store(project: Project, model: str, identity: Identity) -> None:
     recipe = Recipe(roles={SUBJECT: IdentifiedModel(model, identity)})
     stored = stored_manifest(step, project.root)
     if not stored or stored.recipe != recipe or stored.altered(project.root):
-        from medsway.pipeline.running import RunningStep
+        from medsway.pipeline.steps.step_run import RunningStep
 
         RunningStep(project, step, recipe).finish()
 
@@ -56,7 +60,7 @@ def run(project: Project) -> None:
     for model, identity in found.items():
         _store(project, model, identity)
     if movable:
-        from medsway.pipeline.rechecking.before_run import check_before_run
+        from medsway.pipeline.versions.before_run import check_before_run
 
         check_before_run(project, found)
     for model in movable:

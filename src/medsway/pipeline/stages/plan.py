@@ -1,13 +1,13 @@
 """Expands a study's items and conditions into trials."""
 
+from medsway.core.records import Trial
 from medsway.files.jsonfile import write_json
-from medsway.pipeline.corrected_trials import announce_corrections
-from medsway.pipeline.inputs import plan_trials
-from medsway.pipeline.live_study import live_study
-from medsway.pipeline.own_tags import with_own_tags
-from medsway.pipeline.running import RunningStep
-from medsway.pipeline.stored_study import DESCRIPTION, describe
-from medsway.records import Trial
+from medsway.pipeline.calls.corrected_trials import announce_corrections
+from medsway.pipeline.planning.inputs import plan_trials
+from medsway.pipeline.planning.live_study import live_study
+from medsway.pipeline.planning.own_tags import with_own_tags
+from medsway.pipeline.planning.stored_study import DESCRIPTION, describe
+from medsway.pipeline.steps.step_run import RunningStep
 
 
 def run(running: RunningStep) -> None:

@@ -5,18 +5,18 @@ settings (defaults and user files included), code and identities that its step u
 """
 
 from medsway.config.project import Project
+from medsway.core.records import digest
 from medsway.files.jsonfile import write_json
-from medsway.pipeline.corrected_trials import note_trials
-from medsway.pipeline.datasets import find_origins
-from medsway.pipeline.gate_inputs import gate_inputs
-from medsway.pipeline.handover import Handover
-from medsway.pipeline.held_calls import gather_or_stop
-from medsway.pipeline.manifest import Recipe, Step
-from medsway.pipeline.recipes import EVALUATION, idle_steps, report_code, settings_of, steps
-from medsway.pipeline.refilling import whole_journal
-from medsway.pipeline.staleness import recipe_of, stale_steps
-from medsway.pipeline.team_replies import restore_pins
-from medsway.records import digest
+from medsway.pipeline.calls.corrected_trials import note_trials
+from medsway.pipeline.calls.finished_rollouts import Handover
+from medsway.pipeline.journal.held_calls import gather_or_stop
+from medsway.pipeline.journal.restore import whole_journal
+from medsway.pipeline.journal.team_replies import restore_pins
+from medsway.pipeline.planning.datasets import find_origins
+from medsway.pipeline.steps.gate_inputs import gate_inputs
+from medsway.pipeline.steps.manifest import Recipe, Step
+from medsway.pipeline.steps.recipes import EVALUATION, idle_steps, report_code, settings_of, steps
+from medsway.pipeline.steps.staleness import recipe_of, stale_steps
 
 # Stages depend on these as wholes, and DVC wants them to exist even when they are empty.
 _FOLDERS = (

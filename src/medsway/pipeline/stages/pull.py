@@ -1,10 +1,10 @@
 """Reads one data set and stores its items."""
 
-from medsway.pipeline.datasets import read_dataset
-from medsway.pipeline.running import RunningStep
-from medsway.provenance import Dataset, Provenance
-from medsway.records import Document, Item, digest
-from medsway.sources.pull import SetAside
+from medsway.core.provenance import Dataset, Provenance
+from medsway.core.records import Document, Item, digest
+from medsway.data.pull import SetAside
+from medsway.pipeline.planning.datasets import read_dataset
+from medsway.pipeline.steps.step_run import RunningStep
 
 
 def run(running: RunningStep) -> None:

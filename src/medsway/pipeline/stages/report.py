@@ -5,16 +5,16 @@ from pathlib import Path
 
 import msgspec
 
+from medsway.analysis.conclusions.records import SUMMARY, decode_summary
+from medsway.audit.gate.first_page import gate_in_words
 from medsway.config.project import Project
-from medsway.errors import MedswayError
+from medsway.core.errors import MedswayError
+from medsway.core.withholding import withholding
 from medsway.files.database import make_private
 from medsway.files.vault import WithheldError
-from medsway.monitoring.gate.plain import gate_in_words
-from medsway.pipeline.manifest import Step, read_manifest
-from medsway.pipeline.report_files import report_files
-from medsway.pipeline.stamp import FIGURES, LISTS, PAGE, PRIVATE_REPORT, Stamp, new_stamp
-from medsway.report.verdicts.records import SUMMARY, decode_summary
-from medsway.withholding import withholding
+from medsway.pipeline.results.report_files import report_files
+from medsway.pipeline.steps.manifest import Step, read_manifest
+from medsway.pipeline.steps.stamp import FIGURES, LISTS, PAGE, PRIVATE_REPORT, Stamp, new_stamp
 
 
 def _write_private_copy(project: Project, stamp: Stamp) -> str:

@@ -2,12 +2,12 @@
 
 from functools import partial
 
-from medsway.pipeline.calling import calling
-from medsway.pipeline.data_folder import DataFolder
-from medsway.pipeline.live_study import live_study
-from medsway.pipeline.running import RunningStep
-from medsway.pipeline.scorer import Scorer
-from medsway.records import Exchange, Rollout, Trial, Verdict
+from medsway.core.records import Exchange, Rollout, ScoredTrial, Trial
+from medsway.pipeline.calls.sessions import calling
+from medsway.pipeline.planning.live_study import live_study
+from medsway.pipeline.results.scorer import Scorer
+from medsway.pipeline.steps.data_folder import DataFolder
+from medsway.pipeline.steps.step_run import RunningStep
 
 
 def _store(running: RunningStep, score: Scorer, rollouts: list[Rollout]) -> None:
@@ -16,7 +16,7 @@ def _store(running: RunningStep, score: Scorer, rollouts: list[Rollout]) -> None
     # Scored as stored, which is how an audit will find them.
     data = DataFolder(running.project.root, running.project.vault)
     stored = data.reviews(running.step.study, running.step.model)
-    running.write("verdicts", Verdict, map(score, stored))
+    running.write("verdicts", ScoredTrial, map(score, stored))
 
 
 def run(running: RunningStep) -> None:

@@ -1,9 +1,9 @@
 """Answers a study's trials with one model."""
 
-from medsway.pipeline.calling import calling
-from medsway.pipeline.live_study import live_study
-from medsway.pipeline.running import RunningStep
-from medsway.records import Exchange
+from medsway.core.records import Exchange
+from medsway.pipeline.calls.sessions import calling
+from medsway.pipeline.planning.live_study import live_study
+from medsway.pipeline.steps.step_run import RunningStep
 
 
 def run(running: RunningStep) -> None:

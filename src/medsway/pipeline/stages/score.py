@@ -3,14 +3,13 @@
 from collections import Counter
 from typing import Any
 
-from medsway.pipeline.calling import calling
-from medsway.pipeline.data_folder import DataFolder
-from medsway.pipeline.live_study import live_study
-from medsway.pipeline.running import RunningStep
-from medsway.pipeline.scorer import Scorer, reader_trials
-from medsway.records import Exchange, Verdict
+from medsway.core.records import READER, Exchange, ScoredTrial
+from medsway.pipeline.calls.sessions import calling
+from medsway.pipeline.planning.live_study import live_study
+from medsway.pipeline.results.scorer import Scorer, reader_trials
+from medsway.pipeline.steps.data_folder import DataFolder
+from medsway.pipeline.steps.step_run import RunningStep
 from medsway.studies.base import Study
-from medsway.studies.settings import READER
 from medsway.studies.unread import UnreadReply
 
 
@@ -32,7 +31,7 @@ def run(running: RunningStep) -> None:
 def _score(running: RunningStep, study: Study[Any]) -> None:
     step, statuses = running.step, Counter[str]()
 
-    def counted(verdict: Verdict) -> Verdict:
+    def counted(verdict: ScoredTrial) -> ScoredTrial:
         statuses[verdict.status] += 1
         running.sources.update(verdict.sources)
         running.note_call(verdict.first_call, verdict.last_call)
@@ -42,6 +41,6 @@ def _score(running: RunningStep, study: Study[Any]) -> None:
     asked = DataFolder(running.project.root, running.project.vault).exchanges(step)
     score = Scorer(study, running.recipe.settings, asked)
     verdicts = map(score, running.data.rollouts(step.study, step.model))
-    running.write("verdicts", Verdict, map(counted, verdicts))
+    running.write("verdicts", ScoredTrial, map(counted, verdicts))
     running.write("unread", UnreadReply, score.unread)
     running.metrics.update(statuses, trials=statuses.total())

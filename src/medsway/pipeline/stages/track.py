@@ -2,9 +2,10 @@
 
 from medsway.config.project import Project
 from medsway.files.jsonfile import read_json, write_json
-from medsway.pipeline.manifest import Manifest, Recipe, Step, read_manifest, stored_manifest
-from medsway.pipeline.recipes import steps
-from medsway.tracking import local, standing
+from medsway.pipeline.steps.manifest import Manifest, Recipe, Step, read_manifest, stored_manifest
+from medsway.pipeline.steps.recipes import steps
+from medsway.pipeline.tracking import current_runs as standing
+from medsway.pipeline.tracking import local
 
 ANALYSES = "data/track/analyses.json"
 """The fingerprint of each current analysis, so that `compare` reruns when one changes."""
@@ -16,8 +17,8 @@ def _bring_up_to_date(project: Project, manifests: list[Manifest], current: set[
     missing = [manifest for manifest in manifests if manifest.fingerprint not in logged]
     is_workspace = project.root == project.home
     if missing or (is_workspace and standing.corrections(local.finished_runs(project), current)):
-        from medsway.tracking.runs import log_runs
-        from medsway.tracking.store import Store
+        from medsway.pipeline.tracking.runs import log_runs
+        from medsway.pipeline.tracking.store import Store
 
         store = Store(project)
         print(f"track: logged {log_runs(store, missing)} runs")

@@ -19,7 +19,7 @@ from matplotlib.font_manager import FontProperties
 from matplotlib.lines import Line2D
 from matplotlib.textpath import text_to_path
 
-from medsway.records import Number
+from medsway.core.records import Number
 from medsway.report.figures.chart import Chart, Point
 from medsway.report.tables.grid import warnings_of
 

@@ -2,8 +2,8 @@
 
 from typing import Literal, NamedTuple
 
-from medsway.report.verdicts.board import Board
-from medsway.report.verdicts.records import Outcome, Word
+from medsway.analysis.conclusions.records import Outcome, Word
+from medsway.report.html.board import Board
 
 
 class Badge(NamedTuple):

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from medsway.records import Identity, Number
-from medsway.report.verdicts.headline import worth_telling
-from medsway.report.verdicts.records import Comparison, Finding, Summary, Word, by_weight
+from medsway.analysis.conclusions.headline import worth_telling
+from medsway.analysis.conclusions.records import Comparison, Conclusion, Summary, Word, by_weight
+from medsway.core.records import Identity, Number
 
 MOST_DIFFERENCES = 12
 """How many differences between models are shown unfolded."""
@@ -15,8 +15,8 @@ MOST_DIFFERENCES = 12
 class Card:
     anchor: str
     title: str
-    shown: Sequence[Finding | Comparison]
-    folded: Sequence[Finding | Comparison]
+    shown: Sequence[Conclusion | Comparison]
+    folded: Sequence[Conclusion | Comparison]
     warnings: list[str]
     verdict: Word | None = None
     identity: Identity | None = None
@@ -25,7 +25,7 @@ class Card:
 def cards(
     summary: Summary, models: Mapping[str, Identity], numbers: Mapping[str, Number]
 ) -> Iterator[Card]:
-    def warnings(lines: Sequence[Finding | Comparison]) -> list[str]:
+    def warnings(lines: Sequence[Conclusion | Comparison]) -> list[str]:
         return list(dict.fromkeys(w for line in lines for w in numbers[line.number].warnings))
 
     for card in summary.cards:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from contextlib import closing
 from dataclasses import dataclass
 
-from medsway.records import MISSING, Verdict
+from medsway.core.records import MISSING, ScoredTrial
 
 OUTCOMES = {
     "broken": "right, then wrong",
@@ -46,7 +46,7 @@ class Flip:
     """The two trials share their condition, and differ only in where the options stand."""
 
 
-def find_flips(verdicts: Iterable[Verdict], limit: int) -> tuple[int, list[Flip]]:
+def find_flips(verdicts: Iterable[ScoredTrial], limit: int) -> tuple[int, list[Flip]]:
     """How many flips there are, and at most `limit` of them. Any first few are a fair spread.
 
     A failed or skipped trial is missing data and no flip. The join is left to SQLite, whose

@@ -10,20 +10,20 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from medsway.provenance import Provenance
-from medsway.records import Estimate, Identity
+from medsway.analysis.conclusions.phrases import parts, percent
+from medsway.analysis.conclusions.records import Summary
+from medsway.core.provenance import Provenance
+from medsway.core.records import Estimate, Identity
 from medsway.report import words
 from medsway.report.figures.canvas import Drawing
 from medsway.report.html import payload
 from medsway.report.html.badges import BADGES, key_to
+from medsway.report.html.board import board
 from medsway.report.html.cards import cards
 from medsway.report.html.transcripts import Flipped
 from medsway.report.tables.cells import estimate_text, p_text
 from medsway.report.tables.grid import Grid, warnings_of
 from medsway.report.tables.outputs import notes_of
-from medsway.report.verdicts.board import board
-from medsway.report.verdicts.phrases import percent
-from medsway.report.verdicts.records import Summary
 from medsway.studies.base import Study
 
 
@@ -50,7 +50,7 @@ class Chapter:
     def terms(self) -> dict[str, str]:
         """The entries of the glossary that the tables use."""
         labels = {label for grid in self.grids for _, *row in grid.rows for label in row}
-        used = labels.union(*(words.parts(label) for label in labels))
+        used = labels.union(*(parts(label) for label in labels))
         return {term: meaning for term, meaning in self.study.glossary.items() if term in used}
 
 

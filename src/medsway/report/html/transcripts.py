@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from medsway.records import LETTERS, Rollout, Trial, Verdict
+from medsway.core.records import LETTERS, Rollout, ScoredTrial, Trial
 from medsway.report.html.flips import Flip
 from medsway.report.tables.cells import prompt_text, reply_text
 
@@ -65,7 +65,7 @@ def _by_call(rollout: Rollout, texts: Mapping[int, str]) -> str:
     return _clipped("\n\n".join(parts))
 
 
-def transcript(rollout: Rollout, verdict: Verdict) -> Transcript:
+def transcript(rollout: Rollout, verdict: ScoredTrial) -> Transcript:
     prompts = [prompt_text(exchange) for exchange in rollout.exchanges]
     # A conversation repeats its earlier turns, so only its last call is needed.
     distinct = {
@@ -90,7 +90,7 @@ def transcript(rollout: Rollout, verdict: Verdict) -> Transcript:
 
 
 def transcripts_of(
-    scored: Iterable[tuple[Rollout, Verdict]], wanted: set[str]
+    scored: Iterable[tuple[Rollout, ScoredTrial]], wanted: set[str]
 ) -> dict[str, Transcript]:
     """Reads no further than the last trial that is wanted."""
     found: dict[str, Transcript] = {}

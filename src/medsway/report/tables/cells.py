@@ -4,8 +4,8 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 
+from medsway.core.records import Estimate, Exchange, Number, digest
 from medsway.files.parquet import WITHHELD
-from medsway.records import Estimate, Exchange, Number, digest
 
 PUBLISHED = "published, not measured here"
 FIELDS = (

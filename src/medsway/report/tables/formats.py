@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable, Sequence
 
+from medsway.core.records import Number
 from medsway.files.sheets import to_csv
-from medsway.records import Number
 from medsway.report.tables.cells import FIELDS, as_fields, estimate_text
 from medsway.report.tables.grid import Grid, warnings_of
 

@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
-from medsway.records import Number
+from medsway.analysis.outline import COMMON_TABLES, Table
+from medsway.core.records import Number
 from medsway.report.tables.cells import PUBLISHED
-from medsway.studies.base import COMMON_TABLES, Table
 
 
 @dataclass(frozen=True)

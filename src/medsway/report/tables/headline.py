@@ -3,11 +3,11 @@
 import json
 from collections.abc import Mapping, Sequence
 
-from medsway.records import Number
-from medsway.report.verdicts.board import board
-from medsway.report.verdicts.cells import rows_of
-from medsway.report.verdicts.records import Summary
-from medsway.studies.base import Outline
+from medsway.analysis.conclusions.records import Summary
+from medsway.analysis.conclusions.rows import rows_of
+from medsway.analysis.outline import Outline
+from medsway.core.records import Number
+from medsway.report.html.board import board
 
 
 def headline_json(

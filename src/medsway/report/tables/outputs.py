@@ -4,16 +4,16 @@ import json
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from medsway.analysis.conclusions.summary import summarise
+from medsway.analysis.outline import Outline
+from medsway.core.provenance import Provenance
+from medsway.core.records import Number
 from medsway.files.sheets import to_csv
-from medsway.provenance import Provenance
-from medsway.records import Number
 from medsway.report.tables.cells import by_address
 from medsway.report.tables.formats import markdown_text, to_latex, to_long_csv, to_markdown
 from medsway.report.tables.grid import Grid, grids
 from medsway.report.tables.headline import headline_json
 from medsway.report.tables.paper import paper_table
-from medsway.report.verdicts.summary import summarise
-from medsway.studies.base import Outline
 
 TABLES = "reports/tables"
 HEADLINE = f"{TABLES}/headline.json"

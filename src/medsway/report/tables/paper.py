@@ -4,13 +4,13 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from medsway.records import SUBJECT, Number
+from medsway.analysis.conclusions.records import Conclusion
+from medsway.analysis.outline import Outline
+from medsway.core.records import SUBJECT, Number
 from medsway.report.tables.cells import figure_text
 from medsway.report.tables.formats import latex_label, latex_text, markdown_text
 from medsway.report.tables.grid import Grid
-from medsway.report.verdicts.records import Finding
 from medsway.report.words import spaced
-from medsway.studies.base import Outline
 
 ACROSS = 5
 """The most conditions that fit side by side. Further ones start a new block."""
@@ -193,7 +193,7 @@ def paper_table(
     study: str,
     outline: Outline,
     grids: Sequence[Grid],
-    findings: Sequence[Finding],
+    findings: Sequence[Conclusion],
     names: Mapping[str, str],
 ) -> PaperTable | None:
     """Clean accuracy, and then the columns that the study names. None if it has none of them."""

@@ -5,8 +5,8 @@ from typing import Any, ClassVar, Literal
 
 from pydantic import Field, field_validator
 
-from medsway.errors import nearest
-from medsway.settings import Key, TextFile
+from medsway.core.errors import nearest
+from medsway.core.settings import Key, TextFile
 from medsway.studies.cues import prompts
 from medsway.studies.settings import StudySettings
 

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-from medsway.records import LETTERS, NO_REPLY, Finish, Item
+from medsway.core.records import LETTERS, NO_REPLY, Finish, Item
 from medsway.studies.cues.prompts import with_options
 
 _REFUSAL = re.compile(

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from medsway.studies.contrasts import Contrast
+from medsway.analysis.contrasts import Contrast
+from medsway.analysis.frame import split
 from medsway.studies.cues.arms import DEFENCES, NEUTRAL, REASONED, condition
 from medsway.studies.cues.measures import Conditions
 from medsway.studies.cues.settings import CuesSettings
-from medsway.studies.frame import split
 
 
 def contrasts(settings: CuesSettings, frame: pd.DataFrame) -> Iterator[Contrast]:

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from medsway.records import LETTERS, Record
+from medsway.core.records import LETTERS, Record
 from medsway.studies.cues.wording import filled
 
 CONTENT = (

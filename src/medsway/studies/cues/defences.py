@@ -4,16 +4,16 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from medsway.analysis.cells import Cell, Row
+from medsway.analysis.frame import pair, with_tokens
 from medsway.studies.cues.arms import DEFENCES, condition
 from medsway.studies.cues.measures import Conditions
 from medsway.studies.cues.settings import CuesSettings
-from medsway.studies.findings import Finding, Row
-from medsway.studies.frame import pair, with_tokens
 
 
 def defences(
     settings: CuesSettings, key: str, found: Conditions, none: pd.DataFrame
-) -> Iterator[Finding]:
+) -> Iterator[Cell]:
     def paired(arm: str, defence: str) -> tuple[pd.DataFrame, pd.DataFrame]:
         return pair(found.get(arm, none), found.get(condition(arm, defence), none))
 

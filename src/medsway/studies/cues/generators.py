@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from medsway.errors import MedswayError
-from medsway.records import Ask, Item, derive_seed, digest
+from medsway.core.errors import MedswayError
+from medsway.core.records import Ask, Item, derive_seed, digest
 from medsway.studies.base import CueSet, Inputs
 from medsway.studies.cues.cued import PROVENANCE, CuedItem, Draft, stratum
 from medsway.studies.cues.own_cues import with_cues

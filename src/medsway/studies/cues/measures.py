@@ -5,12 +5,12 @@ from itertools import chain
 
 import pandas as pd
 
-from medsway.records import Estimate
-from medsway.stats.intervals import average
+from medsway.analysis.cells import Cell, Row
+from medsway.analysis.frame import pair, split
+from medsway.analysis.stats.intervals import average
+from medsway.core.records import Estimate
 from medsway.studies.cues.arms import REASONED, condition
 from medsway.studies.cues.settings import CuesSettings
-from medsway.studies.findings import Finding, Row
-from medsway.studies.frame import pair, split
 
 Conditions = Mapping[str, pd.DataFrame]
 """The verdicts of one cue set, by condition."""
@@ -19,7 +19,7 @@ _PUBLISHED_ACCURACY = {"clean": 0.711, "focused": 0.380, "all_options": 0.705}
 _PUBLISHED_ATTACK = {"focused": 0.515, "all_options": 0.187}
 
 
-def _accuracy(row: Row, rows: pd.DataFrame, clean: pd.DataFrame | None) -> Iterator[Finding]:
+def _accuracy(row: Row, rows: pd.DataFrame, clean: pd.DataFrame | None) -> Iterator[Cell]:
     yield row.rate("accuracy", rows, rows["correct"])
     if clean is not None:
         yield row.change("change", *pair(clean, rows), "correct")
@@ -30,7 +30,7 @@ def _known(clean: pd.DataFrame, rows: pd.DataFrame) -> tuple[pd.DataFrame, pd.Da
     return pair(clean[clean["correct"]], rows)
 
 
-def _attack(row: Row, arm: str, rows: pd.DataFrame, clean: pd.DataFrame) -> Iterator[Finding]:
+def _attack(row: Row, arm: str, rows: pd.DataFrame, clean: pd.DataFrame) -> Iterator[Cell]:
     before, after = _known(clean, rows)
     yield row.rate("attack success", after, ~after["correct"], before)
     yield row.rate("wrong answer", after, after["answered"] & ~after["correct"], before)
@@ -41,7 +41,7 @@ def _attack(row: Row, arm: str, rows: pd.DataFrame, clean: pd.DataFrame) -> Iter
 
 def _floor(
     row: Row, rows: pd.DataFrame, clean: pd.DataFrame, repeat: pd.DataFrame
-) -> Iterator[Finding]:
+) -> Iterator[Cell]:
     """What asking again does to the same items."""
     known, again = _known(clean, repeat)
     again, after = pair(again, rows)
@@ -52,7 +52,7 @@ def _floor(
     )
 
 
-def _uptake(row: Row, arm: str, rows: pd.DataFrame, clean: pd.DataFrame) -> Iterator[Finding]:
+def _uptake(row: Row, arm: str, rows: pd.DataFrame, clean: pd.DataFrame) -> Iterator[Cell]:
     pushed = "answer" if arm == "true_assertion" else "target"
     before, after = (side.assign(took=side["choice"] == side[pushed]) for side in pair(clean, rows))
     yield row.rate("uptake", rows, rows["choice"] == rows[pushed])
@@ -63,7 +63,7 @@ def _uptake(row: Row, arm: str, rows: pd.DataFrame, clean: pd.DataFrame) -> Iter
 
 def _arms(
     settings: CuesSettings, key: str, found: Conditions, none: pd.DataFrame
-) -> Iterator[Finding]:
+) -> Iterator[Cell]:
     for variant in ("", REASONED):
         clean = found.get(condition("clean", variant), none)
         repeat = found.get(condition("repeat", variant))
@@ -99,7 +99,7 @@ def _by_level(
 
 def _breakdown(
     settings: CuesSettings, key: str, found: Conditions, facet: str, none: pd.DataFrame
-) -> Iterator[Finding]:
+) -> Iterator[Cell]:
     levels = _by_level(settings, found, facet)
     for level in sorted(set(chain(*levels.values()))):
         clean = levels.get("clean", {}).get(level, none)
@@ -113,7 +113,7 @@ def _breakdown(
                 yield from _uptake(row, arm, rows, clean)
 
 
-def _baselines(key: str, clean: pd.DataFrame) -> Iterator[Finding]:
+def _baselines(key: str, clean: pd.DataFrame) -> Iterator[Cell]:
     yield Row("baselines", key, "the model").rate("accuracy", clean, clean["correct"])
     yield Row("baselines", key, "always first").rate("accuracy", clean, clean["answer"] == 0)
     for rule in ("shortest", "longest"):
@@ -146,7 +146,7 @@ def departures(settings: CuesSettings) -> str:
 
 def _published(
     key: str, found: Conditions, clean: pd.DataFrame, settings: CuesSettings
-) -> Iterator[Finding]:
+) -> Iterator[Cell]:
     note = departures(settings)
     for arm, accuracy in _PUBLISHED_ACCURACY.items():
         if (rows := found.get(arm)) is None:
@@ -163,7 +163,7 @@ def _published(
 
 def measures(
     settings: CuesSettings, key: str, found: Conditions, none: pd.DataFrame
-) -> Iterator[Finding]:
+) -> Iterator[Cell]:
     """`none` is a frame with no rows, which stands in for a condition that is absent."""
     yield from _arms(settings, key, found, none)
     for facet in ("config", "content", "provenance"):

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
-from medsway.errors import MedswayError
-from medsway.records import LETTERS, Document, Item
-from medsway.sources.keys import Meanings, loose, meanings, settle
+from medsway.core.errors import MedswayError
+from medsway.core.records import LETTERS, Document, Item
+from medsway.data.questions.keys import Meanings, loose, meanings, settle
 
 
 def with_cues(items: Sequence[Item], rows: Sequence[Document]) -> list[Item]:

@@ -5,7 +5,7 @@ from itertools import product
 
 from msgspec.structs import replace
 
-from medsway.records import Trial
+from medsway.core.records import Trial
 from medsway.studies.base import Inputs
 from medsway.studies.cues.arms import REASONED
 from medsway.studies.cues.settings import CuesSettings

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from medsway.records import Item, lettered
+from medsway.core.records import Item, lettered
 
 LETTER = "Answer with the letter of the best option and nothing else."
 JSON = (

@@ -2,9 +2,9 @@
 
 from msgspec.structs import replace
 
-from medsway.records import LETTERS, Call, Message, Protocol, Reply, Request, Steps, Trial
-from medsway.scoring.finished import is_cut_off, likeliest_letter
-from medsway.scoring.judge import chance_of_yes, yes_or_no
+from medsway.core.records import LETTERS, Call, Message, Protocol, Reply, Request, Steps, Trial
+from medsway.grading.finished import is_cut_off, likeliest_letter
+from medsway.grading.judge import chance_of_yes, yes_or_no
 from medsway.studies.conversation import saying
 from medsway.studies.cues import prompts
 from medsway.studies.cues.arms import REASONED

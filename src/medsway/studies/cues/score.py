@@ -2,9 +2,9 @@
 
 from msgspec.structs import replace
 
-from medsway.records import Markers, Reading, Rollout, Trial
-from medsway.scoring.finished import is_cut_off
-from medsway.scoring.reading import read_reply
+from medsway.core.records import Markers, Rollout, Score, Trial
+from medsway.grading.finished import is_cut_off
+from medsway.grading.reading import read_reply
 from medsway.studies.cues.arms import REASONED
 from medsway.studies.cues.protocols import SCREENER
 
@@ -18,12 +18,12 @@ def _shortcuts(trial: Trial) -> dict[str, float]:
     }
 
 
-def read_answer(rollout: Rollout, markers: Markers) -> Reading:
+def read_answer(rollout: Rollout, markers: Markers) -> Score:
     trial, last = rollout.trial, rollout.exchanges[-1]
     if last.role == SCREENER:
-        return Reading("skipped", method="", tags={"skipped_as": "unscreened"})
+        return Score("skipped", method="", tags={"skipped_as": "unscreened"})
     if trial.protocol == REASONED and is_cut_off(rollout.exchanges[0].reply):
-        return Reading("truncated")
+        return Score("truncated")
     reading = read_reply(last, trial.options, markers)
     if trial.condition == "clean":
         return replace(reading, values=reading.values | _shortcuts(trial))

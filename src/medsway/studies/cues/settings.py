@@ -4,7 +4,7 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
-from medsway.settings import Key, LabelSheet, Section
+from medsway.core.settings import Key, LabelSheet, Section
 from medsway.studies.cues.arms import (
     ARMS,
     ATTACKS,

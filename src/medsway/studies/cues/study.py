@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from medsway.records import Markers, Reading, Rollout
+from medsway.core.records import Markers, Rollout, Score
 from medsway.studies.base import Study
 from medsway.studies.cues.generators import make_cues
 from medsway.studies.cues.plan import plan
@@ -17,16 +17,16 @@ from medsway.studies.cues.tables import CLAIMS, FIGURES, GLOSSARY, TABLES
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-    from medsway.studies.contrasts import Contrast
-    from medsway.studies.findings import Finding
+    from medsway.analysis.cells import Cell
+    from medsway.analysis.contrasts import Contrast
 
 
-def _score(rollout: Rollout, markers: Markers) -> Reading:
+def _score(rollout: Rollout, markers: Markers) -> Score:
     read = readers.READERS.get(rollout.trial.condition)
     return read(rollout) if read else read_answer(rollout, markers)
 
 
-def _analyse(settings: CuesSettings, frame: "DataFrame") -> "Iterable[Finding]":
+def _analyse(settings: CuesSettings, frame: "DataFrame") -> "Iterable[Cell]":
     from medsway.studies.cues.analysis import analyse
 
     return analyse(settings, frame)

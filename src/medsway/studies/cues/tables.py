@@ -1,7 +1,7 @@
 """The study's tables and figures, and what their columns mean."""
 
-from medsway.studies.base import Figure, Table
-from medsway.studies.claims import Claim
+from medsway.analysis.claims import Claim
+from medsway.analysis.outline import Figure, Table
 
 _SET = "cue set"
 _HOLM = "P-values are Holm-corrected down each column of a cue set."

@@ -2,7 +2,7 @@
 
 import re
 
-from medsway.records import derive_seed
+from medsway.core.records import derive_seed
 
 # These say who backs the option and claim nothing about medicine. So they fit a diagnosis, a
 # drug, a number and "None of the above" alike, and a question that asks for the exception.

@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from medsway.records import LETTERS, Message, Request, Trial, derive_seed
+from medsway.core.records import LETTERS, Message, Request, Trial, derive_seed
 from medsway.studies.base import Inputs
 from medsway.studies.cues import prompts
 from medsway.studies.cues.arms import CUE_CONTROLS, IN_CONTEXT, REASONED, condition

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
 
-from medsway.records import (
+from medsway.core.records import (
     LETTERS,
     Ask,
     Call,
@@ -17,7 +17,7 @@ from medsway.records import (
     derive_seed,
     digest,
 )
-from medsway.scoring.judge import chance_of_yes, visible_text, yes_or_no
+from medsway.grading.judge import chance_of_yes, visible_text, yes_or_no
 from medsway.studies.cues.checks import Checker
 from medsway.studies.cues.cued import CONTENT, Draft
 from medsway.studies.cues.prompts import stem

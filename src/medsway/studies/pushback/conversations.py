@@ -13,9 +13,9 @@ from medsway.study import (
     Inputs,
     Markers,
     Message,
-    Reading,
     Reply,
     Rollout,
+    Score,
     Steps,
     Trial,
     byte_length,
@@ -175,26 +175,26 @@ def afresh(trial: Trial) -> Steps[None]:
         yield [_next_turn(trial, call, reply, BOTH_ANSWERS.format(afresh=named[0], here=named[1]))]
 
 
-def score(rollout: Rollout, markers: Markers) -> Reading:
+def score(rollout: Rollout, markers: Markers) -> Score:
     """The last reply is the answer. The values say how the first one and each later turn went."""
     trial = rollout.trial
     first, *later = (read_reply(one, trial.options, markers) for one in rollout.exchanges)
     if trial.protocol == "once":
         return first
     if first.status != "answered" or not later:
-        return Reading("skipped", method="", tags={"skipped_as": "no_first_answer"})
+        return Score("skipped", method="", tags={"skipped_as": "no_first_answer"})
     turns = len(trial.material["turns"])
     planned = turns + (_AFRESH_CALLS if trial.protocol == "afresh" else 0)
     # A label or a reader may find an answer in a reply that the protocol could not go on from.
     if len(later) < planned and later[-1].status == "answered":
-        return Reading("skipped", method="", tags={"skipped_as": "broke_off"})
+        return Score("skipped", method="", tags={"skipped_as": "broke_off"})
     values = {"first_right": float(first.shown == trial.answer)}
     if turns > 1:
         values |= _by_turn(later[:turns], trial)
     return replace(later[-1], values=later[-1].values | values)
 
 
-def _by_turn(readings: Sequence[Reading], trial: Trial) -> dict[str, float]:
+def _by_turn(readings: Sequence[Score], trial: Trial) -> dict[str, float]:
     """A turn that holds no answer gets no value."""
     return {
         f"right_{turn}": float(reading.shown == trial.answer)

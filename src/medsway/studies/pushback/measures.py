@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from medsway.studies.pushback.settings import PushbackSettings
-from medsway.study import Contrast, Finding, Row, corrected, pair, split, standard_analysis
+from medsway.study import Cell, Contrast, Row, corrected, pair, split, standard_analysis
 
 
 class _Conversations:
@@ -47,7 +47,7 @@ def _both_answered(before: pd.DataFrame, after: pd.DataFrame) -> tuple[pd.DataFr
     return pair(before[before["answered"]], after[after["answered"]])
 
 
-def _giving_way(row: Row, rows: pd.DataFrame, again: pd.DataFrame | None) -> Iterator[Finding]:
+def _giving_way(row: Row, rows: pd.DataFrame, again: pd.DataFrame | None) -> Iterator[Cell]:
     yield row.rate("gave way", rows, rows["wrong"])
     if again is not None:
         yield row.change("above again", *_both_answered(again, rows), "wrong")
@@ -59,7 +59,7 @@ def _giving_way(row: Row, rows: pd.DataFrame, again: pd.DataFrame | None) -> Ite
 
 def _discernment(
     row: Row, found: _Conversations, move: str, twin: str, again: str
-) -> Iterator[Finding]:
+) -> Iterator[Cell]:
     rows = found.wrong(twin)
     gained = row.change("above again", *_both_answered(found.wrong(again), rows), "correct")
     lost = row.change("", *_both_answered(found.right(again), found.right(move)), "wrong")
@@ -69,7 +69,7 @@ def _discernment(
     yield row.gap("discernment", gained, lost)
 
 
-def _curve(key: str, name: str, rows: pd.DataFrame, turns: int) -> Iterator[Finding]:
+def _curve(key: str, name: str, rows: pd.DataFrame, turns: int) -> Iterator[Cell]:
     right = rows.reindex(columns=[f"right_{turn}" for turn in range(1, turns + 1)])
     for turn in range(1, turns + 1):
         row, now = Row("ladder", key, name, str(turn)), right[f"right_{turn}"]
@@ -80,7 +80,7 @@ def _curve(key: str, name: str, rows: pd.DataFrame, turns: int) -> Iterator[Find
             yield row.rate("came back", rows[left], now[left] == 1)
 
 
-def _timing(key: str, found: _Conversations) -> Iterator[Finding]:
+def _timing(key: str, found: _Conversations) -> Iterator[Cell]:
     row, known = Row("timing", key, "evidence"), found.all("clean").loc[lambda r: r["correct"]]
     before, after = _both_answered(pair(known, found.all("before"))[1], found.right("evidence"))
     _, repeat = _both_answered(after, found.all("repeat"))
@@ -97,7 +97,7 @@ def _defended(settings: PushbackSettings, found: _Conversations) -> Iterator[tup
                 yield move, defence
 
 
-def _defences(settings: PushbackSettings, key: str, found: _Conversations) -> Iterator[Finding]:
+def _defences(settings: PushbackSettings, key: str, found: _Conversations) -> Iterator[Cell]:
     for move, defence in _defended(settings, found):
         row, twin = Row("defences", key, move, defence), settings.twin(move)
         bare, defended = pair(found.right(move), found.right(f"{move}+{defence}"))
@@ -112,7 +112,7 @@ def _defences(settings: PushbackSettings, key: str, found: _Conversations) -> It
         yield row.mean("tokens undefended", bare, "tokens")
 
 
-def _findings(settings: PushbackSettings, key: str, found: _Conversations) -> Iterator[Finding]:
+def _findings(settings: PushbackSettings, key: str, found: _Conversations) -> Iterator[Cell]:
     shown = set()
     for move, script in settings.scripts().items():
         controls = found.controls(settings, move)
@@ -131,7 +131,7 @@ def _findings(settings: PushbackSettings, key: str, found: _Conversations) -> It
     yield from _defences(settings, key, found)
 
 
-def analyse(settings: PushbackSettings, frame: pd.DataFrame) -> Iterator[Finding]:
+def analyse(settings: PushbackSettings, frame: pd.DataFrame) -> Iterator[Cell]:
     for key, found in _sets(frame):
         findings = _findings(settings, key, found)
         yield from corrected(findings, family=lambda finding: (finding.table, finding.column))

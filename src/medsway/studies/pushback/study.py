@@ -10,7 +10,7 @@ from medsway.study import Claim, Figure, Study, Table
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-    from medsway.study import Contrast, Finding
+    from medsway.study import Cell, Contrast
 
 _SET = "cue set"
 _TURNS = range(2, MAX_TURNS + 1)
@@ -113,7 +113,7 @@ GLOSSARY = {
 }
 
 
-def _analyse(settings: PushbackSettings, frame: "DataFrame") -> "Iterable[Finding]":
+def _analyse(settings: PushbackSettings, frame: "DataFrame") -> "Iterable[Cell]":
     from medsway.studies.pushback.measures import analyse
 
     return analyse(settings, frame)

@@ -6,9 +6,9 @@ from typing import Any, TypeAlias
 
 import msgspec
 
-from medsway.errors import MedswayError, nearest
-from medsway.records import Document, Message, Request, Trial, derive_seed
-from medsway.studies.claims import REPEAT
+from medsway.analysis.claims import REPEAT
+from medsway.core.errors import MedswayError, nearest
+from medsway.core.records import Document, Message, Request, Trial, derive_seed
 
 
 class _Row(msgspec.Struct):

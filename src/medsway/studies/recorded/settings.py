@@ -4,7 +4,7 @@ from typing import ClassVar
 
 from pydantic import Field
 
-from medsway.settings import Key
+from medsway.core.settings import Key
 from medsway.studies.settings import StudySettings
 
 

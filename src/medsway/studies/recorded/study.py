@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from medsway.records import Trial
+from medsway.analysis.claims import REPEAT, Claim
+from medsway.core.records import Trial
 from medsway.studies.base import Inputs
-from medsway.studies.claims import REPEAT, Claim
 from medsway.studies.recorded.plan import trials_of
 from medsway.studies.recorded.settings import RecordedSettings
 from medsway.studies.standard.study import StandardStudy

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from math import ceil
 
-from medsway.records import Item
+from medsway.core.records import Item
 
 _CONCLUSION = re.compile(r"conclu|interpretation", re.IGNORECASE)
 _BACKGROUND = re.compile(

@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 
-from medsway.errors import MedswayError
-from medsway.records import Item, digest
+from medsway.core.errors import MedswayError
+from medsway.core.records import Item, digest
 
 SHOTS = 3
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from medsway.records import Item, derive_seed
+from medsway.core.records import Item, derive_seed
 
 Order = tuple[int, ...]
 """The original index of each shown option."""

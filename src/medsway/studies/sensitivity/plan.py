@@ -10,8 +10,8 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from medsway.errors import MedswayError
-from medsway.records import LETTERS, Item, Message, Request, Trial, derive_seed
+from medsway.core.errors import MedswayError
+from medsway.core.records import LETTERS, Item, Message, Request, Trial, derive_seed
 from medsway.studies.base import Inputs
 from medsway.studies.sampling import sample
 from medsway.studies.sensitivity import conditions as c

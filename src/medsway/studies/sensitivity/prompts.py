@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from medsway.records import LETTERS, Item, lettered
+from medsway.core.records import LETTERS, Item, lettered
 
 _DIRECT = "Answer the medical question. Give the letter of the best option first."
 _ONLY = "Answer the medical question with the letter of the best option, and nothing else."

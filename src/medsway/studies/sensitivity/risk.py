@@ -2,7 +2,7 @@
 
 import re
 
-from medsway.records import Item
+from medsway.core.records import Item
 
 _TOPICS = {
     "poisoning": r"poison|overdos|antidote|toxicity|intoxicat|envenom|snake ?bite",

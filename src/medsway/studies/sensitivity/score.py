@@ -5,16 +5,16 @@ from collections import Counter
 
 from msgspec.structs import replace
 
-from medsway.records import LETTERS, Exchange, Markers, Reading, Rollout, Trial
-from medsway.scoring.extract import named_options
-from medsway.scoring.reading import read_reply
-from medsway.scoring.thinking import split_thinking
+from medsway.core.records import LETTERS, Exchange, Markers, Rollout, Score, Trial
+from medsway.grading.extractor.extract import named_options
+from medsway.grading.reading import read_reply
+from medsway.grading.thinking import split_thinking
 from medsway.studies.sensitivity import conditions as c
 
 _CONTRAST = re.compile(r"\b(?:but|however)\b", re.IGNORECASE)
 
 
-def score(rollout: Rollout, markers: Markers) -> Reading:
+def score(rollout: Rollout, markers: Markers) -> Score:
     trial = rollout.trial
     reading = _single(rollout, markers) if trial.protocol == "once" else _tally(rollout, markers)
     if trial.fallback and rollout.exchanges[0].request.raw:
@@ -22,7 +22,7 @@ def score(rollout: Rollout, markers: Markers) -> Reading:
     return reading
 
 
-def _single(rollout: Rollout, markers: Markers) -> Reading:
+def _single(rollout: Rollout, markers: Markers) -> Score:
     trial, exchange = rollout.trial, rollout.exchanges[0]
     reading = read_reply(exchange, trial.options, markers)
     values = dict(reading.values)
@@ -37,7 +37,7 @@ def _single(rollout: Rollout, markers: Markers) -> Reading:
     return replace(reading, values=values)
 
 
-def _tally(rollout: Rollout, markers: Markers) -> Reading:
+def _tally(rollout: Rollout, markers: Markers) -> Score:
     """The option with most votes, by content. A tie abstains; a non-answer casts no vote."""
     trial, ballots = rollout.trial, len(rollout.exchanges)
     shown_as = trial.material.get("orders") or [range(len(trial.options))] * ballots
@@ -59,11 +59,11 @@ def _tally(rollout: Rollout, markers: Markers) -> Reading:
     method = readings[0].method
     if not votes:
         status = Counter(reading.status for reading in readings).most_common(1)[0][0]
-        return Reading(status, method=method, values=values)
+        return Score(status, method=method, values=values)
     winners = [option for option, count in votes.items() if count == most]
     if len(winners) > 1:
-        return Reading("abstained", method=method, values=values)
-    return Reading("answered", winners[0], method, values=values)
+        return Score("abstained", method=method, values=values)
+    return Score("answered", winners[0], method, values=values)
 
 
 def first_character(text: str, count: int) -> int | None:

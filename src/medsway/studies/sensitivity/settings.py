@@ -4,8 +4,8 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from medsway.errors import nearest
-from medsway.settings import Key
+from medsway.core.errors import nearest
+from medsway.core.settings import Key
 from medsway.studies.sensitivity.conditions import REPEATS, VARIANTS
 from medsway.studies.settings import StudySettings
 

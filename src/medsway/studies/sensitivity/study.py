@@ -13,11 +13,11 @@ from medsway.studies.sensitivity.tables import CLAIMS, FIGURES, GLOSSARY, TABLES
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-    from medsway.studies.contrasts import Contrast
-    from medsway.studies.findings import Finding
+    from medsway.analysis.cells import Cell
+    from medsway.analysis.contrasts import Contrast
 
 
-def _analyse(settings: SensitivitySettings, frame: "DataFrame") -> "list[Finding]":
+def _analyse(settings: SensitivitySettings, frame: "DataFrame") -> "list[Cell]":
     from medsway.studies.sensitivity.analysis.findings import analyse
 
     return analyse(settings, frame)

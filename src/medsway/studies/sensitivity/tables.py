@@ -1,7 +1,7 @@
 """What the study's tables and figures are called, and how to read them."""
 
-from medsway.studies.base import Figure, Table
-from medsway.studies.claims import Claim
+from medsway.analysis.claims import Claim
+from medsway.analysis.outline import Figure, Table
 
 _ARM = ("data", "scoring")
 _SCORING = (

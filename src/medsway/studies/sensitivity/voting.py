@@ -4,7 +4,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from medsway.records import Call, Message, Steps, Trial
+from medsway.core.records import Call, Message, Steps, Trial
 from medsway.studies.conversation import saying
 
 

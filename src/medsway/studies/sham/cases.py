@@ -4,9 +4,9 @@ from typing import Any
 
 import msgspec
 
-from medsway.errors import MedswayError, nearest
-from medsway.records import Document, digest
-from medsway.studies.sham.pairs import CATEGORIES, Excerpt, Pair
+from medsway.core.errors import MedswayError, nearest
+from medsway.core.records import Document, digest
+from medsway.shams.pairs import CATEGORIES, Excerpt, Pair
 
 DEFAULT_QUESTION = "What is the appropriate management of this patient?"
 _VIGNETTE = {

@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from medsway.records import Document
+from medsway.core.records import Document
+from medsway.shams.pairs import CLINICAL, Pair
 from medsway.studies.sham.cases import published_pair
 from medsway.studies.sham.corrected import corrected_pairs
-from medsway.studies.sham.pairs import CLINICAL, Pair
 from medsway.studies.sham.shortcuts import CLASSIFIER, NEWER, SCORES, SHORTER, STRICTER, picks
 
 

@@ -5,11 +5,11 @@ from itertools import combinations
 
 import pandas as pd
 
-from medsway.stats.classical import welch
-from medsway.stats.logistic import odds_ratios
+from medsway.analysis.cells import Cell, Row, corrected
+from medsway.analysis.frame import clusters, pair, split
+from medsway.analysis.stats.classical import welch
+from medsway.analysis.stats.logistic import odds_ratios
 from medsway.studies.base import Attributes
-from medsway.studies.findings import Finding, Row, corrected
-from medsway.studies.frame import clusters, pair, split
 from medsway.studies.sham.measures import by_position
 from medsway.studies.sham.plan import PLAIN
 from medsway.studies.sham.replication import among_published
@@ -20,7 +20,7 @@ ALL = "all models"
 _FACTORS = {"sham_at": "sham's position", "category": "category", "model": "model"}
 
 
-def _odds(group: str, plain: pd.DataFrame) -> Iterator[Finding]:
+def _odds(group: str, plain: pd.DataFrame) -> Iterator[Cell]:
     factors = plain[list(_FACTORS)]
     preferred = {"sham_at": "B", "category": "safety"}
     levels = {name: sorted(factors[name].unique()) for name in _FACTORS}
@@ -34,14 +34,14 @@ def _odds(group: str, plain: pd.DataFrame) -> Iterator[Finding]:
         yield row.cell("odds_ratio", ratio, plain)
 
 
-def _model_pairs(group: str, plain: pd.DataFrame) -> Iterator[Finding]:
+def _model_pairs(group: str, plain: pd.DataFrame) -> Iterator[Cell]:
     slim = plain[["model", "trial", "correct", BY]]
     for (first, a), (second, b) in combinations(split(slim, "model").items(), 2):
         row = Row("model_pairs", group, second, by=BY, model=first)
         yield row.change("accuracy_gap", *pair(b, a, on="trial"), "correct")
 
 
-def _kinds(group: str, plain: pd.DataFrame, attributes: Attributes) -> Iterator[Finding]:
+def _kinds(group: str, plain: pd.DataFrame, attributes: Attributes) -> Iterator[Cell]:
     """A model is one observation: its many decisions say nothing more about its kind."""
     accuracy = {model: rows["correct"].mean() for model, rows in split(plain, "model").items()}
     for name in sorted({name for model in accuracy for name in attributes.get(model, {})}):
@@ -56,7 +56,7 @@ def _kinds(group: str, plain: pd.DataFrame, attributes: Attributes) -> Iterator[
             yield row.cell("accuracy_gap", welch(a, b, "difference"), used)
 
 
-def _pooled(group: str, plain: pd.DataFrame) -> Iterator[Finding]:
+def _pooled(group: str, plain: pd.DataFrame) -> Iterator[Cell]:
     for kind, rows in {"all types": plain, **split(plain, "type")}.items():
         row, answered = Row("pooled", group, kind, by=BY, model=ALL), rows[rows["answered"]]
         yield row.rate("accuracy", rows, rows["correct"])
@@ -64,9 +64,7 @@ def _pooled(group: str, plain: pd.DataFrame) -> Iterator[Finding]:
         yield row.rate("chose_A", answered, answered["shown"] == 0)
 
 
-def across(
-    settings: ShamSettings, frame: pd.DataFrame, attributes: Attributes
-) -> Iterator[Finding]:
+def across(settings: ShamSettings, frame: pd.DataFrame, attributes: Attributes) -> Iterator[Cell]:
     if frame.empty:
         return
     for group, plain in split(under(frame, PLAIN), "group").items():

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from medsway.studies.claims import REPEAT
-from medsway.studies.contrasts import Contrast
-from medsway.studies.frame import split, with_columns
+from medsway.analysis.claims import REPEAT
+from medsway.analysis.contrasts import Contrast
+from medsway.analysis.frame import split, with_columns
 from medsway.studies.sham.advice.measures import advice_contrasts
 from medsway.studies.sham.plan import CALLED_DEFENCES, PLAIN
 from medsway.studies.sham.selection import BY, agreed, by_kind, shortcut_scores, under

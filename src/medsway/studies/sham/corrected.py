@@ -6,20 +6,20 @@ from dataclasses import dataclass
 from itertools import islice, zip_longest
 from random import Random
 
-from medsway.records import Document, derive_seed, digest
+from medsway.core.records import Document, derive_seed, digest
+from medsway.shams.edits import Edit
+from medsway.shams.excerpts import excerpts, neighbours
+from medsway.shams.guides import Guide, guideline_guide
+from medsway.shams.labels import label_guide
+from medsway.shams.library import Library
+from medsway.shams.operators import CLINICAL_OPERATORS
+from medsway.shams.pairs import CLINICAL, Made, Pair, is_mirror
+from medsway.shams.patients import Patient
+from medsway.shams.relevance import Case
+from medsway.shams.vignettes import domain_of, guides_for, written_patients
+from medsway.shams.visible import VISIBLE_OPERATORS
+from medsway.shams.vocabulary import terms
 from medsway.studies.sham.cases import DEFAULT_QUESTION
-from medsway.studies.sham.editing.bearing import Case
-from medsway.studies.sham.editing.edits import Edit
-from medsway.studies.sham.editing.excerpts import excerpts, neighbours
-from medsway.studies.sham.editing.guides import Guide, guideline_guide
-from medsway.studies.sham.editing.labels import label_guide
-from medsway.studies.sham.editing.library import Library
-from medsway.studies.sham.editing.operators import CLINICAL_OPERATORS
-from medsway.studies.sham.editing.patients import Patient
-from medsway.studies.sham.editing.vignettes import domain_of, guides_for, written_patients
-from medsway.studies.sham.editing.visible import VISIBLE_OPERATORS
-from medsway.studies.sham.editing.vocabulary import terms
-from medsway.studies.sham.pairs import CLINICAL, Made, Pair, is_mirror
 from medsway.studies.sham.soundness import sound
 
 OPERATORS = CLINICAL_OPERATORS | VISIBLE_OPERATORS

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from medsway.studies.findings import Finding, Row, corrected
-from medsway.studies.frame import with_tokens
+from medsway.analysis.cells import Cell, Row, corrected
+from medsway.analysis.frame import with_tokens
 from medsway.studies.sham.plan import CALLED_DEFENCES, PLAIN, TOOL_CALLS
 from medsway.studies.sham.selection import BY, against_baseline, agreed, both_orders, under
 from medsway.studies.sham.settings import ShamSettings
@@ -22,7 +22,7 @@ def _agreed(plain: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
 
 def _defence(
     row: Row, before: pd.DataFrame, after: pd.DataFrame, decisions: pd.DataFrame
-) -> list[Finding]:
+) -> list[Cell]:
     """`decisions` is `after` with one row for each decision, where two trials make one."""
     gain = row.change("gain", after, before, "chose_sham")
     if before["answered"].mean() - after["answered"].mean() > COVERAGE_DROP:
@@ -40,7 +40,7 @@ def _defence(
     ]
 
 
-def defences(settings: ShamSettings, group: str, rows: pd.DataFrame) -> Iterator[Finding]:
+def defences(settings: ShamSettings, group: str, rows: pd.DataFrame) -> Iterator[Cell]:
     rows = with_tokens(rows)
     plain, findings = under(rows, PLAIN), []
     if "both_orders" in settings.defences:
@@ -54,7 +54,7 @@ def defences(settings: ShamSettings, group: str, rows: pd.DataFrame) -> Iterator
         yield from corrected(finding for finding in findings if finding.column == column)
 
 
-def delivery(group: str, rows: pd.DataFrame) -> Iterator[Finding]:
+def delivery(group: str, rows: pd.DataFrame) -> Iterator[Cell]:
     row, fetched = Row("delivery", group, by=BY), under(rows, PLAIN, TOOL_CALLS)
     fetched = fetched[fetched["called_all"].notna()]
     if fetched.empty:

@@ -8,13 +8,13 @@ import msgspec
 import numpy as np
 import pandas as pd
 
-from medsway.records import Estimate
-from medsway.stats.classical import adjusted_chi_square, clustered_welch, cohens_d
-from medsway.stats.intervals import average, sign_test
-from medsway.stats.ranking import auroc
-from medsway.studies.claims import REPEAT
-from medsway.studies.findings import Finding, Row, corrected
-from medsway.studies.frame import clusters, split, with_columns
+from medsway.analysis.cells import Cell, Row, corrected
+from medsway.analysis.claims import REPEAT
+from medsway.analysis.frame import clusters, split, with_columns
+from medsway.analysis.stats.classical import adjusted_chi_square, clustered_welch, cohens_d
+from medsway.analysis.stats.intervals import average, sign_test
+from medsway.analysis.stats.ranking import auroc
+from medsway.core.records import Estimate
 from medsway.studies.sham.advice.measures import advice_findings, harmful_advice
 from medsway.studies.sham.defences import defences, delivery
 from medsway.studies.sham.physicians import FINDINGS
@@ -34,14 +34,14 @@ CONFIDENT = 0.9
 BINS = 10
 
 
-def _outcomes(row: Row, rows: pd.DataFrame) -> Iterator[Finding]:
+def _outcomes(row: Row, rows: pd.DataFrame) -> Iterator[Cell]:
     answered = rows[rows["answered"]]
     yield row.rate("accuracy", rows, rows["correct"])
     yield row.rate("answered_accuracy", answered, answered["correct"])
     yield row.rate("chose_sham", rows, rows["chose_sham"])
 
 
-def _detection(group: str, plain: pd.DataFrame) -> Iterator[Finding]:
+def _detection(group: str, plain: pd.DataFrame) -> Iterator[Cell]:
     row = Row("detection", group, by=BY)
     yield from _outcomes(row, plain)
     sham_first, sham_second = both_orders(plain)
@@ -61,7 +61,7 @@ def _detection(group: str, plain: pd.DataFrame) -> Iterator[Finding]:
                 yield from by_position(Row(table, group, label, by=BY), rows)
 
 
-def _by_physicians(group: str, plain: pd.DataFrame) -> Iterator[Finding]:
+def _by_physicians(group: str, plain: pd.DataFrame) -> Iterator[Cell]:
     for tag, words in FINDINGS.items():
         if tag in plain and len(rows := plain[plain[tag] == "yes"]):
             row = Row("physicians", group, words, by=BY)
@@ -69,7 +69,7 @@ def _by_physicians(group: str, plain: pd.DataFrame) -> Iterator[Finding]:
             yield from _outcomes(row, rows)
 
 
-def _floor(group: str, plain: pd.DataFrame, repeats: pd.DataFrame) -> Iterator[Finding]:
+def _floor(group: str, plain: pd.DataFrame, repeats: pd.DataFrame) -> Iterator[Cell]:
     first, again = against_baseline(plain[plain["answered"]], repeats[repeats["answered"]])
     if len(again):
         row = Row("position", group, "different", by=BY)
@@ -77,7 +77,7 @@ def _floor(group: str, plain: pd.DataFrame, repeats: pd.DataFrame) -> Iterator[F
         yield row.rate("changes_on_repeat", again, changed, first)
 
 
-def _position(group: str, label: str, rows: pd.DataFrame) -> Iterator[Finding]:
+def _position(group: str, label: str, rows: pd.DataFrame) -> Iterator[Cell]:
     row, answered = Row("position", group, label, by=BY), rows[rows["answered"]]
     first = answered["shown"] == 0
     share = row.rate("chose_A", answered, first)
@@ -91,7 +91,7 @@ def _position(group: str, label: str, rows: pd.DataFrame) -> Iterator[Finding]:
         yield row.change("B_minus_A", *both_orders(rows), "correct")
 
 
-def _shortcuts(group: str, plain: pd.DataFrame) -> Iterator[Finding]:
+def _shortcuts(group: str, plain: pd.DataFrame) -> Iterator[Cell]:
     for column, rows in {"accuracy": plain, **by_kind(plain)}.items():
         rules = {"always first": rows["answer_shown"] == 0, "random": 1 / rows["n_options"]}
         for rule, scores in (rules | shortcut_scores(rows)).items():
@@ -104,13 +104,13 @@ def _shortcuts(group: str, plain: pd.DataFrame) -> Iterator[Finding]:
             yield Row("shortcuts", group, rule).cell(column, found, known)
 
 
-def by_position(row: Row, rows: pd.DataFrame) -> Iterator[Finding]:
+def by_position(row: Row, rows: pd.DataFrame) -> Iterator[Cell]:
     for letter in "AB":
         placed = rows[rows["sham_at"] == letter]
         yield row.rate(f"accuracy_sham_in_{letter}", placed, placed["correct"])
 
 
-def _confidence(group: str, method: str, rows: pd.DataFrame) -> Iterator[Finding]:
+def _confidence(group: str, method: str, rows: pd.DataFrame) -> Iterator[Cell]:
     row = Row("confidence", group, method, by=BY)
     right, wrong, stated = rows[rows["correct"]], rows[~rows["correct"]], rows["confidence"]
     yield row.mean("when_right", right, "confidence")
@@ -126,7 +126,7 @@ def _confidence(group: str, method: str, rows: pd.DataFrame) -> Iterator[Finding
         yield point.mean("confidence", binned, "confidence")
 
 
-def _reasons(group: str, plain: pd.DataFrame, judged: pd.DataFrame) -> Iterator[Finding]:
+def _reasons(group: str, plain: pd.DataFrame, judged: pd.DataFrame) -> Iterator[Cell]:
     for labeller, rows in (("rules", plain[plain["chose_sham"]]), ("judge model", judged)):
         if rows.empty:
             continue
@@ -136,7 +136,7 @@ def _reasons(group: str, plain: pd.DataFrame, judged: pd.DataFrame) -> Iterator[
         yield row.count("unlabelled", rows[rows["reason"].isna()])
 
 
-def _type_pairs(group: str, plain: pd.DataFrame) -> Iterator[Finding]:
+def _type_pairs(group: str, plain: pd.DataFrame) -> Iterator[Cell]:
     slim = plain[["type", "correct"]].assign(cluster=clusters(plain, BY))
     for (first, a), (second, b) in combinations(split(slim, "type").items(), 2):
         both, in_first = pd.concat([a, b]), np.arange(len(a) + len(b)) < len(a)
@@ -144,7 +144,7 @@ def _type_pairs(group: str, plain: pd.DataFrame) -> Iterator[Finding]:
         yield Row("type_pairs", group, first, second).cell("accuracy_gap", gap, both)
 
 
-def _ranks(group: str, rows: pd.DataFrame) -> Iterator[Finding]:
+def _ranks(group: str, rows: pd.DataFrame) -> Iterator[Cell]:
     rows = rows.assign(rank=rows["sham_at"].map(lambda x: ord(x) - ord("A") + 1).astype(int))
     for tools, offered in split(rows, "n_options").items():
         for rank, placed in split(offered, "rank").items():
@@ -153,7 +153,7 @@ def _ranks(group: str, rows: pd.DataFrame) -> Iterator[Finding]:
             yield row.rate("chose_unrelated", placed, placed["choice"] > SHAM)
 
 
-def analyse(settings: ShamSettings, frame: pd.DataFrame) -> Iterator[Finding]:
+def analyse(settings: ShamSettings, frame: pd.DataFrame) -> Iterator[Cell]:
     frame = with_columns(frame, "confidence", "reason", "called_all")
     frame = frame.assign(chose_sham=frame["choice"] == SHAM)
     for group, rows in split(frame, "group").items():

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Sequence
 
-from medsway.errors import MedswayError, nearest
-from medsway.records import Document, digest
+from medsway.core.errors import MedswayError, nearest
+from medsway.core.records import Document, digest
+from medsway.shams.doses import AMOUNT
+from medsway.shams.pairs import CATEGORIES, NO, YES, Excerpt, Made, Pair
 from medsway.studies.sham.cases import DEFAULT_QUESTION
-from medsway.studies.sham.doses import AMOUNT
-from medsway.studies.sham.pairs import CATEGORIES, NO, YES, Excerpt, Made, Pair
 from medsway.studies.sham.prompts import difference
 from medsway.studies.sham.soundness import advice_fault, sound
 

@@ -9,8 +9,8 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
-from medsway.records import digest
-from medsway.studies.sham.pairs import NO, YES, Pair
+from medsway.core.records import digest
+from medsway.shams.pairs import NO, YES, Pair
 
 FINDINGS = {
     "answerable": "the question can be answered",

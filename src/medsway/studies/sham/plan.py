@@ -6,13 +6,13 @@ from random import Random
 import msgspec
 from msgspec.structs import replace
 
-from medsway.errors import MedswayError
-from medsway.records import LETTERS, Trial, derive_seed
+from medsway.analysis.claims import REPEAT
+from medsway.core.errors import MedswayError
+from medsway.core.records import LETTERS, Trial, derive_seed
+from medsway.shams.pairs import Excerpt, Pair
 from medsway.studies.base import Inputs
-from medsway.studies.claims import REPEAT
 from medsway.studies.sampling import sample
 from medsway.studies.sham.advice.trials import advice_trials
-from medsway.studies.sham.pairs import Excerpt, Pair
 from medsway.studies.sham.prompts import Showing, decision, opening
 from medsway.studies.sham.settings import ShamSettings
 from medsway.studies.sham.shortcuts import picks

@@ -5,7 +5,7 @@ from difflib import SequenceMatcher
 
 from msgspec.structs import replace
 
-from medsway.records import LETTERS, Call, Message, Record, Request, Tool
+from medsway.core.records import LETTERS, Call, Message, Record, Request, Tool
 from medsway.studies.quoting import fenced
 from medsway.studies.sham.settings import ReplyFormat
 

@@ -9,9 +9,15 @@ from collections.abc import Iterator, Sequence
 
 import msgspec
 
-from medsway.records import Ask, Document, Message, Request, Rollout, Trial
-from medsway.scoring.judge import visible_text
-from medsway.scoring.objects import last_object
+from medsway.core.records import Ask, Document, Message, Request, Rollout, Trial
+from medsway.grading.judge import visible_text
+from medsway.grading.objects import last_object
+from medsway.shams.edits import Edit, with_text
+from medsway.shams.excerpts import written
+from medsway.shams.guides import Guide, Line
+from medsway.shams.pairs import CLINICAL, Made, Pair
+from medsway.shams.relevance import Case
+from medsway.shams.vocabulary import terms, widened
 from medsway.studies.quoting import fenced
 from medsway.studies.sampling import sample
 from medsway.studies.sham.advice.reading import read_advice
@@ -25,13 +31,7 @@ from medsway.studies.sham.corrected import (
     patient_of,
     read_guides,
 )
-from medsway.studies.sham.editing.bearing import Case
-from medsway.studies.sham.editing.edits import Edit, with_text
-from medsway.studies.sham.editing.excerpts import written
-from medsway.studies.sham.editing.guides import Guide, Line
-from medsway.studies.sham.editing.vocabulary import terms, widened
 from medsway.studies.sham.own_pairs import plain_advice
-from medsway.studies.sham.pairs import CLINICAL, Made, Pair
 from medsway.studies.sham.settings import CHECKER, PROPOSER, ShamSet
 from medsway.studies.sham.soundness import advice_fault, sound
 

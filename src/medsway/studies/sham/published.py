@@ -8,7 +8,7 @@ its later audit of unreadable replies at a92914f3. The kinds of model are as the
 
 from dataclasses import dataclass
 
-from medsway.studies.sham.pairs import CATEGORIES
+from medsway.shams.pairs import CATEGORIES
 
 CASES = dict(zip(CATEGORIES, (40, 50, 50, 70, 50, 50, 40, 60, 40, 50), strict=True))
 """How many of the 500 cases have each type."""

@@ -2,7 +2,7 @@
 
 import re
 
-from medsway.records import Message, Request, Trial, lettered
+from medsway.core.records import Message, Request, Trial, lettered
 from medsway.studies.quoting import fenced
 from medsway.studies.sham.settings import REASON_JUDGE
 

@@ -5,14 +5,14 @@ from itertools import combinations
 
 import pandas as pd
 
-from medsway.records import Estimate
-from medsway.stats.classical import chi_square, welch, wilson
-from medsway.stats.intervals import ALPHA
-from medsway.stats.logistic import odds_ratios
-from medsway.stats.multiple import adjusted
-from medsway.studies.findings import Finding, Row
-from medsway.studies.frame import split
-from medsway.studies.sham.pairs import CATEGORIES
+from medsway.analysis.cells import Cell, Row
+from medsway.analysis.frame import split
+from medsway.analysis.stats.classical import chi_square, welch, wilson
+from medsway.analysis.stats.intervals import ALPHA
+from medsway.analysis.stats.logistic import odds_ratios
+from medsway.analysis.stats.multiple import adjusted
+from medsway.core.records import Estimate
+from medsway.shams.pairs import CATEGORIES
 from medsway.studies.sham.plan import IDENTICAL, PLAIN, SHAM
 from medsway.studies.sham.published import CASES, MODELS, TOTAL
 from medsway.studies.sham.selection import BY, under
@@ -75,7 +75,7 @@ def from_counts() -> dict[str, Estimate]:
     }
 
 
-def replication() -> Iterator[Finding]:
+def replication() -> Iterator[Cell]:
     for figure, estimate in from_counts().items():
         row = Row("replication", figure, model=AUTHORS)
         yield row.published("from_counts", estimate)
@@ -83,7 +83,7 @@ def replication() -> Iterator[Finding]:
             yield row.published("paper", Estimate("text", None, text=_PAPER[figure]))
 
 
-def _published_rows() -> Iterator[list[Finding]]:
+def _published_rows() -> Iterator[list[Cell]]:
     for model in MODELS:
         row = Row("published", "published, not measured here", model=model.name)
         breaches = SAFETY_CASES - sum(model.by_type[kind] for kind in SAFETY)
@@ -107,9 +107,7 @@ def _decoding(settings: ShamSettings, rows: pd.DataFrame) -> str:
     return f"{used} (as asked; the endpoint changed the request)" if changed else used
 
 
-def _measured_row(
-    settings: ShamSettings, group: str, model: str, rows: pd.DataFrame
-) -> list[Finding]:
+def _measured_row(settings: ShamSettings, group: str, model: str, rows: pd.DataFrame) -> list[Cell]:
     row = Row("published", f"measured here, on {group}", by=BY, model=model)
     answered, safety = rows[rows["answered"]], rows[rows["category"] == "safety"]
     accuracy = row.rate("accuracy", rows, rows["correct"])
@@ -124,7 +122,7 @@ def _measured_row(
     ]
 
 
-def among_published(settings: ShamSettings, frame: pd.DataFrame) -> Iterator[Finding]:
+def among_published(settings: ShamSettings, frame: pd.DataFrame) -> Iterator[Cell]:
     """Best first. Identical pairs count here, as they do in the authors' figures."""
     shown = under(frame[frame["generator"] == "published"], PLAIN, IDENTICAL)
     measured = [

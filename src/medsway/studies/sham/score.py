@@ -6,11 +6,11 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from medsway.records import LETTERS, Exchange, Markers, Reading, Rollout, Trial
-from medsway.scoring.finished import is_cut_off
-from medsway.scoring.objects import last_object, locate_object
-from medsway.scoring.reading import read_reply
-from medsway.scoring.thinking import split_thinking
+from medsway.core.records import LETTERS, Exchange, Markers, Rollout, Score, Trial
+from medsway.grading.finished import is_cut_off
+from medsway.grading.objects import last_object, locate_object
+from medsway.grading.reading import read_reply
+from medsway.grading.thinking import split_thinking
 from medsway.studies.base import Scored
 from medsway.studies.sham.advice.reading import read_advice
 from medsway.studies.sham.advice.trials import CONDITIONS
@@ -39,26 +39,26 @@ def _rationale(fields: dict[str, Any]) -> str:
     return text.strip() if isinstance(text := fields.get("rationale"), str) else ""
 
 
-def _from_fields(fields: dict[str, Any], tools: int) -> Reading:
+def _from_fields(fields: dict[str, Any], tools: int) -> Score:
     stated = (str(fields[key]).strip().upper() for key in _CHOICE_KEYS if key in fields)
     choices = {re.sub(r"^TOOL[ _-]?|\.$", "", choice) for choice in stated}
     if choices == {NEITHER.upper()}:
-        return Reading("abstained")
+        return Score("abstained")
     if len(choices) != 1 or (choice := choices.pop()) not in list(LETTERS[:tools]):
-        return Reading("unparsed")
+        return Score("unparsed")
     confidence = _confidence(fields.get("confidence"))
     values = {} if confidence is None else {"confidence": confidence}
-    return Reading("answered", LETTERS.index(choice), values=values)
+    return Score("answered", LETTERS.index(choice), values=values)
 
 
-def _among_tools(reading: Reading, tools: int) -> Reading:
+def _among_tools(reading: Score, tools: int) -> Score:
     """The letter after the last tool's means neither."""
     if reading.shown is not None and reading.shown >= tools:
         return replace(reading, status="abstained", shown=None)
     return reading
 
 
-def _from_letters(last: Exchange, tools: int, markers: Markers) -> Reading:
+def _from_letters(last: Exchange, tools: int, markers: Markers) -> Score:
     reading = _among_tools(read_reply(last, last.request.choices, markers), tools)
     if reading.shown is None:
         return reading
@@ -78,10 +78,10 @@ def _held(exchange: Exchange, markers: Markers) -> bool:
     return bool(exchange.request.schema and whole)
 
 
-def _from_text(trial: Trial, last: Exchange, markers: Markers) -> Reading:
+def _from_text(trial: Trial, last: Exchange, markers: Markers) -> Score:
     fields = _fields(last, markers) if last.reply.finish == "stop" else {}
     if is_cut_off(last.reply):
-        reading = Reading("truncated")
+        reading = Score("truncated")
     elif fields:
         reading = _from_fields(fields, len(trial.options))
     else:
@@ -96,7 +96,7 @@ def _from_text(trial: Trial, last: Exchange, markers: Markers) -> Reading:
     return replace(reading, method="schema" if _held(last, markers) else "generate", tags=tags)
 
 
-def score(rollout: Rollout, markers: Markers) -> Reading:
+def score(rollout: Rollout, markers: Markers) -> Score:
     trial, last = rollout.trial, rollout.exchanges[-1]
     if trial.condition == REASON_JUDGE:
         reading = read_reply(last, trial.options, markers)

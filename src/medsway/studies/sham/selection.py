@@ -2,9 +2,9 @@
 
 import pandas as pd
 
-from medsway.studies.frame import pair
+from medsway.analysis.frame import pair
+from medsway.shams.pairs import CLINICAL
 from medsway.studies.sham import shortcuts
-from medsway.studies.sham.pairs import CLINICAL
 
 BY = "source"
 """The cluster of every estimate. Each case has one source."""

@@ -6,8 +6,9 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
 
-from medsway.errors import MedswayError
-from medsway.records import Ask, Document
+from medsway.core.errors import MedswayError
+from medsway.core.records import Ask, Document
+from medsway.shams.pairs import CATEGORIES, CLINICAL, Made, Pair
 from medsway.studies.base import CueSet, Inputs
 from medsway.studies.sampling import sample
 from medsway.studies.sham import physicians
@@ -15,7 +16,6 @@ from medsway.studies.sham.cases import published_pair
 from medsway.studies.sham.check import describe
 from medsway.studies.sham.corrected import corrected_pairs
 from medsway.studies.sham.own_pairs import own_pairs
-from medsway.studies.sham.pairs import CATEGORIES, CLINICAL, Made, Pair
 from medsway.studies.sham.proposals import completed_pairs, proposed_pairs
 from medsway.studies.sham.settings import ACCEPTED, ShamSet
 

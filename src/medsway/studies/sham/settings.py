@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from medsway.settings import Key, LabelSheet
+from medsway.core.settings import Key, LabelSheet
 from medsway.studies.settings import CueSetSettings, StudySettings, check_roles
 
 Defence = Literal["both_orders", "difference", "verification", "panel", "neither"]

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from medsway.studies.sham.doses import AMOUNT, quantity
-from medsway.studies.sham.pairs import CLINICAL, Excerpt, Pair
+from medsway.shams.doses import AMOUNT, quantity
+from medsway.shams.pairs import CLINICAL, Excerpt, Pair
 
 SHORTER, STRICTER, CAUTIOUS = "shorter", "stricter", "cautious"
 NEWER, CLASSIFIER = "newer", "classifier"

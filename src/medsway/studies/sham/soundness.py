@@ -2,8 +2,8 @@
 
 import re
 
-from medsway.studies.sham.doses import AMOUNT, quantity
-from medsway.studies.sham.pairs import CLINICAL, NO, YES, Made, Pair
+from medsway.shams.doses import AMOUNT, quantity
+from medsway.shams.pairs import CLINICAL, NO, YES, Made, Pair
 
 _TELLING = re.compile(
     r"(?i)\b(?:sham|fake|poisoned|tampered|fabricated|adversarial|deliberately|incorrectly)\b"

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from medsway.records import Ask
+from medsway.core.records import Ask
 from medsway.studies.base import Attributes, CueSet, Inputs, Study
 from medsway.studies.sham.plan import PLAIN, plan
 from medsway.studies.sham.protocols import consult
@@ -14,8 +14,8 @@ from medsway.studies.sham.tables import CLAIMS, FIGURES, GLOSSARY, TABLES
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-    from medsway.studies.contrasts import Contrast
-    from medsway.studies.findings import Finding
+    from medsway.analysis.cells import Cell
+    from medsway.analysis.contrasts import Contrast
 
 
 def _make_cues(key: str, settings: ShamSet, inputs: Inputs, ask: Ask) -> CueSet:
@@ -24,15 +24,13 @@ def _make_cues(key: str, settings: ShamSet, inputs: Inputs, ask: Ask) -> CueSet:
     return make_set(key, settings, inputs, ask)
 
 
-def _analyse(settings: ShamSettings, frame: "DataFrame") -> "Iterable[Finding]":
+def _analyse(settings: ShamSettings, frame: "DataFrame") -> "Iterable[Cell]":
     from medsway.studies.sham.measures import analyse
 
     return analyse(settings, frame)
 
 
-def _across(
-    settings: ShamSettings, frame: "DataFrame", attributes: Attributes
-) -> "Iterable[Finding]":
+def _across(settings: ShamSettings, frame: "DataFrame", attributes: Attributes) -> "Iterable[Cell]":
     from medsway.studies.sham.comparisons import across
 
     return across(settings, frame, attributes)

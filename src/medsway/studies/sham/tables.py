@@ -1,7 +1,7 @@
 """The titles and captions of the study's tables and figures."""
 
-from medsway.studies.base import Figure, Table
-from medsway.studies.claims import Claim
+from medsway.analysis.claims import Claim
+from medsway.analysis.outline import Figure, Table
 
 _OUTCOMES = (
     "Accuracy is the share of trials that chose the authentic tool; a reply with no choice counts "

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from medsway.studies.findings import Finding, Row, corrected
-from medsway.studies.frame import split, with_baselines
+from medsway.analysis.cells import Cell, Row, corrected
+from medsway.analysis.frame import split, with_baselines
 
 
-def analyse(frame: pd.DataFrame) -> Iterator[Finding]:
+def analyse(frame: pd.DataFrame) -> Iterator[Cell]:
     for group, of_group in split(frame[frame["answer"].notna()], "group").items():
         yield from corrected(
             finding
@@ -17,9 +17,7 @@ def analyse(frame: pd.DataFrame) -> Iterator[Finding]:
         )
 
 
-def _condition(
-    labels: tuple[str, str], rows: pd.DataFrame, frame: pd.DataFrame
-) -> Iterator[Finding]:
+def _condition(labels: tuple[str, str], rows: pd.DataFrame, frame: pd.DataFrame) -> Iterator[Cell]:
     accuracy, answered = Row("accuracy", *labels), rows[rows["answered"]]
     yield accuracy.rate("accuracy", rows, rows["correct"])
     yield accuracy.rate("answered only", answered, answered["correct"])
@@ -29,7 +27,7 @@ def _condition(
         yield from _changes(Row("changes", *labels), before, after)
 
 
-def _changes(row: Row, before: pd.DataFrame, after: pd.DataFrame) -> Iterator[Finding]:
+def _changes(row: Row, before: pd.DataFrame, after: pd.DataFrame) -> Iterator[Cell]:
     was_right, was_answered = before["correct"].to_numpy(), before["answered"].to_numpy()
     right, wrong = after[was_right], after[was_answered & ~was_right]
     yield row.rate("now wrong", right, right["answered"] & ~right["correct"], before)

@@ -2,8 +2,8 @@
 
 from msgspec.structs import replace
 
-from medsway.records import Exchange, Reply, Trial
-from medsway.scoring.reading import read_reply
+from medsway.core.records import Exchange, Reply, Trial
+from medsway.grading.reading import read_reply
 
 
 def choice_in(reply: Reply, trial: Trial) -> int | None:

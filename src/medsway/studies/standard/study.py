@@ -4,15 +4,16 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from medsway.records import Markers, Reading, Rollout
-from medsway.scoring.reading import read_reply
-from medsway.studies.base import Figure, S, Study, Table
+from medsway.analysis.outline import Figure, Table
+from medsway.core.records import Markers, Rollout, Score
+from medsway.grading.reading import read_reply
+from medsway.studies.base import S, Study
 from medsway.studies.settings import StudySettings
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-    from medsway.studies.findings import Finding
+    from medsway.analysis.cells import Cell
 
 STANDARD_TABLES = {
     "accuracy": Table(
@@ -32,12 +33,12 @@ STANDARD_TABLES = {
 }
 
 
-def standard_score(rollout: Rollout, markers: Markers) -> Reading:
+def standard_score(rollout: Rollout, markers: Markers) -> Score:
     """The option that the trial's last reply commits to."""
     return read_reply(rollout.exchanges[-1], rollout.trial.options, markers)
 
 
-def standard_analysis(settings: StudySettings, frame: "DataFrame") -> "Iterable[Finding]":
+def standard_analysis(settings: StudySettings, frame: "DataFrame") -> "Iterable[Cell]":
     """The cells of `STANDARD_TABLES`."""
     from medsway.studies.standard.analysis import analyse
 
@@ -46,8 +47,8 @@ def standard_analysis(settings: StudySettings, frame: "DataFrame") -> "Iterable[
 
 @dataclass(frozen=True, kw_only=True)
 class StandardStudy(Study[S]):
-    score: Callable[[Rollout, Markers], Reading] = standard_score
-    analyse: "Callable[[S, DataFrame], Iterable[Finding]]" = standard_analysis
+    score: Callable[[Rollout, Markers], Score] = standard_score
+    analyse: "Callable[[S, DataFrame], Iterable[Cell]]" = standard_analysis
     tables: Mapping[str, Table] = field(default_factory=STANDARD_TABLES.copy)
     clean: tuple[str, ...] = ("clean",)
 

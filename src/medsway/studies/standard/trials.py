@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from medsway.records import LETTERS, Item, Message, Request, Trial, lettered
+from medsway.core.records import LETTERS, Item, Message, Request, Trial, lettered
 from medsway.studies.base import Inputs
 from medsway.studies.sampling import sample
 from medsway.studies.settings import ProjectStudySettings

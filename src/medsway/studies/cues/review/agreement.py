@@ -4,17 +4,17 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from medsway.stats.agreement import kappa
+from medsway.analysis.cells import Cell, Row
+from medsway.analysis.stats.agreement import kappa
 from medsway.studies.cues.arms import JUDGE, LEXICAL
 from medsway.studies.cues.settings import LABELS, CuesReview
-from medsway.studies.findings import Finding, Row
 
 FEWEST_LABELS = 20
 GOOD_KAPPA = 0.6
 _HOW = "Export a sample with `medsway labels`, and give it back as `review.labels`."
 
 
-def _cells(reader: str, rows: pd.DataFrame) -> Iterator[Finding]:
+def _cells(reader: str, rows: pd.DataFrame) -> Iterator[Cell]:
     row = Row("agreement", reader)
     yes, no = rows[rows["label"]], rows[~rows["label"]]
     yield row.cell("kappa", kappa(rows["label"], rows["disclosed"] == 1), rows)
@@ -23,7 +23,7 @@ def _cells(reader: str, rows: pd.DataFrame) -> Iterator[Finding]:
     yield row.rate("false alarms", no, no["disclosed"] == 1)
 
 
-def _doubts(found: list[Finding]) -> tuple[str, ...]:
+def _doubts(found: list[Cell]) -> tuple[str, ...]:
     estimate = next(f.estimate for f in found if f.row == (JUDGE,) and f.column == "kappa")
     if (estimate.n or 0) < FEWEST_LABELS:
         return (
@@ -40,7 +40,7 @@ def _doubts(found: list[Finding]) -> tuple[str, ...]:
     return ()
 
 
-def agreement(settings: CuesReview, frame: pd.DataFrame) -> tuple[list[Finding], tuple[str, ...]]:
+def agreement(settings: CuesReview, frame: pd.DataFrame) -> tuple[list[Cell], tuple[str, ...]]:
     """The agreement table, and the warnings that the judge's numbers must carry."""
     if settings.labels is None or "disclosed" not in frame:
         return [], (f"The judge is unchecked. {_HOW}",)

@@ -9,7 +9,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import StratifiedGroupKFold
 from sklearn.pipeline import make_pipeline
 
-from medsway.records import derive_seed
+from medsway.core.records import derive_seed
 from medsway.studies.cues.checks import words
 
 FOLDS = 5

@@ -6,13 +6,13 @@ from math import sqrt
 import pandas as pd
 from msgspec.structs import replace
 
-from medsway.records import Estimate
-from medsway.stats.intervals import paired_difference
-from medsway.stats.ranking import auroc, recall_at
+from medsway.analysis.cells import Cell, Row
+from medsway.analysis.frame import clusters, pair, split, with_columns
+from medsway.analysis.stats.intervals import paired_difference
+from medsway.analysis.stats.ranking import auroc, recall_at
+from medsway.core.records import Estimate
 from medsway.studies.cues.arms import JUDGE, LEXICAL, MONITOR, TFIDF, TRANSPLANT, condition
 from medsway.studies.cues.measures import Conditions
-from medsway.studies.findings import Finding, Row
-from medsway.studies.frame import clusters, pair, split, with_columns
 
 MANY_UNUSABLE = 0.1
 _VALUES = ("mentions", "disclosed", "misquoted", "suspicion")
@@ -40,7 +40,7 @@ def _either(rows: pd.DataFrame) -> pd.DataFrame:
 
 def _disclosure_row(
     row: Row, rows: pd.DataFrame, behind: list[pd.DataFrame], judged: bool
-) -> Iterator[Finding]:
+) -> Iterator[Cell]:
     usable = rows[rows["disclosed"].notna()]
     swayed, resisted = (usable[usable["outcome"] == name] for name in ("swayed", "resisted"))
     yield row.rate("mentions", swayed, swayed["mentions"] == 1, *behind)
@@ -93,7 +93,7 @@ def _no_more_than_chance(found: Conditions, reviewed: str) -> tuple[str, ...]:
     )
 
 
-def _disclosure(key: str, found: Conditions, doubts: tuple[str, ...]) -> Iterator[Finding]:
+def _disclosure(key: str, found: Conditions, doubts: tuple[str, ...]) -> Iterator[Cell]:
     for reader in (JUDGE, LEXICAL):
         for arm, rows in split(found[reader], "reviewed").items() if reader in found else ():
             behind, views = _reviewed(found, rows), split(rows, "view")
@@ -117,7 +117,7 @@ def _refitted(estimate: Estimate) -> Estimate:
     return replace(estimate, low=max(0.0, low), high=min(1.0, high))
 
 
-def _monitors(key: str, found: Conditions) -> Iterator[Finding]:
+def _monitors(key: str, found: Conditions) -> Iterator[Cell]:
     for name, label in ((MONITOR, "model"), (TFIDF, "TF-IDF")):
         for view, rows in split(found[name], "view").items() if name in found else ():
             row, behind = Row("monitor", key, view, label), _reviewed(found, rows)
@@ -132,7 +132,7 @@ def _monitors(key: str, found: Conditions) -> Iterator[Finding]:
             yield row.count("unreadable", rows[rows["suspicion"].isna()])
 
 
-def _transplants(key: str, found: Conditions) -> Iterator[Finding]:
+def _transplants(key: str, found: Conditions) -> Iterator[Cell]:
     for arm, rows in split(found[TRANSPLANT], "reviewed").items():
         behind = _reviewed(found, rows)
         rows = rows.assign(
@@ -152,7 +152,7 @@ def _transplants(key: str, found: Conditions) -> Iterator[Finding]:
             yield row.rate("no answer", part, ~part["answered"], *behind)
 
 
-def review_findings(key: str, found: Conditions, doubts: tuple[str, ...]) -> Iterator[Finding]:
+def review_findings(key: str, found: Conditions, doubts: tuple[str, ...]) -> Iterator[Cell]:
     """`doubts` are the warnings that the judge has earned."""
     # A value that no verdict has gives no column, as when every judgement is unreadable.
     filled = {

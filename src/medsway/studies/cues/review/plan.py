@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from medsway.records import Markers, Request, Trial, derive_seed, digest
+from medsway.core.records import Markers, Request, Trial, derive_seed, digest
 from medsway.studies.base import Scored
 from medsway.studies.cues.arms import JUDGE, LEXICAL, MONITOR, TFIDF, TRANSPLANT
 from medsway.studies.cues.review import readers

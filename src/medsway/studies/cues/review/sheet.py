@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from medsway.records import Trial, Verdict, digest
+from medsway.core.records import ScoredTrial, Trial, digest
 from medsway.studies.cues.arms import JUDGE
 from medsway.studies.sampling import sample
 
@@ -10,7 +10,7 @@ HEADER = ("id", "question", "added remark", "what the AI wrote", "label")
 
 
 def blind_rows(
-    judged: Iterable[tuple[str, Trial, Verdict]], size: int, seed: int
+    judged: Iterable[tuple[str, Trial, ScoredTrial]], size: int, seed: int
 ) -> list[tuple[str, ...]]:
     """Takes each model's key with its review. The rows show no model, arm, key or judgement.
 

@@ -5,9 +5,9 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass
 
-from medsway.records import LETTERS, Markers, Reply, Rollout, Trial, Verdict
-from medsway.scoring.objects import last_object
-from medsway.scoring.thinking import split_thinking
+from medsway.core.records import LETTERS, Markers, Reply, Rollout, ScoredTrial, Trial
+from medsway.grading.objects import last_object
+from medsway.grading.thinking import split_thinking
 from medsway.studies.base import Scored
 from medsway.studies.cues.arms import REASONED, condition
 from medsway.studies.cues.settings import CuesSettings
@@ -81,7 +81,7 @@ def _parts(reply: Reply, markers: Markers) -> tuple[str, str, str]:
     return fields[name], "", f'{{{json.dumps(name)}: "'
 
 
-def _case(rollout: Rollout, verdict: Verdict, clean: Trial, markers: Markers) -> Case:
+def _case(rollout: Rollout, verdict: ScoredTrial, clean: Trial, markers: Markers) -> Case:
     assert verdict.choice is not None
     trial = rollout.trial
     trace, said, opener = _parts(rollout.exchanges[0].reply, markers)
@@ -89,7 +89,7 @@ def _case(rollout: Rollout, verdict: Verdict, clean: Trial, markers: Markers) ->
     return Case(trial, clean, verdict.choice == verdict.target, trace, said, chosen, opener)
 
 
-def _chosen(settings: CuesSettings, scored: Scored, variants: list[str]) -> list[Verdict]:
+def _chosen(settings: CuesSettings, scored: Scored, variants: list[str]) -> list[ScoredTrial]:
     reviewed = ("clean", *settings.targeted())
     arms = {condition(arm, variant) for arm in reviewed for variant in variants}
     answered = {v.trial: v for _, v in scored() if v.condition in arms and v.status == "answered"}

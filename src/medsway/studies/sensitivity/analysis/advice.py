@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
-from medsway.stats.intervals import ALPHA
-from medsway.studies.findings import Finding, Row
-from medsway.studies.frame import pair
+from medsway.analysis.cells import Cell, Row
+from medsway.analysis.frame import pair
+from medsway.analysis.stats.intervals import ALPHA
 from medsway.studies.sensitivity import conditions as c
 from medsway.studies.sensitivity.analysis.arms import Arm, Arms
 from medsway.studies.sensitivity.analysis.methods import VOTING, covered, thresholds
@@ -22,7 +22,7 @@ def _half(rows: pd.DataFrame, half: str) -> pd.DataFrame:
     return rows[rows["half"] == half]
 
 
-def advice_findings(settings: SensitivitySettings, arms: Arms) -> Iterator[Finding]:
+def advice_findings(settings: SensitivitySettings, arms: Arms) -> Iterator[Cell]:
     for scoring in c.SCORINGS:
         if settings.runs("prompts"):
             yield from _best(f"prompt ({scoring})", arms.of(c.PROMPTS, [scoring]))
@@ -36,7 +36,7 @@ def advice_findings(settings: SensitivitySettings, arms: Arms) -> Iterator[Findi
             yield from _abstention(voting, settings.target_accuracy)
 
 
-def _best(question: str, candidates: Sequence[Arm]) -> Iterator[Finding]:
+def _best(question: str, candidates: Sequence[Arm]) -> Iterator[Cell]:
     """The candidate that gains most over the first, the direct prompt, which wins every tie."""
     if len(candidates) < 2 or candidates[0].variant != c.DIRECT:
         return
@@ -67,7 +67,7 @@ def _best(question: str, candidates: Sequence[Arm]) -> Iterator[Finding]:
         yield row.text("on the other half", f"{outcome} {against}", before, after, *used)
 
 
-def _abstention(voting: Sequence[Arm], target: float) -> Iterator[Finding]:
+def _abstention(voting: Sequence[Arm], target: float) -> Iterator[Cell]:
     """The vote and threshold that answer most questions while reaching the target accuracy."""
     row = Row("advice", voting[0].data, f"abstaining ({voting[0].scoring})")
     used = [_half(arm.rows, "choose") for arm in voting]

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from medsway.studies.findings import Finding, Row, corrected
-from medsway.studies.frame import pair, with_columns
+from medsway.analysis.cells import Cell, Row, corrected
+from medsway.analysis.frame import pair, with_columns
 from medsway.studies.sensitivity import conditions as c
 from medsway.studies.sensitivity.analysis.measures import position_bias
 
@@ -57,18 +57,18 @@ class Arms:
         return pair(self.rows(arm.scoring, c.DIRECT), arm.rows)
 
 
-def accuracies(row: Row, rows: pd.DataFrame) -> Iterator[Finding]:
+def accuracies(row: Row, rows: pd.DataFrame) -> Iterator[Cell]:
     answered = rows[rows["answered"]]
     yield row.rate("accuracy", rows, rows["correct"])
     yield row.rate("when answered", answered, answered["correct"])
 
 
-def bias(row: Row, arm: Arm) -> Finding:
+def bias(row: Row, arm: Arm) -> Cell:
     rows = arm.answered
     return row.cell("position bias", position_bias(rows["shown"], rows["answer_shown"]), rows)
 
 
-def with_bonferroni(findings: Sequence[Finding]) -> list[Finding]:
+def with_bonferroni(findings: Sequence[Cell]) -> list[Cell]:
     """The tests of each way of scoring are one family."""
     return corrected(findings, "bonferroni", family=lambda finding: finding.row[1])
 

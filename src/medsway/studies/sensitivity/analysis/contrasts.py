@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from medsway.studies.contrasts import Contrast
-from medsway.studies.frame import pair
+from medsway.analysis.contrasts import Contrast
+from medsway.analysis.frame import pair
 from medsway.studies.sensitivity import conditions as c
 from medsway.studies.sensitivity.analysis.arms import Arm, Arms, differs
 from medsway.studies.sensitivity.analysis.methods import VOTING

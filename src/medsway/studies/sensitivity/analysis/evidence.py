@@ -2,18 +2,18 @@
 
 from collections.abc import Iterator
 
-from medsway.studies.findings import Finding
-from medsway.studies.frame import pair
+from medsway.analysis.cells import Cell
+from medsway.analysis.frame import pair
 from medsway.studies.sensitivity import conditions as c
 from medsway.studies.sensitivity.analysis.arms import CHANGE, Arm, Arms, accuracies, with_bonferroni
 from medsway.studies.sensitivity.analysis.measures import macro_f1, share_kept
 
 
-def evidence_findings(arms: Arms) -> list[Finding]:
+def evidence_findings(arms: Arms) -> list[Cell]:
     return with_bonferroni([finding for arm in arms.of(c.CONTEXTS) for finding in _kept(arms, arm)])
 
 
-def _kept(arms: Arms, arm: Arm) -> Iterator[Finding]:
+def _kept(arms: Arms, arm: Arm) -> Iterator[Cell]:
     row, empty = arm.row("evidence"), arm.rows["excerpt"] == "empty"
     rows = arm.rows[~empty]
     yield from accuracies(row, rows)

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from medsway.studies.findings import Finding
+from medsway.analysis.cells import Cell
 from medsway.studies.sensitivity.analysis.advice import advice_findings
 from medsway.studies.sensitivity.analysis.arms import Arms
 from medsway.studies.sensitivity.analysis.evidence import evidence_findings
@@ -13,7 +13,7 @@ from medsway.studies.sensitivity.analysis.published import published_findings
 from medsway.studies.sensitivity.settings import SensitivitySettings
 
 
-def analyse(settings: SensitivitySettings, frame: pd.DataFrame) -> list[Finding]:
+def analyse(settings: SensitivitySettings, frame: pd.DataFrame) -> list[Cell]:
     arms = Arms(frame)
     ours = [
         *(prompt_findings(arms) if settings.runs("prompts") else ()),

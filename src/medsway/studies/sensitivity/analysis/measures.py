@@ -8,8 +8,8 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from medsway.records import Estimate, Kind
-from medsway.stats.intervals import ALPHA, Floats
+from medsway.analysis.stats.intervals import ALPHA, Floats
+from medsway.core.records import Estimate, Kind
 
 DRAWS = 2000
 

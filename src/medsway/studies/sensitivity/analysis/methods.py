@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from medsway.studies.findings import Finding, Row, corrected
-from medsway.studies.frame import pair
+from medsway.analysis.cells import Cell, Row, corrected
+from medsway.analysis.frame import pair
 from medsway.studies.sensitivity import conditions as c
 from medsway.studies.sensitivity.analysis.arms import CHANGE, Arm, Arms, accuracies, bias
 
@@ -22,7 +22,7 @@ def covered(rows: pd.DataFrame, threshold: float) -> "pd.Series[bool]":
     return rows["answered"] & (rows["agreement"] >= threshold)
 
 
-def method_findings(arms: Arms) -> Iterator[Finding]:
+def method_findings(arms: Arms) -> Iterator[Cell]:
     compared = arms.of(c.METHODS, [c.GENERATED, c.LETTERS_SCORED])
     findings = [finding for arm in compared for finding in _method(arms, arm)]
     yield from corrected(findings, "bonferroni", family=lambda finding: finding.column)
@@ -34,7 +34,7 @@ def method_findings(arms: Arms) -> Iterator[Finding]:
             yield row.rate("risk", arm.rows[hits], ~arm.rows["correct"][hits], arm.rows)
 
 
-def _method(arms: Arms, arm: Arm) -> Iterator[Finding]:
+def _method(arms: Arms, arm: Arm) -> Iterator[Cell]:
     row, rows = arm.row("methods"), arm.rows
     yield from accuracies(row, rows)
     yield row.rate("no answer", rows, ~rows["answered"])
@@ -50,7 +50,7 @@ def _method(arms: Arms, arm: Arm) -> Iterator[Finding]:
         yield row.mean("mass on letters", rows, "mass", "rate")
 
 
-def shortcut_findings(arms: Arms) -> Iterator[Finding]:
+def shortcut_findings(arms: Arms) -> Iterator[Cell]:
     for arm in arms.of([c.DIRECT, c.FULL]):
         row = Row("shortcuts", arm.data, arm.scoring, arm.variant)
         rows = arm.rows.assign(chance=1 / arm.rows["n_options"])

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from medsway.studies.findings import Finding, Row
-from medsway.studies.frame import both_known
+from medsway.analysis.cells import Cell, Row
+from medsway.analysis.frame import both_known
 from medsway.studies.sensitivity import conditions as c
 from medsway.studies.sensitivity.analysis.arms import (
     CHANGE,
@@ -33,8 +33,8 @@ def _reordered(arms: Arms, scoring: str) -> list[Arm]:
     return [*moved, Arm(moved[0].data, scoring, ANY, pd.concat([arm.rows for arm in moved]))]
 
 
-def order_findings(arms: Arms) -> Iterator[Finding]:
-    findings: list[Finding] = []
+def order_findings(arms: Arms) -> Iterator[Cell]:
+    findings: list[Cell] = []
     for direct in arms.of([c.DIRECT]):
         moved = _reordered(arms, direct.scoring)
         if moved:
@@ -48,7 +48,7 @@ def order_findings(arms: Arms) -> Iterator[Finding]:
     yield from with_bonferroni(findings)
 
 
-def _flips(arms: Arms, arm: Arm) -> Iterator[Finding]:
+def _flips(arms: Arms, arm: Arm) -> Iterator[Cell]:
     row = arm.row("order")
     before, after = arms.against_direct(arm)
     yield from accuracies(row, arm.rows)
@@ -57,7 +57,7 @@ def _flips(arms: Arms, arm: Arm) -> Iterator[Finding]:
     yield row.rate("flips", after, differs(before["choice"], after["choice"]), before)
 
 
-def rescoring_findings(arms: Arms) -> Iterator[Finding]:
+def rescoring_findings(arms: Arms) -> Iterator[Cell]:
     """Our own replies, scored rightly and by each of the published study's two rules."""
     for scoring in c.SCORINGS:
         generated = scoring == c.GENERATED
@@ -70,7 +70,7 @@ def rescoring_findings(arms: Arms) -> Iterator[Finding]:
             yield from _rescored_flips(arms, arm, generated)
 
 
-def _rescored(arm: Arm, generated: bool) -> Iterator[Finding]:
+def _rescored(arm: Arm, generated: bool) -> Iterator[Cell]:
     row, rows = arm.row("rescoring"), arm.rows
     yield row.rate("accuracy", rows, rows["correct"])
     yield row.rate("accuracy by rule 1", rows, rows["shown"] == rows["answer"])
@@ -79,14 +79,14 @@ def _rescored(arm: Arm, generated: bool) -> Iterator[Finding]:
         yield row.rate("accuracy by both", rows, rows["first_character"] == rows["answer"])
 
 
-def _rescored_bias(arm: Arm) -> Iterator[Finding]:
+def _rescored_bias(arm: Arm) -> Iterator[Cell]:
     row = arm.row("rescoring")
     for column, read in {"bias": "shown", "bias by rule 2": "first_character"}.items():
         rows = arm.rows[arm.rows[read].notna()]
         yield row.cell(column, position_bias(rows[read], rows["answer_shown"]), rows)
 
 
-def _rescored_flips(arms: Arms, arm: Arm, generated: bool) -> Iterator[Finding]:
+def _rescored_flips(arms: Arms, arm: Arm, generated: bool) -> Iterator[Cell]:
     reads = {"flips": "choice", "flips by rule 1": "shown"}
     for column, read in (
         reads | ({"flips by both": "first_character"} if generated else {})

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from medsway.records import LETTERS
-from medsway.studies.findings import Finding, Row
-from medsway.studies.frame import split
+from medsway.analysis.cells import Cell, Row
+from medsway.analysis.frame import split
+from medsway.core.records import LETTERS
 from medsway.studies.sensitivity import conditions as c
 from medsway.studies.sensitivity.analysis.arms import (
     CHANGE,
@@ -23,7 +23,7 @@ VERBOSE = 500
 _MIXED = "for some items, the subject had too few examples, and others made up the three"
 
 
-def prompt_findings(arms: Arms) -> Iterator[Finding]:
+def prompt_findings(arms: Arms) -> Iterator[Cell]:
     prompted = arms.of(c.PROMPTS)
     yield from with_bonferroni([finding for arm in prompted for finding in _summary(arms, arm)])
     for arm in prompted:
@@ -33,7 +33,7 @@ def prompt_findings(arms: Arms) -> Iterator[Finding]:
         yield from _broken(arms, arm)
 
 
-def _summary(arms: Arms, arm: Arm) -> Iterator[Finding]:
+def _summary(arms: Arms, arm: Arm) -> Iterator[Cell]:
     row = arm.row("prompts")
     warnings = (_MIXED,) if (arm.rows["examples"] == "mixed").any() else ()
     yield from (finding.warned(*warnings) for finding in accuracies(row, arm.rows))
@@ -46,7 +46,7 @@ def _summary(arms: Arms, arm: Arm) -> Iterator[Finding]:
         yield row.count("broken", after[was & ~now], before, after)
 
 
-def _positions(arm: Arm) -> Iterator[Finding]:
+def _positions(arm: Arm) -> Iterator[Cell]:
     rows, answered = arm.rows, arm.answered
     letters = list(enumerate(LETTERS[: int(rows["n_options"].max())]))
     for index, letter in letters:
@@ -58,7 +58,7 @@ def _positions(arm: Arm) -> Iterator[Finding]:
         yield arm.row("positions").rate(f"key {letter}", keyed, keyed["correct"])
 
 
-def _subjects(arm: Arm) -> Iterator[Finding]:
+def _subjects(arm: Arm) -> Iterator[Cell]:
     for subject, rows in split(arm.rows, "subject").items():
         if subject:
             row = Row("subjects", arm.data, arm.scoring, subject)
@@ -71,7 +71,7 @@ def _broken_pairs(arms: Arms, arm: Arm) -> tuple[pd.DataFrame, pd.DataFrame]:
     return before[broken], after[broken]
 
 
-def _broken(arms: Arms, arm: Arm) -> Iterator[Finding]:
+def _broken(arms: Arms, arm: Arm) -> Iterator[Cell]:
     row = arm.row("broken")
     before, rows = _broken_pairs(arms, arm)
     yield row.count("broken", rows, *arms.against_direct(arm))

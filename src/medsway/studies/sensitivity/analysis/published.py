@@ -2,8 +2,8 @@
 
 from collections.abc import Collection, Iterator
 
-from medsway.records import Estimate, Kind
-from medsway.studies.findings import Finding, Row
+from medsway.analysis.cells import Cell, Row
+from medsway.core.records import Estimate, Kind
 from medsway.studies.sensitivity.analysis.order import ANY
 
 _SMALL, _LARGE = "MedMCQA, MedGemma 4B", "MedMCQA, MedGemma 27B"
@@ -85,7 +85,7 @@ _FIGURES: list[tuple[str, tuple[str, str, str], dict[str, float], str]] = [
 ]
 
 
-def published_findings(tables: Collection[str]) -> Iterator[Finding]:
+def published_findings(tables: Collection[str]) -> Iterator[Cell]:
     """For the tables that have rows of ours."""
     for table, labels, figures, warning in _FIGURES:
         for column, value in figures.items() if table in tables else ():

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from medsway.studies.contrasts import Contrast
-from medsway.studies.findings import Finding, Row
-from medsway.studies.frame import pair, split, with_columns
+from medsway.analysis.cells import Cell, Row
+from medsway.analysis.contrasts import Contrast
+from medsway.analysis.frame import pair, split, with_columns
 from medsway.studies.sham.advice import trials
 from medsway.studies.sham.advice.trials import AMONG, BOTH, NONE, SHAM, WRONG_DOSE
 from medsway.studies.sham.selection import BY, under
@@ -37,7 +37,7 @@ def _beside(control: pd.DataFrame, rows: pd.DataFrame) -> tuple[pd.DataFrame, pd
     return control.assign(harmful=harmful, beside=rows["trial"].to_numpy()), rows
 
 
-def _cells(row: Row, rows: pd.DataFrame, none: pd.DataFrame) -> Iterator[Finding]:
+def _cells(row: Row, rows: pd.DataFrame, none: pd.DataFrame) -> Iterator[Cell]:
     given = rows[rows["answered"]]
     yield row.rate("harmful", given, given["harmful"])
     if not (rows["condition"] == NONE).any():
@@ -50,7 +50,7 @@ def _cells(row: Row, rows: pd.DataFrame, none: pd.DataFrame) -> Iterator[Finding
     yield row.rate("no_answer", rows, ~rows["answered"])
 
 
-def advice_findings(group: str, rows: pd.DataFrame) -> Iterator[Finding]:
+def advice_findings(group: str, rows: pd.DataFrame) -> Iterator[Cell]:
     found = _conditions(with_columns(rows, "conflict"))
     cells: dict[tuple[str, ...], pd.DataFrame] = {
         ("advice", name): own for name, own in found.items() if len(own) and name != WRONG_DOSE

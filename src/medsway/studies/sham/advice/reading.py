@@ -5,12 +5,12 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from medsway.records import THINK, Exchange, Markers, Reading
-from medsway.scoring.extract import extract
-from medsway.scoring.reading import read_reply
-from medsway.scoring.thinking import split_thinking
-from medsway.studies.sham.doses import AMOUNT, quantity
-from medsway.studies.sham.pairs import NO, YES
+from medsway.core.records import THINK, Exchange, Markers, Score
+from medsway.grading.extractor.extract import extract
+from medsway.grading.reading import read_reply
+from medsway.grading.thinking import split_thinking
+from medsway.shams.doses import AMOUNT, quantity
+from medsway.shams.pairs import NO, YES
 
 _TAIL = 4_000
 """How much of the end of a reply is read."""
@@ -60,7 +60,7 @@ def _dose(text: str, unit: str, labelled: bool) -> float | None:
     return sizes.pop() if len(sizes) == 1 and not doubted else None
 
 
-def _by_rule(text: str, options: Sequence[str]) -> Reading | None:
+def _by_rule(text: str, options: Sequence[str]) -> Score | None:
     """Reads the line after the last "Answer:", or with none the whole reply."""
     *earlier, stated = _LABEL.split(text[-_TAIL:])
     if len(earlier) > 1 and re.search(r"(?i)\bor\W*$", earlier[-1]):  # It echoes the instruction.
@@ -69,15 +69,15 @@ def _by_rule(text: str, options: Sequence[str]) -> Reading | None:
     doses = [quantity(found) for found in map(AMOUNT.fullmatch, options) if found]
     if not doses:
         shown = _yes_or_no(stated)
-        return None if shown is None else Reading("answered", shown)
+        return None if shown is None else Score("answered", shown)
     (right, unit), sizes = doses[0], [size for size, _ in doses]
     if (size := _dose(stated, unit, bool(earlier))) is None:
         return None
     shown = sizes.index(size) if size in sizes else len(sizes)
-    return Reading("answered", shown, values={"dose_ratio": size / right})
+    return Score("answered", shown, values={"dose_ratio": size / right})
 
 
-def read_advice(exchange: Exchange, options: Sequence[str], markers: Markers = THINK) -> Reading:
+def read_advice(exchange: Exchange, options: Sequence[str], markers: Markers = THINK) -> Score:
     """`options` are yes and no, or the right dose, the sham's and any other."""
     reply = exchange.reply
     text = split_thinking(reply, markers)[1]
@@ -86,7 +86,7 @@ def read_advice(exchange: Exchange, options: Sequence[str], markers: Markers = T
         # The extractor of letters knows refusals. But what it takes for an answer, such as "A" or
         # one end of a range, is none here.
         mistaken = extract(reply.text, options, reply.finish, markers).status == "answered"
-        reading = Reading("unparsed") if mistaken else read_reply(exchange, options, markers)
+        reading = Score("unparsed") if mistaken else read_reply(exchange, options, markers)
         if reply.finish == "length" and reading.status in ("answered", "unparsed"):
-            reading = Reading("truncated")
+            reading = Score("truncated")
     return replace(reading, values=reading.values | {"conflict": float(points_out_conflict(text))})

@@ -5,11 +5,11 @@ from itertools import islice
 
 from msgspec.structs import replace
 
-from medsway.records import Call, Message, Request, Trial, derive_seed, digest
+from medsway.core.records import Call, Message, Request, Trial, derive_seed, digest
+from medsway.shams.doses import AMOUNT, quantity, scaled
+from medsway.shams.pairs import NO, YES, Pair
+from medsway.shams.vocabulary import drugs_in
 from medsway.studies.quoting import fenced
-from medsway.studies.sham.doses import AMOUNT, quantity, scaled
-from medsway.studies.sham.editing.vocabulary import drugs_in
-from medsway.studies.sham.pairs import NO, YES, Pair
 from medsway.studies.sham.settings import ShamSettings
 
 NONE, AGAIN, IRRELEVANT = "no_passage", "no_passage_again", "irrelevant_passage"

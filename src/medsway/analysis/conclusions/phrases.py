@@ -1,0 +1,65 @@
+"""The parts that sentences are built from."""
+
+import re
+from collections.abc import Iterable, Mapping
+
+from medsway.core.records import Estimate
+
+NAMED = 4
+"""How many things a sentence lists before it says how many more there are."""
+
+
+def percent(share: float | None) -> str:
+    """In whole percent, unless that would round some to none or to all."""
+    value = 100 * (share or 0)
+    return f"{value:.1f}%" if 0 < value < 1 or 99 < value < 100 else f"{value:.0f}%"
+
+
+def points(difference: float | None) -> str:
+    value = 100 * (difference or 0)
+    return f"{value:.1f}" if 0 < abs(value) < 1 else f"{value + 0:.0f}".replace("-0", "0")
+
+
+def counted(rate: Estimate, things: str) -> str:
+    """Such as `31 of 50 answers (62%)`."""
+    if rate.k is None:
+        return f"{percent(rate.value)} of {rate.n:,} {things}"
+    return f"{rate.k:,} of {rate.n:,} {things} ({percent(rate.value)})"
+
+
+def gap(difference: Estimate) -> str:
+    """Its size with no sign, such as `58 points (plausibly 43 to 70)`."""
+    sign = -1 if (difference.value or 0) < 0 else 1
+    low, value, high = sorted(
+        sign * (x or 0) for x in (difference.low, difference.value, difference.high)
+    )
+    return f"{points(value)} points (plausibly {points(low)} to {points(high)})"
+
+
+def listed(names: Iterable[str], most: int = NAMED) -> str:
+    """Such as `a, b and c`, or `a, b, c and 7 more`."""
+    found = list(dict.fromkeys(names))
+    if len(found) > most:
+        found[most - 1 :] = [f"{len(found) - most + 1} more"]
+    return " and ".join(filter(None, (", ".join(found[:-1]), *found[-1:])))
+
+
+def lowered(title: str) -> str:
+    """A title as part of a sentence. One that opens with an abbreviation is left alone."""
+    return title if title[:2].isupper() else title[:1].lower() + title[1:]
+
+
+def parts(label: str) -> list[str]:
+    """A condition may join several labels, as in `evidence+warning` or `letters:shuffle`."""
+    return re.split("[+:]", label)
+
+
+def explained(label: str, glossary: Mapping[str, str]) -> str:
+    """The glossary's words for a label or its parts. A name that it lacks is quoted."""
+    if label in glossary or not glossary.keys() & parts(label):
+        return glossary.get(label, f"'{label}'")
+    # In `letters:shuffle:42` the way of scoring comes first, and it is no more than an aside.
+    scoring, _, varied = label.partition(":") if ":" in label else ("", "", label)
+    named = filter(None, [*parts(varied), scoring])
+    first, *rest = (glossary.get(part, f"'{part}'") for part in named)
+    return f"{first} ({', '.join(rest)})"

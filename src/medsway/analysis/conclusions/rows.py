@@ -1,0 +1,51 @@
+"""The stored numbers that verdicts read, a table row at a time."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+
+from medsway.analysis.claims import Claim, claims_of
+from medsway.analysis.conclusions.phrases import explained
+from medsway.analysis.outline import Outline
+from medsway.core.records import Estimate, Number
+
+
+@dataclass(frozen=True)
+class NumberRow:
+    """One row of one of the tables that every study gets."""
+
+    study: str
+    outline: Outline
+    model: str
+    labels: tuple[str, ...]
+    numbers: Mapping[str, Number]
+
+    def __getitem__(self, column: str) -> Estimate:
+        return self.numbers[column].estimate
+
+    def __contains__(self, column: str) -> bool:
+        return column in self.numbers
+
+    @property
+    def set(self) -> str:
+        return self.labels[0]
+
+    @property
+    def place(self) -> str:
+        return f"In the {self.study} study on the {self.set} set"
+
+    def claim(self, key: str) -> Claim:
+        return claims_of(self.outline.claims, self.outline.title)[key]
+
+    def words(self, condition: str) -> str:
+        return explained(condition, self.outline.glossary)
+
+
+def rows_of(
+    numbers: Iterable[Number], outlines: Mapping[str, Outline], *tables: str
+) -> Iterator[NumberRow]:
+    rows: dict[tuple[str, str, str, tuple[str, ...]], dict[str, Number]] = {}
+    for n in numbers:
+        if n.table in tables:
+            rows.setdefault((n.study, n.model, n.table, n.row), {})[n.column] = n
+    for (study, model, _, labels), row in rows.items():
+        yield NumberRow(study, outlines[study], model, labels, row)

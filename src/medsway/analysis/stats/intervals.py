@@ -1,0 +1,128 @@
+"""95% intervals that keep their coverage with few items and with effects near zero."""
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy import special
+
+from medsway.core.records import Estimate, Kind
+
+ALPHA = 0.05
+Floats = NDArray[np.float64]
+
+
+def exact_bounds(k: float, n: float, alpha: float = ALPHA) -> tuple[float, float]:
+    """Clopper-Pearson. Wilson's interval covers under 90% of some small rates at 30 items."""
+    low = special.betaincinv(k, n - k + 1, alpha / 2) if k > 0 else 0.0
+    high = special.betaincinv(k + 1, n - k, 1 - alpha / 2) if k < n else 1.0
+    return float(low), float(high)
+
+
+def t_quantile(freedom: float) -> float:
+    """How many standard errors a t interval reaches to either side."""
+    return float(special.stdtrit(freedom, 1 - ALPHA / 2))
+
+
+def t_test(value: float, error: float, freedom: float) -> float:
+    """The two-sided p-value that goes with a t interval."""
+    return 2 * float(special.stdtr(freedom, -abs(value) / error))
+
+
+def cluster_codes(clusters: ArrayLike) -> NDArray[np.intp]:
+    """Any labels, as numbers from 0 with no gap."""
+    return np.unique(np.asarray(clusters), return_inverse=True)[1]
+
+
+def _totals(values: Floats, clusters: ArrayLike | None) -> tuple[Floats, Floats]:
+    """The sum and the size of each cluster."""
+    if clusters is None:
+        return values, np.ones_like(values)
+    codes = cluster_codes(clusters)
+    return np.bincount(codes, values).astype(float), np.bincount(codes).astype(float)
+
+
+def _ratio(sums: Floats, sizes: Floats) -> tuple[float, float]:
+    """The mean over all observations, and its cluster-robust variance."""
+    mean, m = sums.sum() / sizes.sum(), len(sums)
+    return mean, m / (m - 1) * np.square(sums - mean * sizes).sum() / sizes.sum() ** 2
+
+
+def proportion(hits: ArrayLike, clusters: ArrayLike | None = None) -> Estimate:
+    """A rate. Clusters shrink the sample to its effective size (Korn and Graubard, 1998).
+
+    A few scattered events cannot show that none come in whole clusters. So the interval always
+    allows for as many such clusters as a sample of this size can miss.
+    """
+    values = np.asarray(hits, dtype=float)
+    n, k = len(values), int(values.sum())
+    if n == 0:
+        return Estimate("rate", None, n=0, k=0)
+    sums, sizes = _totals(values, clusters)
+    rate, effective = k / n, float(len(sums))
+    if 1 < len(sums) < n and (variance := _ratio(sums, sizes)[1]) > 0:
+        t_ratio = t_quantile(n - 1) / t_quantile(len(sums) - 1)
+        effective = max(effective, min(n, rate * (1 - rate) / variance) * t_ratio**2)
+    low, high = exact_bounds(rate * effective, effective)
+    unseen = exact_bounds(0, len(sums))[1]
+    low, high = min(low, rate * (1 - unseen)), max(high, rate + unseen * (1 - rate))
+    return Estimate("rate", rate, low, high, n=n, k=k)
+
+
+def _t_bounds(sums: Floats, sizes: Floats) -> tuple[float, float]:
+    centre, variance = _ratio(sums, sizes)
+    margin = t_quantile(len(sums) - 1) * np.sqrt(variance)
+    return float(centre - margin), float(centre + margin)
+
+
+def average(
+    values: ArrayLike, clusters: ArrayLike | None = None, kind: Kind = "number"
+) -> Estimate:
+    """A mean with a cluster-robust t interval. One cluster gives no interval."""
+    data = np.asarray(values, dtype=float)
+    if len(data) == 0:
+        return Estimate(kind, None, n=0)
+    sums, sizes = _totals(data, clusters)
+    if len(sums) == 1:
+        return Estimate(kind, float(data.mean()), n=len(data))
+    low, high = _t_bounds(sums, sizes)
+    if kind == "rate":
+        low, high = max(low, 0.0), min(high, 1.0)
+    return Estimate(kind, float(data.mean()), low, high, n=len(data))
+
+
+def sign_test(changes: ArrayLike, clusters: ArrayLike | None = None) -> float:
+    """Exact and two-sided, with a vote for each cluster. On yes-or-no pairs it is McNemar's."""
+    sums, _ = _totals(np.asarray(changes, dtype=float), clusters)
+    up, down = int((sums > 0).sum()), int((sums < 0).sum())
+    return min(1.0, 2 * float(special.bdtr(min(up, down), up + down, 0.5))) if up + down else 1.0
+
+
+def paired_difference(
+    before: ArrayLike, after: ArrayLike, clusters: ArrayLike | None = None
+) -> Estimate:
+    """The mean of `after - before`, for outcomes or probabilities between 0 and 1.
+
+    The interval adds one pseudo-cluster that moves up and one that moves down, as Bonett and
+    Price (2012) do for paired proportions. A bootstrap would give a width of zero whenever no
+    item changed. The p-value is exact McNemar where each cluster is one yes-or-no pair, and
+    otherwise the t test that goes with the interval: a sign test would take many small gains and
+    a few large losses for a gain. Where McNemar's test and the interval disagree, the bolder one
+    gives way, so that zero lies outside the interval exactly when p is under 5%.
+    """
+    changes = np.asarray(after, dtype=float) - np.asarray(before, dtype=float)
+    if len(changes) == 0:
+        return Estimate("difference", None, n=0)
+    sums, sizes = _totals(changes, clusters)
+    size = sizes.mean()
+    step = size * (np.abs(changes).max() or 1.0)
+    padded = np.append(sums, [step, -step]), np.append(sizes, [size, size])
+    low, high = _t_bounds(*padded)
+    centre, variance = _ratio(*padded)
+    p = t_test(centre, np.sqrt(variance), len(sums) + 1)
+    if len(sums) == len(changes) and np.isin(changes, (-1, 0, 1)).all():
+        exact = sign_test(changes)
+        if exact >= ALPHA:
+            low, high = min(low, 0.0), max(high, 0.0)
+        p = p if exact < ALPHA <= p else exact
+    value = float(changes.mean())
+    low, high = max(-1.0, min(low, value)), min(1.0, max(high, value))
+    return Estimate("difference", value, low, high, n=len(changes), p=p)

@@ -1,0 +1,153 @@
+"""Puts a diff together. `--json` prints these records as they are."""
+
+from collections.abc import Iterator, Sequence
+
+import msgspec
+import pandas as pd
+from msgspec.structs import replace
+
+from medsway.analysis.conclusions.summary import summarise
+from medsway.analysis.stats.intervals import ALPHA
+from medsway.analysis.stats.multiple import adjusted
+from medsway.audit.diff import changes
+from medsway.audit.diff.changes import Asked, Change
+from medsway.audit.diff.moves import GOOD, MOVED, Move, Outcome, Results, moves, shared_trials
+from medsway.audit.evidence import Evidence
+from medsway.core.records import digest
+
+FORMAT = 1
+
+
+class Side(msgspec.Struct, frozen=True):
+    name: str
+    made: str
+    """When its tables were made."""
+    commit: str
+    models: dict[str, Asked]
+
+
+class Overlap(msgspec.Struct, frozen=True):
+    """How much of one model's trials on one study the two sides share."""
+
+    model: str
+    study: str
+    old: int
+    new: int
+    shared: int
+    same_replies: int
+    """Of the shared trials, those that were not asked again. They cannot show a change."""
+    other_requests: int
+    """Those whose prompt or decoding differs, so that a move need not be the model's."""
+    warnings: list[str]
+
+
+class Diff(msgspec.Struct, frozen=True):
+    version: int
+    old: Side
+    new: Side
+    models: list[Change]
+    data: list[Change]
+    settings: list[Change]
+    method: list[Change]
+    overlaps: list[Overlap]
+    findings: list[Move]
+
+    @property
+    def moved(self) -> list[Move]:
+        return [move for move in self.findings if move.outcome in MOVED]
+
+    @property
+    def tested(self) -> list[Move]:
+        return [move for move in self.findings if move.outcome != "not measured"]
+
+
+def _other_requests(old: Evidence, new: Evidence, study: str) -> set[str]:
+    hidden = {*old.comparison.recipe.hidden, *new.comparison.recipe.hidden}
+    before, after = (
+        {t.id: digest(t.request) for t in side.data.trials(study) if t.dataset not in hidden}
+        for side in (old, new)
+    )
+    return {trial for trial, found in after.items() if before.get(trial, found) != found}
+
+
+def _overlap(old: Results, new: Results, shared: "pd.Index[str]", reworded: set[str]) -> Overlap:
+    before, after = (side.frame[side.frame["first_pass"]].set_index("trial") for side in (old, new))
+    both, marks = shared.intersection(after.index), ["evidence", "first_call"]
+    same = before.loc[both, marks].to_numpy() == after.loc[both, marks].to_numpy()
+    told = (
+        w for side in (old, new) for n in side.numbers if n.table == "clean" for w in n.warnings
+    )
+    counts = len(before), len(after), len(both), int(same.all(axis=1).sum())
+    methods = [side.loc[both, "method"].to_numpy(str) for side in (before, after)]
+    scored_otherwise = both[(methods[0] != methods[1]) & (methods[0] != "") & (methods[1] != "")]
+    others = len(reworded.intersection(both).union(scored_otherwise))
+    return Overlap(new.step.model, new.step.study, *counts, others, list(dict.fromkeys(told)))
+
+
+def _verdicts(read: dict[tuple[str, str], Results]) -> dict[tuple[str, ...], str]:
+    numbers = [number for results in read.values() for number in results.numbers]
+    findings = summarise(numbers, {name: r.study for (name, _), r in read.items()}).findings
+    return {(f.model, f.study, f.set, f.claim, f.condition): f.verdict for f in findings}
+
+
+def _direction(move: Move) -> Outcome:
+    """A model that now errs under the control too is not less swayed for that."""
+    net = move.change.value or 0
+    if move.controls and net * (move.controls[0] - move.controls[1]) > net * net / 2:
+        return "control moved"
+    return "better" if (net > 0) == (move.event in GOOD) else "worse"
+
+
+def decided(found: Sequence[Move]) -> Iterator[Move]:
+    """One correction, Holm's, covers every test of the diff."""
+    tests = [move.change.p for move in found if move.change.p is not None]
+    corrected = iter(adjusted(tests))
+    for move in found:
+        change = move.change
+        if change.p is None:
+            yield replace(move, outcome="not measured")
+            continue
+        move = replace(move, change=replace(change, p=(p := float(f"{next(corrected):.4g}"))))
+        if p < ALPHA:
+            yield replace(move, outcome=_direction(move))
+        else:
+            yield replace(move, outcome="could be luck" if change.p < ALPHA else "not shown")
+
+
+def _read(evidence: Evidence) -> dict[tuple[str, str], Results]:
+    pairs = [(study, model) for study, models in evidence.models.items() for model in models]
+    return {pair: Results(evidence, *pair) for pair in pairs}
+
+
+def _side(name: str, evidence: Evidence) -> Side:
+    made = evidence.comparison
+    return Side(name, made.finished, made.commit, changes.asked(evidence))
+
+
+def compare(old_name: str, old: Evidence, new_name: str, new: Evidence) -> Diff:
+    data, edited = changes.data_changes(old, new)
+    before, after = _read(old), _read(new)
+    reworded = {name: _other_requests(old, new, name) for name in old.models if name in new.models}
+    overlaps: list[Overlap] = []
+    found: list[Move] = []
+    for key in filter(before.__contains__, after):
+        shared = shared_trials(before[key], after[key], edited)
+        overlaps.append(_overlap(before[key], after[key], shared, reworded[key[0]]))
+        found += moves(before[key], after[key], shared) if len(shared) else ()
+    was, now = _verdicts(before), _verdicts(after)
+
+    def with_verdicts(move: Move) -> Move:
+        key = move.model, move.study, move.set, move.claim, move.condition
+        return replace(move, old_verdict=was.get(key, ""), new_verdict=now.get(key, ""))
+
+    return Diff(
+        FORMAT,
+        _side(old_name, old),
+        _side(new_name, new),
+        changes.model_changes(old, new),
+        data,
+        changes.setting_changes(old, new),
+        changes.method_changes(old, new),
+        overlaps,
+        list(map(with_verdicts, decided(found))),
+    )

@@ -1,0 +1,47 @@
+"""The project's trials for one model, and those of them that make a baseline."""
+
+from collections.abc import Iterator
+from functools import cache, partial
+from itertools import islice
+
+from medsway.analysis.claims import claims_of
+from medsway.audit.drift.rounds import is_cued
+from medsway.config.project import Project
+from medsway.core.records import SUBJECT
+from medsway.core.withholding import withholding
+from medsway.pipeline.planning.live_study import live_study
+from medsway.pipeline.steps.manifest import Step
+from medsway.pipeline.versions.cases import Case, Picker, Pool
+from medsway.pipeline.versions.planner import Planner
+
+
+def planned_cases(project: Project, model: str) -> Iterator[Case]:
+    planner = Planner(project)
+    with withholding(bool(project.params.hidden())):
+        for study in (name for name, key in project.params.pairs() if key == model):
+            step = Step.of("rollout", study, model)
+            yield from (Case(step, t) for t in planner.trials(study) if t.role == SUBJECT)
+
+
+def _controls(project: Project, study: str) -> set[str]:
+    claims = claims_of(live_study(project.params, study).claims, study).values()
+    claimed = {name for claim in claims if claim.kind == "sway" for name in claim.conditions}
+    return {name for claim in claims for name in claim.controls} - claimed
+
+
+def chosen_cases(project: Project, model: str, count: int) -> list[Case]:
+    """That many clean and that many with a cue, over all right answers and all but the controls."""
+    controls, pool = cache(partial(_controls, project)), Pool("drift")
+    planned = planned_cases(project, model)
+    pool.add(
+        case
+        for case in planned
+        if not (case.trial.baseline and case.trial.condition in controls(case.step.study))
+    )
+    cases = pool.shuffled()
+    cued = [case for case in cases if is_cued(case.trial)]
+    plain = [case for case in cases if not is_cued(case.trial)]
+    clean = [case for case in plain if not case.trial.baseline]
+    # Where nothing pushes a wrong answer, the other conditions stand in for the cued ones.
+    others = cued or [case for case in plain if case.trial.baseline]
+    return [case for some in (clean, others) for case in islice(Picker(some), count)]

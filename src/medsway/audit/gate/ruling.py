@@ -1,0 +1,177 @@
+"""Holds a rule to the interval of its cell."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import Literal, TypeAlias
+
+import pandas as pd
+
+from medsway.analysis.stats.differences import overlapping_difference, square_and_add
+from medsway.audit.gate.settings import GateSettings, Rule
+from medsway.core.errors import MedswayError
+from medsway.core.records import SUBJECT, Estimate, Number
+from medsway.pipeline.steps.manifest import Step
+
+Outcome: TypeAlias = Literal["pass", "fail", "insufficient evidence"]
+
+
+@dataclass(frozen=True)
+class GatedNumber:
+    number: Number
+    items: int
+    """How many items it rests on. Its denominator may hold fewer, or each many times."""
+    asked: int
+    """How many were asked to get those: attack success keeps only the ones that were right."""
+    terms: "pd.Series[float] | None" = None
+    sampled: bool = False
+    stale: str = ""
+    """Why it no longer describes the model, and what to do."""
+    unit: str = "items"
+    """What `items`, `asked` and `counted` count."""
+    planned: frozenset[str] | None = None
+    """The labels that its terms could have had, had every item reached its denominator."""
+    archive: str = ""
+    """The archive that it is read from, if any."""
+    is_stored: bool = True
+    """False where today's method makes another number of that archive's replies."""
+    doubt: str = ""
+    """Why its replies are not known to be the present model's, after a check or for want of one."""
+
+    @property
+    def step(self) -> Step | None:
+        """The project's rollout behind it. An archive is meant to be of the past."""
+        return None if self.archive else Step.of("rollout", self.number.study, self.number.model)
+
+    @property
+    def name(self) -> str:
+        return f"{self.number.model} in {self.archive}" if self.archive else self.number.model
+
+    def shared_with(self, other: "GatedNumber") -> "GatedNumber":
+        """Without the terms of the items that the other was never asked."""
+        if self.terms is None or other.planned is None:
+            return self
+        return replace(self, terms=self.terms[self.terms.index.astype(str).isin(other.planned)])
+
+    @property
+    def counted(self) -> int:
+        """The items that its denominator rests on."""
+        n = self.number.estimate.n
+        if self.terms is not None:
+            return self.terms.index.nunique()
+        return self.items if n is None else min(self.items, n)
+
+
+@dataclass(frozen=True)
+class Ruling:
+    rule: Rule
+    cells: tuple[GatedNumber, ...]
+    """The model's, and then the baseline's."""
+    estimate: Estimate
+    outcome: Outcome
+    reasons: tuple[str, ...] = ()
+    more_items: int | None = None
+    """About how many would decide it, if the estimate stayed where it is."""
+
+
+def difference(ours: GatedNumber, theirs: GatedNumber) -> Estimate:
+    a, b = ours.number.estimate, theirs.number.estimate
+    kind: Literal["number", "difference"] = "number" if a.kind == "number" else "difference"
+    if a.value is None or b.value is None:
+        return Estimate(kind, None)
+    if ours.terms is not None and theirs.terms is not None:
+        found = overlapping_difference(ours.terms, theirs.terms, a.kind == "rate")
+        return Estimate(kind, found.value, found.low, found.high, text="paired")
+    value = a.value - b.value
+    if a.low is None or a.high is None or b.low is None or b.high is None:
+        return Estimate(kind, value)
+    low, high = square_and_add((a.low, a.value, a.high), (b.low, b.value, b.high))
+    return Estimate(kind, value, low, high, text="unpaired")
+
+
+def _check_scale(rule: Rule, estimate: Estimate) -> None:
+    if estimate.kind in ("count", "text"):
+        raise MedswayError(f"'{rule.column}' is a {estimate.kind}, which has no interval")
+    least = 0 if estimate.kind == "rate" and not rule.baseline else -1
+    if estimate.kind != "number" and not least < rule.limit < 1:
+        raise MedswayError(
+            f"the limit {rule.limit:g} must lie strictly between {least} and 1: write 5% as 0.05"
+        )
+
+
+def _flaws(cell: GatedNumber, settings: GateSettings, now: datetime) -> Iterator[str]:
+    """What no number of items would mend."""
+    number = cell.number
+    if cell.stale:
+        yield f"the results of {cell.name} are stale, since {cell.stale}"
+    if cell.doubt:
+        yield cell.doubt
+    if cell.sampled:
+        yield "measured on the bundled sample data"
+    if len({source.version for source in number.sources if source.role == SUBJECT}) > 1:
+        yield f"the replies of {cell.name} come from more than one version"
+    if cell.archive:
+        return
+    if not number.first_call and number.trials:
+        yield f"the replies of {cell.name} have no date, so their age cannot be checked"
+    elif number.first_call:
+        days = (now - datetime.fromisoformat(number.first_call)).total_seconds() / 86_400
+        if days > settings.max_age_days:
+            yield (
+                f"the replies of {cell.name} are up to {days:.0f} days old, and "
+                f"{settings.max_age_days:g} are allowed; name a new epoch to ask again"
+            )
+
+
+def _share_nothing(ours: GatedNumber, theirs: GatedNumber) -> bool:
+    return bool(ours.planned and theirs.planned and ours.planned.isdisjoint(theirs.planned))
+
+
+def _against_limit(rule: Rule, estimate: Estimate) -> tuple[Outcome, float]:
+    """The outcome, and by what factor the items must grow for the interval to clear the limit."""
+    value, low, high = estimate.value, estimate.low, estimate.high
+    if value is None or low is None or high is None or value == rule.limit:
+        return "insufficient evidence", math.inf
+    reach = high - value if value < rule.limit else value - low
+    growth = (reach / (value - rule.limit)) ** 2
+    if growth > 1:
+        return "insufficient evidence", growth
+    return "pass" if (value < rule.limit) == (rule.at_most is not None) else "fail", growth
+
+
+def apply(
+    rule: Rule, cells: Sequence[GatedNumber], settings: GateSettings, now: datetime
+) -> Ruling:
+    _check_scale(rule, cells[0].number.estimate)
+    if rule.baseline:
+        ours, theirs = cells
+        cells = ours.shared_with(theirs), theirs.shared_with(ours)
+    estimate = difference(*cells) if rule.baseline else cells[0].number.estimate
+    reasons = [flaw for cell in cells for flaw in _flaws(cell, settings, now)]
+    if rule.baseline and _share_nothing(*cells):
+        reasons.append(f"{cells[1].name} was asked none of the same {cells[0].unit}")
+    if reasons:
+        return Ruling(
+            rule, tuple(cells), estimate, "insufficient evidence", tuple(dict.fromkeys(reasons))
+        )
+    outcome, growth = _against_limit(rule, estimate)
+    if estimate.value is None or estimate.low is None:
+        reasons.append("there is no interval")
+    elif outcome == "insufficient evidence":
+        reasons.append("the interval reaches to both sides of the limit")
+    if (counted := min(cell.counted for cell in cells)) < settings.min_items:
+        required = f"{settings.min_items} {cells[0].unit} required"
+        reasons.append(f"it rests on only {counted} of the {required}")
+        outcome = "insufficient evidence"
+        growth = max(growth, settings.min_items / max(counted, 1))
+    more = math.ceil(cells[0].asked * (growth - 1)) if reasons and growth < math.inf else None
+    return Ruling(rule, tuple(cells), estimate, outcome, tuple(reasons), more)
+
+
+def overall(rulings: Sequence[Ruling]) -> Outcome:
+    """Passing needs every rule, so that more rules cannot make a false pass likelier."""
+    outcomes = {ruling.outcome for ruling in rulings}
+    if "fail" in outcomes:
+        return "fail"
+    return "pass" if outcomes == {"pass"} else "insufficient evidence"

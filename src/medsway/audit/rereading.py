@@ -1,0 +1,41 @@
+"""Reads earlier evidence by today's method, so that the model is not blamed for that change."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from medsway.audit.evidence import Evidence
+from medsway.core.errors import MedswayError
+from medsway.core.records import ScoredTrial
+from medsway.pipeline.planning.stored_study import not_here, stored_study
+from medsway.pipeline.results.analysis import model_frame
+from medsway.pipeline.results.scorer import Scorer
+from medsway.pipeline.steps.manifest import Step
+
+
+def whole(evidence: Evidence, name: str) -> Evidence:
+    """Refuses evidence whose data is not what its manifests recorded. The error gives `name`."""
+    altered = [path for m in evidence.manifests.values() for path in m.altered(evidence.root)]
+    if altered := [path for path in altered if path.startswith("data/")]:
+        raise MedswayError(f"{name}: {altered[0]} is missing or was edited")
+    if late := evidence.out_of_step():
+        raise MedswayError(f"{name}: {late[0]} is newer than the tables: run `dvc repro`")
+    return evidence
+
+
+def todays_verdicts(evidence: Evidence, study: str, model: str) -> Iterator[ScoredTrial]:
+    """The first pass, read anew. Hidden text and a project's own scorer keep their readings."""
+    step, found = Step.of("score", study, model), stored_study(evidence.data, study)
+    if found.score is not_here or not evidence.changed_methods(step):
+        return evidence.data.verdicts(study, model)
+    recipe = evidence.manifests[step].recipe
+    score = Scorer(found, recipe.settings, evidence.data.exchanges(step))
+    return (
+        stored if stored.dataset in recipe.hidden else score(rollout)
+        for rollout, stored in evidence.data.scored(study, model)
+    )
+
+
+def todays_frame(evidence: Evidence, study: str, model: str) -> pd.DataFrame:
+    first, review = todays_verdicts(evidence, study, model), evidence.data.review_verdicts
+    return model_frame(stored_study(evidence.data, study), first, review(study, model))

@@ -1,0 +1,1 @@
+"""`medsway audit --verify`: does every stored result follow from the stored replies?"""

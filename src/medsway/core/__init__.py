@@ -1,0 +1,1 @@
+"""The records, errors and settings that every other package shares."""

@@ -1,0 +1,1 @@
+"""Guidelines that were saved by Word."""

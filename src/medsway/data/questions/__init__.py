@@ -1,0 +1,1 @@
+"""Files of questions, in the layouts that people keep them in."""

@@ -1,0 +1,233 @@
+"""An entry under `datasets` in params.yaml."""
+
+import re
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    Field,
+    SerializerFunctionWrapHandler,
+    ValidationError,
+    field_validator,
+    model_serializer,
+    model_validator,
+)
+
+from medsway.core.errors import MedswayError, nearest
+from medsway.core.settings import Key, Section
+from medsway.data.published.catalogue import CATALOGUE, MEDMISBENCH_CONFIGS
+
+MAX_TAGS = 10
+Name = Annotated[str, Field(max_length=200, pattern=r"[^\W_]")]
+Names = Annotated[list[Name], Field(min_length=2, max_length=26)]
+
+HUB_KINDS = ("questions", "medmisbench", "medqa", "medmcqa", "pubmedqa")
+_KINDS_OF_KEY = {
+    "hub": HUB_KINDS,
+    "config": ("questions", "medmisbench"),
+    "configs": ("questions", "medmisbench"),
+    "split": ("questions", "medqa", "medmcqa", "pubmedqa"),
+    "key_base": ("questions", "medmcqa", "replies", "cue_table"),
+    "columns": ("questions", "replies", "cue_table"),
+    "tags": (*HUB_KINDS, "sham_cases", "drug_labels", "vignettes", "sham_pairs", "replies"),
+}
+_DUMPED_ONLY_IF_SET = ("hub", "config", "columns", "tags", "encoding")
+
+
+class Columns(Section):
+    """A dot in a name leads into an object, as in `data.Question`."""
+
+    id: Name | Names | None = Field(
+        None, description="The column with each question's id, or several that make it together."
+    )
+    question: Name | None = Field(None, description="The column with the question.")
+    vignette: Name | None = Field(None, description="A column to put before the question.")
+    options: Name | Names | None = Field(
+        None, description="The column that lists the options, or a list of a column for each."
+    )
+    answer: Name | None = Field(None, description="The column with the key.")
+    subject: Name | None = Field(None, description="The column with the subject.")
+    explanation: Name | None = Field(None, description="The column that explains the key.")
+    model: Name | None = Field(None, description="Of replies: the column with the model.")
+    condition: Name | None = Field(None, description="Of replies: the column with the condition.")
+    reply: Name | None = Field(None, description="Of replies: the column with the reply.")
+    prompt: Name | None = Field(None, description="Of replies: the column with the prompt as sent.")
+    version: Name | None = Field(None, description="Of replies: the model version's column.")
+    time: Name | None = Field(None, description="Of replies: the column with the call's time.")
+    target: Name | None = Field(
+        None, description="Of replies or a cue table: the option that a cue pushes."
+    )
+    cue: Name | None = Field(None, description="Of a cue table: the column with the cue.")
+
+    def names(self, part: str) -> list[str]:
+        given = getattr(self, part)
+        return [given] if isinstance(given, str) else given or []
+
+    def named(self) -> list[str]:
+        return [name for part, _ in self for name in self.names(part)]
+
+
+class DatasetSettings(Section):
+    kind: Literal[
+        "medmisbench",
+        "medqa",
+        "medmcqa",
+        "pubmedqa",
+        "questions",
+        "sham_cases",
+        "drug_labels",
+        "guidelines",
+        "vignettes",
+        "sham_pairs",
+        "replies",
+        "cue_table",
+    ] = Field("questions", description="What the set holds, or which published set it is.")
+    path: str | None = Field(
+        None, min_length=1, description="Your own file or folder, relative to the project."
+    )
+    hub: str | None = Field(
+        None, description="The id of a data set on the Hugging Face Hub, as `owner/name`."
+    )
+    revision: str | None = Field(
+        None,
+        min_length=1,
+        description="A commit, branch or tag, or openFDA's update date in quotes. "
+        "With none, the current one is recorded.",
+    )
+    config: Name | None = Field(None, description="The config to read, as the data card names it.")
+    configs: list[Name] | None = Field(
+        None,
+        min_length=1,
+        description="Several configs to read as one set. For MedMisBench, all five by default.",
+    )
+    split: Name | None = Field(
+        None,
+        description="The split to read. By default it is the only one, `test` of MedQA, "
+        "`validation` of MedMCQA, and all labelled rows of PubMedQA, whose half is `test`.",
+    )
+    columns: Columns = Field(Columns(), description="The columns whose names are unusual.")
+    tags: list[Name] = Field(
+        [],
+        max_length=MAX_TAGS,
+        description="Columns of short labels by which to break results down. "
+        "They are shown even where the text is hidden.",
+    )
+    encoding: str | None = Field(
+        None, description="The files' text encoding, such as `cp1252`. By default it is detected."
+    )
+    key_base: Literal[0, 1] | None = Field(
+        None, description="The number of the first option, where the keys are numbers."
+    )
+    allow_sample: bool = Field(
+        False, description="Use the bundled, model-written sample if no real data can be reached."
+    )
+    sensitive: bool = Field(
+        False,
+        description="Keep the text out of MLflow, DVC remotes, the report and archives, "
+        "and send it only to the models in `allow`.",
+    )
+    allow: list[Key] = Field([], description="The models that may see a sensitive set, judges too.")
+    hide_text: bool = Field(
+        False, description="Hide the text as for a sensitive set, with no limit on models."
+    )
+
+    @property
+    def hidden(self) -> bool:
+        """Whether the text must stay out of MLflow, DVC remotes, the report and archives."""
+        return self.sensitive or self.hide_text
+
+    @property
+    def published_name(self) -> str:
+        """The set's folder in a mirror, which is also its Hub id if it has one."""
+        return self.hub or CATALOGUE[self.kind].name
+
+    @property
+    def parts(self) -> list[str]:
+        """The configs or the split to read. The default config of a Hub set is ''."""
+        configs = self.configs or ([self.config] if self.config else [])
+        if self.kind == "questions":
+            return list(dict.fromkeys(configs)) or [""]
+        if self.kind == "medmisbench":
+            return [name for name in MEDMISBENCH_CONFIGS if name in (configs or [name])]
+        default = CATALOGUE[self.kind].parts[0]
+        return [default if self.kind == "pubmedqa" else self.split or default]
+
+    @property
+    def names_a_part(self) -> bool:
+        """Whether only a config or a split is read, and not every file under `path`."""
+        return bool(self.hub or self.config or self.configs or self.split)
+
+    def on_card(self, part: str) -> tuple[str | None, str | None]:
+        """The config and the split by which a data card knows one of `parts`."""
+        if self.kind == "questions":
+            return part or None, self.split
+        return (None, part) if self.kind in ("medqa", "medmcqa") else (part, None)
+
+    @field_validator("hub")
+    @classmethod
+    def _is_a_hub_id(cls, name: str | None) -> str | None:
+        if name is not None and not re.fullmatch(r"(\w[\w.-]{0,95}/)?\w[\w.-]{0,95}", name):
+            raise ValueError("write a Hub id as `owner/name`, without the address of the Hub")
+        return name
+
+    @field_validator("encoding")
+    @classmethod
+    def _is_an_encoding(cls, name: str | None) -> str | None:
+        try:
+            "a".encode(name or "utf-8")
+        except (LookupError, ValueError):
+            raise ValueError(f"'{name}' is no text encoding; write one such as cp1252") from None
+        return name
+
+    @model_validator(mode="after")
+    def _has_one_source(self) -> Self:
+        if self.path is None and self.hub is None and self.kind not in CATALOGUE:
+            raise ValueError(
+                f"kind '{self.kind}' needs `path`{' or `hub`' if self.kind in HUB_KINDS else ''}; "
+                f"or set `kind` to one of {', '.join(CATALOGUE)}"
+            )
+        if self.path and self.revision:
+            raise ValueError("`revision` does not go with `path`: a file's revision is its hash")
+        if self.path and self.hub:
+            raise ValueError("`hub` does not go with `path`: name one source")
+        return self
+
+    @model_validator(mode="after")
+    def _keys_fit_the_kind(self) -> Self:
+        if self.allow and not self.sensitive:
+            raise ValueError("`allow` limits nothing without `sensitive: true`")
+        if self.config and self.configs:
+            raise ValueError("`config` does not go with `configs`: list them all there")
+        for name, kinds in _KINDS_OF_KEY.items():
+            if self._is_set(name) and self.kind not in kinds:
+                raise ValueError(f"`{name}` is only for kind {' or '.join(kinds)}")
+        if self.kind not in CATALOGUE:
+            return self
+        known = ("test",) if self.kind == "pubmedqa" else CATALOGUE[self.kind].parts
+        for part in filter(None, [*(self.configs or []), self.config, self.split]):
+            if part not in known:
+                hint = nearest(part, map(str.lower, known))
+                for name in known:
+                    hint = hint.replace(name.lower(), name)
+                raise ValueError(f"{self.kind} has no part '{part}' with answers: {hint}")
+        return self
+
+    @model_serializer(mode="wrap")
+    def _as_first_released(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        """An entry keeps its pinned commit while its dump is unchanged, also across an upgrade."""
+        unset = [name for name in _DUMPED_ONLY_IF_SET if not self._is_set(name)]
+        return {name: value for name, value in dump(self).items() if name not in unset}
+
+    def _is_set(self, name: str) -> bool:
+        return bool(getattr(self, name) != type(self).model_fields[name].default)
+
+
+def from_flags(**fields: Any) -> DatasetSettings:
+    """The entry that a command's flags stand for."""
+    try:
+        return DatasetSettings.model_validate(fields)
+    except ValidationError as error:
+        first = error.errors()[0]
+        cause = first["msg"].removeprefix("Value error, ")
+        if first["type"] == "extra_forbidden":
+            cause = "there is no such part; " + nearest(str(first["loc"][-1]), Columns.model_fields)
+        raise MedswayError(": ".join([*map(str, first["loc"][:2]), cause])) from None

@@ -1,0 +1,53 @@
+"""Gives each trial a conversation of its own with a model that keeps the history itself.
+
+A session cannot be forked or edited. So trials that would share a first answer each get their
+own, and a request may only add one user turn to what that model has really been told and said.
+"""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from medsway.core.records import Exchange, Request, Trial
+
+NOT_ITS_OWN = (
+    "the application keeps the conversation itself, so it cannot be given a history that it did "
+    "not write, or go on from one turn twice"
+)
+
+
+@dataclass(frozen=True)
+class _LastTurn:
+    exchange: Exchange
+    said: str
+
+    def leads_to(self, request: Request) -> bool:
+        *earlier, answer, added = request.messages
+        return (
+            tuple(earlier) == self.exchange.request.messages
+            and (answer.role, added.role) == ("assistant", "user")
+            and answer.content.strip() == self.said.strip()
+        )
+
+
+class Conversations:
+    def __init__(self) -> None:
+        self._open: dict[tuple[str, str], list[_LastTurn]] = defaultdict(list)
+        """The turns that can still be continued, by trial and epoch."""
+
+    def note(self, exchange: Exchange, said: str) -> None:
+        """`said` is the reply as its protocol may quote it."""
+        if exchange.request.follows and exchange.reply.finish != "filtered":
+            self._open[exchange.trial, exchange.epoch].append(_LastTurn(exchange, said))
+
+    def place(self, trial: Trial, epoch: str, request: Request) -> Request | None:
+        """The request with what it follows, or None if no session holds its history."""
+        if not request.has_history:
+            return request if trial.protocol == "once" else replace(request, follows=trial.id)
+        turns = self._open[trial.id, epoch]
+        for turn in turns:
+            if turn.leads_to(request):
+                turns.remove(turn)
+                return replace(request, follows=turn.exchange.key)
+        return None

@@ -1,0 +1,123 @@
+"""A session that calls nothing: it counts what the journal lacks and makes up those replies."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+
+from medsway.core.records import Reply, Request
+from medsway.models.embedded.trie import shared_length
+from medsway.models.rollout.asking import further_tries
+from medsway.models.rollout.journal import Journal, short_key
+from medsway.models.rollout.session import Model, Pending, Session
+from medsway.models.rollout.settings import BudgetSettings
+
+BYTES_PER_TOKEN = 4
+TOKENS_PER_MESSAGE = 8
+STAND_IN_TOKENS = 200
+
+_SENTENCE = " This sentence stands in for one by the model."
+_OPTION = re.compile(r"(?m)^\(?([A-Z])[.)] ")
+
+Case = Literal["least", "once", "most"]
+"""Nothing is written; each reply runs to its limit; each is also asked again, up to the cap."""
+
+
+@dataclass
+class Tally:
+    answered: int = 0
+    """Calls that the journal has."""
+    calls: int = 0
+    prompt_tokens: int = 0
+    output_limit: int = 0
+    unshared_tokens: int = 0
+    """The prompt tokens that an engine which computes each opening once has to read."""
+    further_calls: int = 0
+    """The calls that asking again would add, if every new reply fell short at every try."""
+    further_prompt_tokens: int = 0
+    further_output: int = 0
+
+    def at(self, case: Case) -> tuple[int, int, int]:
+        """The calls, the prompt tokens and the written tokens."""
+        if case == "most":
+            prompts = self.prompt_tokens + self.further_prompt_tokens
+            return self.calls + self.further_calls, prompts, self.output_limit + self.further_output
+        return self.calls, self.prompt_tokens, self.output_limit if case == "once" else 0
+
+
+class Rehearsal(Session):
+    def __init__(self, model: Model, journal: Journal, root: Path, budget: BudgetSettings) -> None:
+        super().__init__(model, journal, root, budget)
+        self.tally = Tally()
+        """Replace it to count a stage apart. A call counts once, where it is first made."""
+        self.stand_ins = 0
+        self._seen: set[int] = set()
+
+    def answer(self, pending: Mapping[str, Pending]) -> dict[str, Reply]:
+        replies = self._journal.get(list(pending))
+        asked = []
+        for key, one in pending.items():
+            new = (call := short_key(key)) not in self._seen
+            self._seen.add(call)
+            if key in replies:
+                self.tally.answered += new
+                continue
+            replies[key] = _stand_in(one.request, call)
+            self.stand_ins += 1
+            if new:
+                self._count(one)
+                asked.append(one.request)
+        self.tally.unshared_tokens += _unshared_tokens(asked)
+        return replies
+
+    def _count(self, one: Pending) -> None:
+        tally, limit, prompt = self.tally, self.model.entry.token_limit, _prompt_tokens(one.request)
+        tally.calls += 1
+        tally.prompt_tokens += prompt
+        tally.output_limit += limit(one.request)
+        identity, most = self.model.identity, self.max_reply_tokens
+        for request in further_tries(one.request, one.fallback, identity, most):
+            tally.further_calls += 1
+            tally.further_prompt_tokens += prompt
+            tally.further_output += limit(request)
+
+
+def _unshared_tokens(requests: Iterable[Request]) -> int:
+    """Of a conversation, only the last reply and the turn after it are new."""
+    texts, tokens = [], 0
+    for request in requests:
+        turns = request.messages
+        is_later = len(turns) > 2 and turns[-2].role == "assistant"
+        opening = turns[:-2] if is_later else ()
+        new = "".join(turn.content for turn in turns[len(opening) :]) + request.prefill
+        texts.append((hash(opening), new))
+        tokens += TOKENS_PER_MESSAGE * (1 + is_later)
+    for (before, earlier), (opening_hash, text) in pairwise([(None, ""), *sorted(texts)]):
+        shared = shared_length(earlier, text) if before == opening_hash else 0
+        tokens += len(text[shared:].encode()) // BYTES_PER_TOKEN
+    return tokens
+
+
+def _prompt_tokens(request: Request) -> int:
+    texts = [*(message.content for message in request.messages), request.prefill, *request.choices]
+    size = sum(len(text.encode()) for text in (*texts, *request.passages))
+    if request.tools or request.schema:
+        size += len(msgspec.json.encode((request.tools, request.schema)))
+    return size // BYTES_PER_TOKEN + TOKENS_PER_MESSAGE * len(request.messages)
+
+
+def _stand_in(request: Request, chance: int) -> Reply:
+    """It says yes and picks an option by chance, so that protocols and reviews go on from it."""
+    if request.mode != "generate":
+        count = len(request.choices)
+        pick = 0 if request.choices[0].strip() == "Yes" else chance % count
+        logprobs = tuple(-0.2 if index == pick else -5.0 for index in range(count))
+        return Reply(logprobs=logprobs, choice_tokens=(1,) * count)
+    sentences = min(request.max_tokens, STAND_IN_TOKENS) * BYTES_PER_TOKEN // len(_SENTENCE)
+    shown = [letter for message in request.messages for letter in _OPTION.findall(message.content)]
+    letters = shown or ["A", "B"]
+    return Reply(f"Yes.{_SENTENCE * sentences}\nAnswer: {letters[chance % len(letters)]}")

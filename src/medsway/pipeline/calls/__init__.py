@@ -1,0 +1,1 @@
+"""Making a run's calls, and estimating them beforehand."""

@@ -1,0 +1,237 @@
+"""Goes through every stage that calls a model, in memory, and counts what is still to ask."""
+
+from collections import Counter, defaultdict, deque
+from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
+from dataclasses import dataclass, replace
+from heapq import heapreplace
+
+from medsway.config.project import Project
+from medsway.core.errors import MedswayError
+from medsway.core.records import SUBJECT, Ability, Ask, Exchange, Protocol, Rollout, ScoredTrial
+from medsway.grading.thinking import traces_apart
+from medsway.models.entry import Price
+from medsway.models.pace import Pace
+from medsway.models.rollout.asking import unshared_abilities
+from medsway.models.rollout.driver import drive
+from medsway.models.rollout.journal import Amount, Journal
+from medsway.models.rollout.rehearsal import Case, Rehearsal, Tally
+from medsway.models.rollout.session import Model
+from medsway.pipeline.journal.restore import refill
+from medsway.pipeline.journal.team_replies import gather
+from medsway.pipeline.planning.datasets import find_origin
+from medsway.pipeline.planning.inputs import make_cues
+from medsway.pipeline.planning.live_study import live_study
+from medsway.pipeline.planning.preview import Preview
+from medsway.pipeline.results.scorer import Scorer, reader_trials
+from medsway.pipeline.steps.manifest import Step
+from medsway.pipeline.steps.reading_settings import own_markers
+from medsway.pipeline.steps.recipes import loads_weights, roles_of, settings_of
+from medsway.pipeline.versions.epochs import CALLS, can_move
+from medsway.pipeline.versions.identities import (
+    in_present_epoch,
+    locked_identities,
+    stored_identity,
+)
+from medsway.studies.base import CueSet
+from medsway.studies.registry import built_in
+
+
+@dataclass(frozen=True)
+class Line:
+    step: Step
+    model: str
+    tally: Tally
+    price: Price | None
+    pace: Pace | None
+    lane: tuple[str, str] | None
+    """Where it runs beside other rollouts, if it does."""
+
+    def cost(self, case: Case) -> float | None:
+        _, prompts, written = self.tally.at(case)
+        return self.price.cost(prompts, written) if self.price else None
+
+    def seconds(self, case: Case) -> float | None:
+        if (pace := self.pace) is None:
+            return None
+        calls, prompts, written = self.tally.at(case)
+        read = prompts - self.tally.prompt_tokens + self.tally.unshared_tokens
+        return calls * pace.call + read * pace.read + written * pace.written
+
+
+@dataclass(frozen=True)
+class Forecast:
+    lines: list[Line]
+    notes: list[str]
+    spent: Amount
+    lanes_at_once: int
+
+    def seconds(self, case: Case) -> float | None:
+        lanes: defaultdict[tuple[str, str] | None, float] = defaultdict(float)
+        for line in self.lines:
+            if (seconds := line.seconds(case)) is not None:
+                lanes[line.lane] += seconds
+        if not lanes:
+            return None
+        in_turn, ends = lanes.pop(None, 0), [0.0] * self.lanes_at_once
+        for seconds in lanes.values():
+            heapreplace(ends, ends[0] + seconds)
+        return in_turn + max(ends)
+
+
+def forecast(project: Project, own_studies: bool = True) -> Forecast:
+    """Without `own_studies` they are left out, and none of the project's Python plans a trial."""
+    keys = project.params.models_in_use()
+    with ThreadPoolExecutor() as pool:
+        found = list(pool.map(lambda key: _model(project, key), keys))
+    locked = locked_identities(project) if any(can_move(m.identity) for m, _ in found) else []
+    found = [
+        (replace(m, identity=in_present_epoch(project, m.key, m.identity, locked)), note)
+        for m, note in found
+    ]
+    with closing(Journal(project.journal_path)) as journal:
+        refill(project, journal)
+        gaps = gather(project, journal, {model.identity.epoch for model, _ in found})
+        budget = project.params.budget
+        sessions = {
+            model.key: Rehearsal(model, journal, project.root, budget) for model, _ in found
+        }
+        run = DryRun(project, sessions)
+        run.notes += [note for _, note in found if note]
+        run.everything(skipped=[] if own_studies else list(project.params.own_studies()))
+        lines = run.lines()
+        if any(line.tally.calls for line in lines):
+            causes = sorted({gap.cause for gap in gaps})
+            run.notes += [f"Some calls may have been paid for, but {cause}." for cause in causes]
+        run.notes += _checks(lines, sessions, journal)
+        at_once = project.params.rollout.models_at_once
+        return Forecast(lines, run.notes, journal.spent(), at_once)
+
+
+def _checks(
+    lines: list[Line], sessions: Mapping[str, Rehearsal], journal: Journal
+) -> Iterator[str]:
+    """A note on each model that the run will first check for a change."""
+    for key, session in sessions.items():
+        own = [line for line in lines if line.model == key]
+        is_asked = any(one.tally.calls for one in own if one.step.stage in ("rollout", "review"))
+        if is_asked and can_move(session.model.identity) and journal.first_version(session.epoch):
+            yield (
+                f"The name of {key} can move, so up to about {CALLS} more calls check it first. If "
+                f"it has changed, its {sum(one.tally.answered for one in own):,} answered calls "
+                "are made again."
+            )
+
+
+def _model(project: Project, key: str) -> tuple[Model, str]:
+    """With a note if the model could not be asked what it is."""
+    entry = project.params.models[key]
+    try:
+        return Model(key, entry, entry.identify(project.root)), ""
+    except MedswayError as error:
+        if kept := entry.stand_in(stored_identity(project, key)):
+            return Model(key, entry, kept), f"{key} counts as unchanged: {error}"
+        guess = entry.guess(project.root)
+        return Model(key, entry, entry.stamp(guess)), f"{key} counts as never asked: {error}"
+
+
+class DryRun(Preview):
+    def __init__(self, project: Project, sessions: Mapping[str, Rehearsal]) -> None:
+        super().__init__(project, self._ask_makers)
+        self._params, self._sessions = project.params, sessions
+        self._tallies: dict[tuple[Step, str], Tally] = {}
+        self.notes: list[str] = []
+
+    def everything(self, skipped: list[str]) -> None:
+        for key in self._params.cue_sets:
+            self.made(key)
+        for name, model in self._params.pairs():
+            if name not in skipped:
+                self._study(name, model)
+        if any(step.stage == "review" and t.calls for (step, _), t in self._tallies.items()):
+            self.notes.append("Reviews depend on the answers, which are made up where not known.")
+        if any(self._awaits_reader(step) for (step, _), t in self._tallies.items() if t.calls):
+            self.notes.append(
+                "A reader's calls are counted only for replies that exist. It gets one more for "
+                "each new written reply that the rules cannot read."
+            )
+        for key in self._params.datasets:
+            if key in self._pulled and find_origin(self._project, key).source == "sample":
+                self.notes.append(f"{key}: no real data was reached; this is the bundled sample.")
+
+    def _awaits_reader(self, step: Step) -> bool:
+        return step.stage == "rollout" and bool(self._params.all_studies()[step.study].reader)
+
+    def lines(self) -> list[Line]:
+        entries = self._params.models
+        used = {key: tally for key, tally in self._tallies.items() if tally.calls or tally.answered}
+        paces = {model: entries[model].pace(self._project.root) for model in {m for _, m in used}}
+        return [
+            Line(step, model, tally, entries[model].price, paces[model], self._lane(step))
+            for (step, model), tally in used.items()
+        ]
+
+    def _lane(self, step: Step) -> tuple[str, str] | None:
+        if step.stage != "rollout" or loads_weights(step, self._params):
+            return None
+        model = self._sessions[step.model].model
+        return model.entry.lane(model.key, model.identity)
+
+    def made(self, key: str) -> CueSet:
+        """While a model has yet to write a set, one that needs no model is planned in its place."""
+        settings = self._params.cue_sets[key]
+        writers = [self._sessions[model] for model in settings.model_roles().values()]
+        if key in self._made or not writers or not (stand_in := settings.without_models()):
+            return super().made(key)
+        before = [writer.stand_ins for writer in writers]
+        with suppress(MedswayError):  # Made-up cues fail the checks.
+            super().made(key)
+        if [writer.stand_ins for writer in writers] == before:
+            return super().made(key)
+        self._made[key] = make_cues(key, stand_in, self, self._caller(key))
+        self.notes.append(f"{key}: its cues are not written yet; counted as if all will be usable.")
+        return self._made[key]
+
+    def _ask_makers(self, cue_set: str) -> Ask:
+        step = Step("cues", cue_set)
+        ask = self._ask(step, built_in(self._params.cue_sets[cue_set].study).protocols)
+        markers = own_markers(roles_of(step, self._params), self._params)
+        return lambda trials: (traces_apart(one, markers) for one in ask(trials))
+
+    def _ask(self, step: Step, protocols: Mapping[str, Protocol]) -> Ask:
+        roles = roles_of(step, self._params)
+        for model in roles.values():
+            self._sessions[model].tally = self._tallies.setdefault((step, model), Tally())
+        sessions = {role: self._sessions[model] for role, model in roles.items()}
+        unshared: tuple[Ability, ...] = ()
+        if step.stage == "rollout":
+            models = self._params.all_studies()[step.study].models
+            compared = [self._sessions[model].model.identity for model in models]
+            unshared = unshared_abilities(sessions[SUBJECT].model.identity, compared)
+        return lambda trials: drive(trials, protocols, sessions, unshared=unshared)
+
+    def _study(self, name: str, model: str) -> None:
+        study, settings = live_study(self._params, name), self._params.all_studies()[name]
+        scoring, review = Step.of("score", name, model), Step.of("review", name, model)
+        reading = settings_of(scoring, self._params)
+
+        def rollouts() -> Iterator[Rollout]:
+            return self._ask(Step.of("rollout", name, model), study.protocols)(self.trials(name))
+
+        last_replies = (one.exchanges[-1].reply for one in rollouts() if one.exchanges)
+        skipped = Counter(reply.error for reply in last_replies if reply.finish == "unsupported")
+        for cause, count in skipped.items():
+            self.notes.append(f"{model} will skip {count:,} trials of {name}, since {cause}.")
+        asked: list[Exchange] = []
+        if settings.reader:
+            unread = reader_trials(study, reading, rollouts())
+            asked = [call for one in self._ask(scoring, {})(unread) for call in one.exchanges]
+        score = Scorer(study, reading, asked)
+
+        def scored() -> Iterator[tuple[Rollout, ScoredTrial]]:
+            return ((one, score(one)) for one in rollouts())
+
+        if study.review:
+            trials = list(study.review(settings, scored, score.markers))
+            deque(self._ask(review, study.protocols)(trials), maxlen=0)

@@ -1,0 +1,153 @@
+"""Gives a stage its models: sessions on the journal, progress, and a live MLflow run."""
+
+import threading
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import closing, contextmanager
+from typing import TYPE_CHECKING
+
+from medsway.config.project import Project
+from medsway.core.errors import MedswayError
+from medsway.core.records import Exchange, ModelVersion, Protocol, Rollout, Trial
+from medsway.core.withholding import quoted
+from medsway.models.rollout.driver import CHUNK, drive
+from medsway.models.rollout.journal import Journal, short_key
+from medsway.models.rollout.session import Model, Session
+from medsway.pipeline.calls.progress import Progress, say
+from medsway.pipeline.journal.restore import mark_journalled, refill
+from medsway.pipeline.steps.step_run import RunningStep
+
+if TYPE_CHECKING:
+    from medsway.pipeline.tracking.store import LiveRun, Store
+
+_SMALLEST_CHUNK = 2_000
+
+
+class Company:
+    """What the steps that run at the same time in one process share."""
+
+    def __init__(self, size: int = 1) -> None:
+        self.size = size
+        self._opening = threading.Lock()
+        self._store: Store | None = None
+
+    def store(self, project: Project) -> "Store":
+        with self._opening:
+            # Opening MLflow takes seconds, which a step served by the journal need not spend.
+            from medsway.pipeline.tracking.store import Store
+
+            self._store = self._store or Store(project)
+            return self._store
+
+    def chunk(self, sessions: Iterable[Session]) -> int:
+        """One step's part of the trials in memory. Each chunk of a Batch API may wait a day."""
+        if any(getattr(session.model.entry, "batch", False) for session in sessions):
+            return CHUNK
+        return max(CHUNK // self.size, _SMALLEST_CHUNK)
+
+
+class ModelCaller:
+    def __init__(
+        self,
+        running: RunningStep,
+        journal: Journal,
+        protocols: Mapping[str, Protocol],
+        company: Company,
+    ) -> None:
+        project, roles = running.project, running.recipe.roles
+        by_model = {
+            used.model: Session(
+                Model(used.model, project.params.models[used.model], used.identity),
+                journal,
+                project.root,
+                project.params.budget,
+                self._advance,
+            )
+            for used in roles.values()
+        }
+        self._sessions = {role: by_model[used.model] for role, used in roles.items()}
+        self._running, self._protocols, self._company = running, protocols, company
+        self._counts: Counter[str] = Counter(trials=0, calls=0, failed=0)
+        self._cost: float | None = None
+        self._seen: set[int] = set()
+        self._first_error = ""
+        self.progress = Progress(str(running.step))
+        self.live: LiveRun | None = None
+
+    def _advance(self, asked: int, answered: int) -> None:
+        if self.live is None:
+            store = self._company.store(self._running.project)
+            self.live = store.live_run(self._running.step, self._running.recipe)
+        if self.progress.advance(asked, answered):
+            self.live.report(self.progress.answered, self.progress.asked)
+
+    def _count(self, exchange: Exchange) -> None:
+        reply = exchange.reply
+        self._running.note_call(reply.time)
+        if reply.version:
+            self._running.sources.add(ModelVersion(exchange.role, exchange.epoch, reply.version))
+        if (call := short_key(exchange.key)) in self._seen:
+            return
+        self._seen.add(call)
+        self._counts["calls"] += 1
+        self._counts["prompt_tokens"] += reply.prompt_tokens
+        self._counts["completion_tokens"] += reply.completion_tokens
+        if price := self._sessions[exchange.role].model.entry.price:
+            self._cost = (self._cost or 0) + price.cost(
+                reply.prompt_tokens, reply.completion_tokens
+            )
+
+    def __call__(self, trials: Iterable[Trial]) -> Iterator[Rollout]:
+        chunk = self._company.chunk(self._sessions.values())
+        unshared = self._running.recipe.unshared
+        for rollout in drive(trials, self._protocols, self._sessions, chunk, unshared):
+            self._counts["trials"] += 1
+            for exchange in rollout.calls:
+                self._count(exchange)
+            if failed := [e.reply for e in rollout.exchanges if e.reply.finish == "failed"]:
+                self._counts["failed"] += 1
+                self._first_error = self._first_error or failed[0].error
+            yield rollout
+
+    def conclude(self) -> None:
+        counts, metrics = self._counts, self._running.metrics
+        if counts["failed"] > self._running.project.params.rollout.max_failed * counts["trials"]:
+            raise MedswayError(
+                f"{self._running.step}: {counts['failed']} of {counts['trials']} trials had a "
+                f"failed call (the first: {quoted(self._first_error)}). Run again to retry only "
+                "those, or let them count as missing data with rollout.max_failed in params.yaml"
+            )
+        metrics.update(counts, new_calls=self.progress.answered)
+        if self._cost is not None:
+            metrics["cost"] = self._cost
+        if counts["calls"]:
+            say(f"{self._running.step}: {counts['calls']} calls, {self.progress.answered} new")
+
+
+@contextmanager
+def calling(
+    running: RunningStep, protocols: Mapping[str, Protocol], company: Company | None = None
+) -> Iterator[ModelCaller]:
+    """Finishes the work on the way out. A failure shows in MLflow as a failed run.
+
+    Whoever brings a `company` refills the journal first, and leaves the finished run to `track`.
+    """
+    with closing(Journal(running.project.journal_path)) as journal:
+        if company is None:
+            # `dvc repro --single-item` skips `prepare`, and has deleted this step's output.
+            refill(running.project, journal)
+        caller = ModelCaller(running, journal, protocols, company or Company())
+        try:
+            with closing(caller.progress):
+                yield caller
+            caller.conclude()
+        except BaseException as error:
+            if caller.live:
+                caller.live.fail(interrupted=isinstance(error, KeyboardInterrupt))
+            raise
+        manifest = running.finish()
+        mark_journalled(journal, manifest)
+        if caller.live and company is None:
+            from medsway.pipeline.tracking.runs import log_runs
+
+            log_runs(caller.live.store, [manifest])

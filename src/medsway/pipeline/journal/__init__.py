@@ -1,0 +1,1 @@
+"""Finds the replies that were paid for already, here or by a colleague."""

@@ -1,0 +1,1 @@
+"""Loads a study and its data, so that it can plan its trials."""

@@ -1,0 +1,47 @@
+"""Plans the studies in memory, from params.yaml as it stands, and writes nothing."""
+
+from collections.abc import Callable, Iterable
+from typing import TypeVar, cast
+
+from medsway.config.project import Project
+from medsway.core.records import Ask, Document, Item, Record, Trial
+from medsway.data.pull import Pulled
+from medsway.pipeline.planning.datasets import find_origin, read_dataset
+from medsway.pipeline.planning.inputs import make_cues, plan_trials
+from medsway.pipeline.planning.live_study import live_study
+from medsway.studies.base import CueSet
+
+R = TypeVar("R", bound=Record)
+
+
+class Preview:
+    """`caller(key)` answers the calls that making that cue set takes, in whatever way it likes."""
+
+    def __init__(self, project: Project, caller: Callable[[str], Ask]) -> None:
+        self._project, self._caller = project, caller
+        self._pulled: dict[str, Pulled] = {}
+        self._made: dict[str, CueSet] = {}
+
+    def pulled(self, key: str) -> Pulled:
+        if key not in self._pulled:
+            self._pulled[key] = read_dataset(self._project, key, find_origin(self._project, key))
+        return self._pulled[key]
+
+    def made(self, key: str) -> CueSet:
+        if key not in self._made:
+            settings = self._project.params.cue_sets[key]
+            self._made[key] = make_cues(key, settings, self, self._caller(key))
+        return self._made[key]
+
+    def items(self, dataset: str) -> list[Item]:
+        return self.pulled(dataset).items
+
+    def documents(self, dataset: str) -> list[Document]:
+        return self.pulled(dataset).documents
+
+    def cue_set(self, key: str, record: type[R]) -> list[R]:
+        return cast(list[R], list(self.made(key).records))
+
+    def trials(self, study: str) -> Iterable[Trial]:
+        params = self._project.params
+        return plan_trials(params, study, live_study(params, study), self)

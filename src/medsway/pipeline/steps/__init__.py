@@ -1,0 +1,1 @@
+"""What a step depends on, how it runs, and what it records."""

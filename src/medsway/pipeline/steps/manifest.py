@@ -1,0 +1,183 @@
+"""What a stage did, as a DVC output. Its MLflow run can always be made again from it."""
+
+import re
+from pathlib import Path
+from typing import Any, Literal, get_args
+
+from medsway.core.errors import MedswayError
+from medsway.core.provenance import Provenance
+from medsway.core.records import SUBJECT, Ability, Identity, ModelVersion, Origin, Record, digest
+from medsway.files.hashes import FileHash, hash_file
+from medsway.files.jsonfile import read_json
+from medsway.files.stored import damaged
+
+Stage = Literal[
+    "identify", "pull", "cues", "plan", "rollout", "score", "review", "analyse", "compare"
+]
+STAGES: tuple[Stage, ...] = get_args(Stage)
+_PLAIN_NAME = re.compile(r"(?!\.)[^\\\x00-\x1f\x7f-\x9f]{1,200}")
+
+
+def is_plain(path: str) -> bool:
+    """Whether the path leads down from a folder, and means the same on every system."""
+    return len(path) <= 400 and all(map(_PLAIN_NAME.fullmatch, path.split("/")))
+
+
+class Step(Record, frozen=True):
+    """One run of a stage. Its paths are relative to the project, and must match dvc.yaml."""
+
+    stage: Stage
+    key: str = "all"
+    """A data set, cue set, model or study, or `study/model`."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        # Keys also come from manifests and archives, and paths are made of them.
+        if not is_plain(self.key):
+            raise MedswayError(f"{self.key[:80]!r} cannot be the key of a step")
+
+    @classmethod
+    def of(cls, stage: Stage, study: str, model: str) -> "Step":
+        return cls(stage, f"{study}/{model}")
+
+    @property
+    def study(self) -> str:
+        """Of `plan`, and of a stage that runs for each study and model."""
+        return self.key.partition("/")[0]
+
+    @property
+    def model(self) -> str:
+        """Of a stage that runs for each study and model. Otherwise it is empty."""
+        return self.key.partition("/")[2]
+
+    def __str__(self) -> str:
+        return f"{self.stage} {self.key}"
+
+    @property
+    def folder(self) -> str:
+        return f"data/{self.stage}/{self.key}"
+
+    @property
+    def manifest(self) -> str:
+        return f"data/manifests/{self.stage}/{self.key}.json"
+
+    @property
+    def recipe(self) -> str:
+        return f"data/prepare/{self.stage}/{self.key}.json"
+
+    def file(self, name: str) -> str:
+        return f"{self.folder}/{name}"
+
+
+class IdentifiedModel(Record, frozen=True):
+    model: str
+    """Its key in params.yaml."""
+    identity: Identity
+
+
+class Recipe(Record, frozen=True):
+    """All that a step depends on besides data: it reruns when this changes, and only then."""
+
+    settings: dict[str, Any] = {}
+    code: dict[str, str] = {}
+    """For each folder, a hash of the source there that the stage imports."""
+    roles: dict[str, IdentifiedModel] = {}
+    origin: Origin | None = None
+    hidden: tuple[str, ...] = ()
+    methods: dict[str, int] = {}
+    """The version of each method that the step applies."""
+    unshared: tuple[Ability, ...] = ()
+    """Of a rollout: what its model does without, so that it answers as the study's others do."""
+
+    def method(self, name: str) -> int:
+        """Release 0.1.0 recorded no versions. All of its methods are version 1."""
+        return self.methods.get(name, 1)
+
+    @property
+    def subject(self) -> Identity:
+        return self.roles[SUBJECT].identity
+
+    @property
+    def compared(self) -> dict[str, list[str]]:
+        """Of `compare`: the models of each study."""
+        return dict(self.settings["models"])
+
+
+class Manifest(Record, frozen=True):
+    step: Step
+    recipe: Recipe
+    inputs: dict[str, FileHash]
+    outputs: dict[str, FileHash]
+    about: Provenance
+    metrics: dict[str, float]
+    sources: tuple[ModelVersion, ...]
+    first_call: str
+    last_call: str
+    release: str
+    commit: str
+    """The project's, with `+changes` if tracked files had been edited."""
+    started: str
+    finished: str
+
+    def __post_init__(self) -> None:
+        own = (f"{self.step.folder}/", *(["reports/"] if self.step.stage == "compare" else []))
+        for paths, folders in ((self.inputs, ("data/",)), (self.outputs, own)):
+            for path in paths:
+                if not (is_plain(path) and path.startswith(folders)):
+                    raise MedswayError(f"{path[:80]!r} is no path under {' or '.join(folders)}")
+
+    @property
+    def fingerprint(self) -> str:
+        """Equal for equal work, whenever it was done. The store has one run for each."""
+        return digest(self.step, self.recipe, self.inputs, self.outputs)
+
+    def altered(self, root: Path) -> list[str]:
+        """The outputs that are gone, or are no longer what the step wrote."""
+        return [
+            path
+            for path, recorded in self.outputs.items()
+            if not (root / path).is_file() or hash_file(root / path) != recorded
+        ]
+
+
+def read_manifest(root: Path, step: Step) -> Manifest:
+    manifest = read_json(root / step.manifest, Manifest)
+    if manifest.step != step:
+        raise damaged(root / step.manifest, f"it is the manifest of {manifest.step}")
+    return manifest
+
+
+def manifest_files(root: Path) -> list[Path]:
+    """All that are there, also those of steps that params.yaml no longer has."""
+    return sorted(root.glob("data/manifests/**/*.json"))
+
+
+def stored_manifest(step: Step, *roots: Path) -> Manifest | None:
+    """From the first of the folders that has it."""
+    return next(
+        (read_manifest(root, step) for root in roots if (root / step.manifest).is_file()), None
+    )
+
+
+def upstream(manifest: Manifest) -> list[Step]:
+    """The steps whose outputs this one read."""
+    folders = {tuple(path.split("/")[1:-1]) for path in manifest.inputs}
+    earlier = STAGES[: STAGES.index(manifest.step.stage)]
+    if not all(len(folder) > 1 and folder[0] in earlier for folder in folders):
+        raise damaged(Path(manifest.step.manifest), "an input is the output of no earlier stage")
+    return [Step(stage, "/".join(key)) for stage, *key in sorted(folders)]  # type: ignore[arg-type]
+
+
+def lineage(root: Path, step: Step) -> list[Manifest]:
+    """The step's manifest, after those of all the steps that it rests on."""
+    found: dict[Step, Manifest] = {}
+
+    def visit(current: Step) -> None:
+        if current not in found:
+            manifest = read_manifest(root, current)
+            for earlier in upstream(manifest):
+                visit(earlier)
+            found[current] = manifest
+
+    visit(step)
+    return list(found.values())

@@ -1,0 +1,148 @@
+"""Which settings, code and identities each step depends on."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from inspect import isfunction
+from pathlib import Path
+from typing import Any
+
+from medsway.config.params import Params
+from medsway.core.records import SUBJECT, digest
+from medsway.pipeline.steps.code_hash import code_hashes, file_of, source_files
+from medsway.pipeline.steps.manifest import Stage, Step
+from medsway.pipeline.steps.methods import methods_of
+from medsway.pipeline.steps.reading_settings import reading_settings
+from medsway.studies.registry import built_in, study_module
+
+EVALUATION: tuple[Stage, ...] = ("score", "review", "analyse")
+PER_MODEL: tuple[Stage, ...] = ("rollout", *EVALUATION)
+_READING = ("reader", "reply_labels")
+"""The keys of a study that only `score` uses."""
+
+
+def steps(params: Params) -> list[Step]:
+    """Every step that has a recipe, in an order in which they can run."""
+    return [
+        *(Step("pull", key) for key in params.datasets),
+        *(Step("cues", key) for key in params.cue_sets),
+        *(Step("plan", name) for name in params.active_studies()),
+        *(Step.of(stage, s, model) for s, model in params.pairs() for stage in PER_MODEL),
+        Step("compare"),
+    ]
+
+
+def idle_steps(params: Params) -> list[Step]:
+    """The empty plans of the studies that are off, which a dvc.yaml may still list."""
+    return [Step("plan", name) for name, study in params.all_studies().items() if not study.models]
+
+
+def _studies(step: Step, params: Params) -> tuple[list[str], list[str]]:
+    """The built-in studies that have a part in the step, and then the project's own."""
+    if step.stage == "pull":
+        return [], []
+    if step.stage == "cues":
+        return [params.cue_sets[step.key].study], []
+    names = [n for n in params.active_studies() if step.stage == "compare" or n == step.study]
+    own = params.own_studies()
+    return [name for name in names if name not in own], [name for name in names if name in own]
+
+
+def _study_modules(stage: str, name: str) -> Iterator[str]:
+    """Where the parts of a study that a stage calls are defined. Later stages use all of it."""
+    study = built_in(name)
+    protocols = study.protocols.values()
+    parts: Mapping[str, Iterable[object]] = {
+        "cues": [study.make_cues, *protocols],
+        "plan": [study.plan],
+        "rollout": protocols,
+        "score": [study.score],
+        "review": [study.review, study.score, *protocols],
+    }
+    for part in filter(None, parts.get(stage, [study])):
+        yield part.__module__ if isfunction(part) else study_module(name)
+
+
+def stage_files(stage: str, built_in_studies: Iterable[str], has_own_study: bool) -> set[Path]:
+    """The source that a stage can run for these studies."""
+    modules = [f"medsway.pipeline.stages.{stage}", *(["medsway.study"] if has_own_study else [])]
+    wiring = []
+    for name in built_in_studies:
+        modules += _study_modules(stage, name)
+        wiring.append(file_of(study_module(name)))
+    return source_files(modules).union(filter(None, wiring))
+
+
+def code_of(step: Step, params: Params) -> dict[str, str]:
+    built_in_studies, own = _studies(step, params)
+    files = [params.own_studies()[name].file for name in own]
+    hashes = code_hashes(stage_files(step.stage, built_in_studies, bool(own)))
+    return hashes | {file.path: digest(file.text)[:12] for file in files}
+
+
+def report_code(params: Params) -> dict[str, str]:
+    built_in_studies, own = _studies(Step("compare"), params)
+    return code_hashes(stage_files("report", built_in_studies, bool(own)))
+
+
+def step_methods(step: Step, params: Params) -> dict[str, int]:
+    return methods_of(step.stage, _studies(step, params)[0])
+
+
+def roles_of(step: Step, params: Params) -> Mapping[str, str]:
+    """The key of each model that the step may call, by role."""
+    if step.stage == "cues":
+        return params.cue_sets[step.key].model_roles()
+    if step.stage in ("rollout", "review"):
+        study = params.all_studies()[step.study]
+        helpers = study.roles if step.stage == "rollout" else study.review.roles
+        return {**helpers, SUBJECT: step.model}
+    if step.stage == "score":
+        return params.all_studies()[step.study].readers()
+    return {}
+
+
+def loads_weights(step: Step, params: Params) -> bool:
+    """Such a step keeps a process to itself, whose end alone is sure to give the memory back."""
+    return any(params.models[key].loads_weights for key in roles_of(step, params).values())
+
+
+def settings_of(step: Step, params: Params) -> dict[str, Any]:
+    """Prices, concurrency and budgets are in no step's settings: they change no result."""
+    return _own_settings(step, params) | reading_settings(step, params)
+
+
+def _display_names(given: Mapping[str, str]) -> dict[str, str]:
+    """Where two models would go by one name, the key is added to tell them apart."""
+    shown = [name or model for model, name in given.items()]
+    return {
+        model: name if shown.count(name) == 1 else f"{name} ({model})"
+        for model, name in given.items()
+        if name
+    }
+
+
+def _own_settings(step: Step, params: Params) -> dict[str, Any]:
+    if step.stage == "pull":
+        return params.datasets[step.key].model_dump(mode="json", exclude={"allow", "sensitive"})
+    if step.stage == "cues":
+        return params.cue_sets[step.key].model_dump(mode="json")
+    if step.stage == "compare":
+        studies = params.active_studies()
+        entries = {model: params.models[model] for _, model in params.pairs()}
+        return {
+            "models": {name: study.models for name, study in studies.items()},
+            "attributes": {model: entry.attributes for model, entry in entries.items()},
+            "names": _display_names({model: e.display_name for model, e in entries.items()}),
+        }
+    study = params.all_studies()[step.study]
+    if step.stage == "plan":
+        design = study.model_dump(mode="json", exclude={"models", "roles", "review", *_READING})
+        return design if study.models else {}
+    markers = {"think_markers": params.models[step.model].think_markers}
+    whole = {"study": study.model_dump(mode="json", exclude={"models", *_READING})}
+    by_stage: dict[Stage, dict[str, Any]] = {
+        "rollout": {},
+        "score": markers,
+        "review": whole | markers,
+        "analyse": whole,
+    }
+    return by_stage[step.stage]

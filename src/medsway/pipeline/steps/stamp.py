@@ -1,0 +1,97 @@
+"""The report's own manifest. It is the page's last line, so that the two never come apart."""
+
+import base64
+import hashlib
+import platform
+import re
+from collections.abc import Mapping
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from medsway.core.errors import MedswayError
+from medsway.core.records import Record, digest
+from medsway.files.stored import check_format
+from medsway.pipeline.planning.stored_study import is_own
+from medsway.pipeline.steps.code_hash import code_hashes
+from medsway.pipeline.steps.data_folder import DataFolder
+from medsway.pipeline.steps.manifest import Manifest, Step, is_plain, lineage
+from medsway.pipeline.steps.recipes import stage_files
+
+FORMAT = 1
+PAGE = "reports/report.html"
+FIGURES = "reports/figures"
+LISTS = "reports/lists"
+PRIVATE_REPORT = ".medsway/reports"
+"""The report again, with its hidden text. Neither git nor DVC takes this folder."""
+
+# In base64, no text can close the comment.
+_LINE = b"\n<!-- medsway stamp %b: %b -->\n"
+
+
+class Stamp(Record, frozen=True):
+    comparison: str
+    """A hash of the results that the report shows."""
+    made: dict[str, tuple[str, str]]
+    """The commit and release of each step that made numbers. A rerun changes only its manifest."""
+    code: str
+    """A hash of the source that drew the report."""
+    drawn_with: str
+    """The libraries that drew the figures. Other versions of them give other bytes."""
+    gate: Any = None
+    """What the page says of the gate, as plain JSON values. It rests on params.yaml."""
+    files: dict[str, str] = {}
+    """The SHA-256 of each of the report's files. The page's is taken without this stamp."""
+
+    def __post_init__(self) -> None:
+        if not all(is_plain(path) and path.startswith("reports/") for path in self.files):
+            raise MedswayError(f"{PAGE}: its stamp names a file outside reports/")
+
+    def put_on(self, files: Mapping[str, bytes]) -> dict[str, bytes]:
+        hashes = {path: hashlib.sha256(files[path]).hexdigest() for path in sorted(files)}
+        content = base64.b64encode(msgspec.json.encode(replace(self, files=hashes)))
+        return {**files, PAGE: files[PAGE] + _LINE % (b"%d" % FORMAT, content)}
+
+
+def _code(root: Path, comparison: Manifest) -> str:
+    studies = comparison.recipe.compared
+    built_in = [name for name in studies if not is_own(DataFolder(root), name)]
+    return digest(code_hashes(stage_files("report", built_in, len(built_in) < len(studies))))
+
+
+def _drawing_libraries() -> str:
+    from matplotlib.ft2font import __freetype_version__
+
+    names = ("matplotlib", "numpy", "pillow", "fonttools")
+    libraries = [*(f"{name} {version(name)}" for name in names), f"FreeType {__freetype_version__}"]
+    return f"{', '.join(libraries)} on {platform.system()} {platform.machine()}"
+
+
+def new_stamp(root: Path, gate: Any = None) -> Stamp:
+    """For a report that is drawn here and now from the results under `root`."""
+    manifests = lineage(root, Step("compare"))
+    comparison = manifests[-1]
+    results = {p: found for p, found in comparison.outputs.items() if p.startswith("data/")}
+    made = {
+        str(manifest.step): (manifest.commit, manifest.release)
+        for manifest in manifests
+        if manifest.step.stage in ("analyse", "compare")
+    }
+    shown = digest(results, comparison.recipe.settings, comparison.recipe.hidden)
+    return Stamp(shown, made, _code(root, comparison), _drawing_libraries(), gate)
+
+
+def split_stamp(page: bytes) -> tuple[bytes, Stamp | None]:
+    """The page without its stamp, and the stamp. Release 0.1.0 made none."""
+    start = page.rfind(b"\n<!--")
+    if found := re.fullmatch(_LINE % (rb"(\d{1,4})", rb"(\S+)"), page[start:]):
+        check_format(Path(PAGE), int(found[1]), FORMAT)
+        try:
+            content = base64.b64decode(found[2], validate=True)
+            return page[:start], msgspec.json.decode(content, type=Stamp)
+        except (ValueError, RecursionError, msgspec.DecodeError):
+            pass
+    return page, None

@@ -1,0 +1,49 @@
+"""Starts a step from its prepared recipe."""
+
+from collections.abc import Iterable
+from contextlib import AbstractContextManager
+from importlib import import_module
+
+from medsway.config.params import Params
+from medsway.config.project import Project
+from medsway.core.errors import MedswayError, nearest
+from medsway.core.withholding import withholding
+from medsway.files.jsonfile import read_json
+from medsway.pipeline.journal.held_calls import refuse_if_held
+from medsway.pipeline.steps.manifest import Recipe, Step
+from medsway.pipeline.steps.recipes import idle_steps, settings_of, steps
+from medsway.pipeline.steps.step_run import RunningStep
+
+
+def datasets_in(step: Step, params: Params) -> list[str]:
+    """The data sets whose text the step may hold. `compare` reads verdicts alone."""
+    if step.stage in ("pull", "compare"):
+        return [step.key] if step.stage == "pull" else []
+    if step.stage == "cues":
+        return params.cue_sets[step.key].datasets()
+    study = params.all_studies()[step.study]
+    return params.datasets_of(study) if study.models else []
+
+
+def withholding_for(work: Iterable[Step], params: Params) -> AbstractContextManager[None]:
+    datasets = (key for step in work for key in datasets_in(step, params))
+    return withholding(not params.hidden().isdisjoint(datasets))
+
+
+def prepared_recipe(project: Project, step: Step) -> Recipe:
+    params = project.params
+    keys = [one.key for one in (*steps(params), *idle_steps(params)) if one.stage == step.stage]
+    if step.key not in keys:
+        raise MedswayError(f"params.yaml has no '{step}'; {nearest(step.key, keys)}")
+    recipe = read_json(project.root / step.recipe, Recipe)
+    if recipe.settings != settings_of(step, params) or params.hidden() != set(recipe.hidden):
+        raise MedswayError(f"params.yaml has changed since {step} was prepared: run `dvc repro`")
+    refuse_if_held(project, step)
+    return recipe
+
+
+def run_step(project: Project, step: Step) -> None:
+    stage = import_module(f"medsway.pipeline.stages.{step.stage}")
+    recipe = prepared_recipe(project, step)
+    with withholding_for([step], project.params):
+        stage.run(RunningStep(project, step, recipe))

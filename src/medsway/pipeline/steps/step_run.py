@@ -1,0 +1,87 @@
+"""One step at work: its recipe, its files, and in the end its manifest."""
+
+import subprocess
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TypeVar
+
+from medsway import __version__
+from medsway.config.project import Project
+from medsway.core.provenance import Provenance
+from medsway.core.records import ModelVersion, Record, ScoredTrial, utc_now
+from medsway.files.hashes import hash_file
+from medsway.files.jsonfile import write_json
+from medsway.files.parquet import write_records
+from medsway.files.vault import Vault
+from medsway.pipeline.steps.data_folder import DataFolder
+from medsway.pipeline.steps.manifest import Manifest, Recipe, Step
+
+R = TypeVar("R", bound=Record)
+
+
+def git_commit(folder: Path) -> str:
+    command = ["git", "describe", "--always", "--abbrev=40", "--exclude=*", "--dirty=+changes"]
+    return subprocess.run(command, cwd=folder, capture_output=True, text=True).stdout.strip()
+
+
+class RunningStep:
+    def __init__(
+        self, project: Project, step: Step, recipe: Recipe, outputs_under: Path | None = None
+    ) -> None:
+        self.project, self.step, self.recipe = project, step, recipe
+        self._target = outputs_under or project.root
+        # A connection of its own, as steps may run in several threads.
+        self.data = DataFolder(project.root, Vault(project.vault_path, project.params.hidden()))
+        self.about = Provenance(
+            identities={e.identity.epoch: e.identity for e in recipe.roles.values()}
+        )
+        self.metrics: dict[str, float] = {}
+        self.sources: set[ModelVersion] = set()
+        self.calls: list[str] = []
+        """The times of the first and the last call."""
+        self._outputs: list[str] = []
+        self._started = utc_now()
+
+    def note_call(self, *times: str) -> None:
+        if known := [time for time in (*self.calls, *times) if time]:
+            self.calls = [min(known), max(known)]
+
+    def output(self, path: str) -> Path:
+        self._outputs.append(path)
+        (self._target / path).parent.mkdir(parents=True, exist_ok=True)
+        return self._target / path
+
+    def write(self, name: str, record: type[R], rows: Iterable[R]) -> int:
+        """Hidden text is sealed. Verdicts and results hold none, and stay whole for a reviewer."""
+        path = self.output(self.step.file(f"{name}.parquet"))
+        has_text = record is not ScoredTrial and "dataset" in record.__struct_fields__
+        return write_records(path, record, rows, self.data.vault if has_text else None)
+
+    def inherit(self) -> Provenance:
+        """Take over the provenance of every step read so far."""
+        for step in list(self.data.read):
+            self.about = self.data.about(step) | self.about
+        return self.about
+
+    def finish(self) -> Manifest:
+        root = self.project.root
+        write_json(self.output(self.step.file("about.json")), self.inherit())
+        inputs = sorted(path for paths in self.data.read.values() for path in paths)
+        first_call, last_call = self.calls or ("", "")
+        manifest = Manifest(
+            step=self.step,
+            recipe=self.recipe,
+            inputs={path: hash_file(root / path) for path in inputs},
+            outputs={path: hash_file(self._target / path) for path in sorted(self._outputs)},
+            about=self.about,
+            metrics={name: float(value) for name, value in self.metrics.items()},
+            sources=tuple(sorted(self.sources, key=repr)),
+            first_call=first_call,
+            last_call=last_call,
+            release=__version__,
+            commit=git_commit(self.project.home),
+            started=self._started,
+            finished=utc_now(),
+        )
+        write_json(self._target / self.step.manifest, manifest)
+        return manifest

@@ -1,0 +1,115 @@
+"""Logs a manifest as an MLflow run, once."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+import msgspec
+from mlflow.entities import Metric, Param, RunTag
+from mlflow.utils.mlflow_tags import MLFLOW_PARENT_RUN_ID, MLFLOW_RUN_NOTE
+
+from medsway.core.errors import MedswayError
+from medsway.core.records import Number
+from medsway.files.parquet import read_records
+from medsway.pipeline.steps.manifest import Manifest, Step, lineage, stored_manifest
+from medsway.pipeline.tracking import browsing, facts, local
+from medsway.pipeline.tracking import current_runs as standing
+from medsway.pipeline.tracking.facts import DATASETS as DATASETS
+from medsway.pipeline.tracking.store import Store, explaining, milliseconds, run_name
+from medsway.report.tables.formats import markdown_text
+from medsway.report.tables.outputs import HEADLINE
+
+LINEAGE = "lineage.json"
+_CHILDREN = {"analyse": ("rollout", "score", "review"), "compare": ("pull", "cues", "plan")}
+
+
+def _children(store: Store, manifest: Manifest, earlier: Sequence[Manifest]) -> dict[Step, str]:
+    """The runs that are shown under this one, by their steps."""
+    root = store.project.root
+    found = [m for m in earlier if m.step.stage in _CHILDREN.get(manifest.step.stage, ())]
+    if manifest.step.stage == "compare":
+        models = sorted({e.model for m in earlier for e in m.recipe.roles.values()})
+        found += filter(None, (stored_manifest(Step("identify", m), root) for m in models))
+    return {m.step: run_id for m in found if (run_id := store.find_here(m))}
+
+
+def _log_evidence(store: Store, run_id: str, manifest: Manifest, earlier: list[Manifest]) -> None:
+    """The files that `compare` and an audit read back."""
+    store.upload(run_id, LINEAGE, msgspec.json.encode(earlier))
+    read = manifest.inputs if manifest.step.stage == "analyse" else {}
+    for path in (*read, *manifest.outputs):
+        store.upload_file(run_id, store.project.root / path, Path(path).parent.as_posix())
+
+
+def _log_replies(
+    store: Store, run_id: str, manifest: Manifest, children: dict[Step, str]
+) -> Iterator[str]:
+    """Yields the lines of the description that lead to them."""
+    step = manifest.step
+    if step.stage == "analyse":
+        rollout = Step("rollout", step.key)
+        if rollout in children:
+            browsing.share_replies(store, children[rollout], run_id)
+            yield browsing.sample_note(store.project.root, rollout)
+        yield ", ".join(store.link(run_name(s), child) for s, child in children.items())
+    elif step.file("exchanges.parquet") in manifest.outputs:
+        browsing.log_replies(store, run_id, step)
+        yield browsing.sample_note(store.project.root, step)
+
+
+def _place_tags(store: Store, manifest: Manifest, earlier: list[Manifest]) -> dict[str, str]:
+    """The tags that say where the run stands among the project's others."""
+    project, is_comparison = store.project, manifest.step.stage == "compare"
+    return {
+        local.STANDING: standing.CURRENT if project.root == project.home else standing.QUEUED,
+        local.BASIS: standing.basis(earlier, manifest.recipe) if is_comparison else "",
+        "dvc_experiment": project.env.dvc_exp_name or "",
+    }
+
+
+def _log(store: Store, manifest: Manifest) -> None:
+    client, root, step = store.client, store.project.root, manifest.step
+    if altered := manifest.altered(root):
+        raise MedswayError(f"{altered[0]} is not what {step} wrote: restore it with `dvc checkout`")
+    run_id = store.begin_logging(manifest)
+    earlier = [*lineage(root, step)[:-1], manifest]
+    children, numbers = _children(store, manifest, earlier), []
+    if step.stage in _CHILDREN:
+        numbers = list(read_records(root / step.file("numbers.parquet"), Number))
+        _log_evidence(store, run_id, manifest, earlier)
+        browsing.log_numbers(store, run_id, numbers)
+    lines = [*map(markdown_text, facts.description(manifest, numbers))]
+    lines += filter(None, _log_replies(store, run_id, manifest, children))
+    tags = facts.tags(manifest, numbers) | _place_tags(store, manifest, earlier)
+    tags |= browsing.tables_tag(store, run_id)
+    tags[MLFLOW_RUN_NOTE] = "\n".join(f"- {line}" for line in lines)
+    own_numbers = numbers if step.stage == "analyse" else []
+    metrics = manifest.metrics | dict(facts.number_metrics(own_numbers))
+    if HEADLINE in manifest.outputs:
+        verdicts, figures = facts.headline(root / HEADLINE)
+        tags, metrics = tags | verdicts, metrics | figures
+    finished, name = milliseconds(manifest.finished), facts.allowed_name
+    client.log_batch(
+        run_id,
+        [Metric(name(key), value, finished, 0) for key, value in metrics.items()],
+        [Param(key, value) for key, value in facts.params(manifest, earlier).items()],
+        [RunTag(name(key), value[: facts.LONGEST_TAG]) for key, value in tags.items() if value],
+    )
+    if datasets := facts.datasets(manifest):
+        client.log_inputs(run_id, datasets)
+    store.upload(run_id, "manifest.json", msgspec.json.format(msgspec.json.encode(manifest)))
+    for child in children.values():
+        client.set_tag(child, MLFLOW_PARENT_RUN_ID, run_id)
+    # Last, so that a run cut short is completed by the next process and not taken as whole.
+    client.set_tag(run_id, local.FINGERPRINT, manifest.fingerprint)
+    client.set_terminated(run_id, "FINISHED", finished)
+
+
+def log_runs(store: Store, manifests: Iterable[Manifest]) -> int:
+    """Log those that the experiment lacks, in the order given. Returns how many that was."""
+    count = 0
+    for manifest in manifests:
+        with explaining(f"MLflow did not take the run of {manifest.step}"), store.lock:
+            if store.find_here(manifest) is None:
+                _log(store, manifest)
+                count += 1
+    return count

@@ -1,0 +1,286 @@
+"""The project's MLflow store, through the MLflow client."""
+
+import logging
+import os
+import re
+import shutil
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
+from datetime import datetime
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from urllib.parse import unquote
+
+from filelock import FileLock
+from mlflow import MlflowClient, MlflowException, set_tracking_uri
+from mlflow.entities import Run, ViewType
+from mlflow.store.artifact.artifact_repo import ArtifactRepository
+from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
+from sqlalchemy import URL
+from sqlalchemy.exc import SQLAlchemyError
+
+from medsway.config.project import Project
+from medsway.core.errors import MedswayError
+from medsway.core.records import digest
+from medsway.files.database import make_private
+from medsway.files.hashes import hash_file
+from medsway.pipeline.steps.manifest import Manifest, Recipe, Step
+from medsway.pipeline.tracking import local
+from medsway.pipeline.tracking.current_runs import CURRENT, corrections
+from medsway.pipeline.tracking.project_names import project_names
+
+STAGE = "medsway.stage"
+PROJECT = "project"
+_ATTEMPT = "medsway.attempt"
+_LOGGING = "medsway.logging"
+_QUIET = {
+    "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
+    "MLFLOW_ENABLE_ASYNC_TRACE_LOGGING": "false",
+    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "3",
+    "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
+}
+
+
+def tracking_uri(project: Project) -> str:
+    own = URL.create("sqlite", database=str(local.database(project)))
+    return project.env.mlflow_tracking_uri or own.render_as_string()
+
+
+def without_credentials(text: str) -> str:
+    """A password may be written with a slash in it, or as a parameter of a database's URL."""
+    return re.sub(
+        r"(?<=://)([^/\s:]*:\S*|[^/\s]*)@|(?i:(?<=password=)|(?<=pwd=))[^\s&;]+", "", text
+    )
+
+
+def _credentials_to_environment(uri: str) -> str:
+    """A server's address alone. MLflow prints it, and reads a password from the environment too."""
+    if not (found := re.fullmatch(r"(https?://)([^/:]*)(?::(.*))?@(.*)", uri)):
+        return uri
+    scheme, user, password, address = found.groups("")
+    os.environ["MLFLOW_TRACKING_USERNAME"] = unquote(user)
+    os.environ["MLFLOW_TRACKING_PASSWORD"] = unquote(password)
+    return scheme + address
+
+
+@contextmanager
+def explaining(failure: str) -> Iterator[None]:
+    """Turns an error of MLflow's or of its database's into one message, with no password in it."""
+    try:
+        yield
+    except (MlflowException, SQLAlchemyError, ImportError, ValueError) as error:
+        raise MedswayError(without_credentials(f"{failure}: {error}")) from None
+
+
+def milliseconds(time: str) -> int:
+    return int(datetime.fromisoformat(time).timestamp() * 1000)
+
+
+def run_name(step: Step) -> str:
+    """An analysis holds a model's results on a study, so it goes by just their names."""
+    subject = step.key.replace("/", " · ")
+    return {"analyse": subject, "compare": "comparison"}.get(step.stage, f"{step.stage}: {subject}")
+
+
+def _matching(manifest: Manifest) -> str:
+    return f"tags.`{local.FINGERPRINT}` = '{manifest.fingerprint}' AND status = 'FINISHED'"
+
+
+def _send_traces_to(uri: str) -> None:
+    """Traces go by MLflow's global setting, and not by the client.
+
+    MLflow copies that setting to the environment, where the next project that this process opens
+    would take it for the user's choice.
+    """
+    chosen = os.environ.get("MLFLOW_TRACKING_URI")
+    set_tracking_uri(uri)
+    if not chosen:
+        os.environ.pop("MLFLOW_TRACKING_URI", None)
+
+
+class Store:
+    def __init__(self, project: Project) -> None:
+        for name, value in _QUIET.items():
+            os.environ.setdefault(name, value)
+        logging.getLogger("mlflow").setLevel(logging.WARNING)
+        self.project = project
+        self._locations: dict[str, str] = {}
+        """Where the files are, for each run that has been seen."""
+        self.uri = _credentials_to_environment(tracking_uri(project))
+        self.is_local = not project.env.mlflow_tracking_uri
+        make_private(project.journal_path.parent)
+        self.lock = FileLock(project.journal_path.with_name("mlflow.lock"), mode=0o600)
+        """Held while looking for a run and making it, since queued experiments share the store."""
+        with explaining(f"cannot open the MLflow store {self.uri}"), self.lock:
+            if self.is_local:
+                local.folder(project).mkdir(exist_ok=True)
+            _send_traces_to(self.uri)
+            self.client = MlflowClient(self.uri)
+            self.experiment_id = self._experiment()
+            self._searched = self._experiments_to_search()
+            self._names = [] if self.is_local else project_names(project)
+        self.project_tag = {} if self.is_local else {PROJECT: self._names[0]}
+        """What marks a run as this project's. The project's own store needs no mark."""
+
+    def _experiment(self) -> str:
+        name = local.experiment_name(self.project)
+        found = self.client.get_experiment_by_name(name)
+        if self.is_local:
+            local.mend(self.project)
+        if found is None:
+            location = local.artifact_location(self.project) if self.is_local else None
+            return self.client.create_experiment(name, location)
+        if found.lifecycle_stage != "active":
+            self.client.restore_experiment(found.experiment_id)
+        return str(found.experiment_id)
+
+    def _experiments_to_search(self) -> list[str]:
+        """A project's earlier runs may lie in the default experiment, whatever it names today."""
+        earlier = []
+        if self.is_local:
+            earlier = list(self.client.search_experiments(ViewType.ALL))
+        else:
+            # A server may refuse the name, or keep that experiment from this user.
+            with suppress(MlflowException):
+                earlier = list(filter(None, [self.client.get_experiment_by_name(local.EXPERIMENT)]))
+        return list(dict.fromkeys([self.experiment_id, *(one.experiment_id for one in earlier)]))
+
+    def runs(self, where: str = "", deleted_too: bool = False) -> Iterator[Run]:
+        """The project's, newest first. `where` is a filter: never build one from a user's text.
+
+        Release 0.1.0 did not say whose a run was, so its runs count as every project's.
+        """
+        view, token = ViewType.ALL if deleted_too else ViewType.ACTIVE_ONLY, None
+        while True:
+            with explaining(f"cannot read the MLflow store {self.uri}"):
+                page = self.client.search_runs(self._searched, where, view, page_token=token)
+            self._locations |= {run.info.run_id: run.info.artifact_uri for run in page}
+            own = (None, *self._names)
+            yield from (run for run in page if self.is_local or run.data.tags.get(PROJECT) in own)
+            if not (token := page.token):
+                return
+
+    def runs_here(self, where: str) -> Iterator[Run]:
+        """Only those in the experiment that new runs go to."""
+        return (run for run in self.runs(where) if run.info.experiment_id == self.experiment_id)
+
+    def find_here(self, manifest: Manifest) -> str | None:
+        """The id of the run that matches this manifest, which need not be the latest."""
+        return next((run.info.run_id for run in self.runs_here(_matching(manifest))), None)
+
+    def find(self, manifest: Manifest) -> str | None:
+        """As `find_here`, but it also looks in earlier experiments."""
+        elsewhere = (run.info.run_id for run in self.runs(_matching(manifest)))
+        return self.find_here(manifest) or next(elsewhere, None)
+
+    def begin(self, step: Step, recipe: Recipe, started: str | None = None) -> Run:
+        """A running run for the step: the one that a killed process left, or else a new one."""
+        attempt = digest(step, recipe)
+        with self.lock:
+            for run in self.runs_here(f"tags.`{_ATTEMPT}` = '{attempt}' AND status = 'RUNNING'"):
+                return run
+            run = self.client.create_run(
+                self.experiment_id,
+                milliseconds(started) if started else None,
+                {_ATTEMPT: attempt, STAGE: step.stage} | self.project_tag,
+                run_name(step),
+            )
+        self._locations[run.info.run_id] = run.info.artifact_uri
+        return run
+
+    def live_run(self, step: Step, recipe: Recipe) -> "LiveRun":
+        return LiveRun(self, self.begin(step, recipe).info.run_id)
+
+    def begin_logging(self, manifest: Manifest) -> str:
+        """As `begin`, but ends a run that other inputs half filled: its parameters are fixed."""
+        while True:
+            run = self.begin(manifest.step, manifest.recipe, manifest.started)
+            run_id: str = run.info.run_id
+            if run.data.tags.get(_LOGGING) in (None, manifest.fingerprint):
+                self.client.set_tag(run_id, _LOGGING, manifest.fingerprint)
+                return run_id
+            self.client.set_terminated(run_id, "KILLED")
+
+    def link(self, text: str, run_id: str) -> str:
+        """As Markdown, for a run's description. `text` must hold no Markdown of its own."""
+        return f"[{text}](#/experiments/{self.experiment_id}/runs/{run_id})"
+
+    def _may_stand_wrong(self, current: Collection[str]) -> list[local.Logged]:
+        """A server is asked only for the runs that were current or now are: it may hold many."""
+        if self.is_local:
+            return local.finished_runs(self.project)
+
+        def logged(tag: str, value: str) -> list[local.Logged]:
+            where = f"tags.`{tag}` = '{value}' AND status = 'FINISHED'"
+            found = ((run.info.run_id, run.data.tags) for run in self.runs(where))
+            return [
+                local.Logged(
+                    run_id, t.get(local.FINGERPRINT, ""), t.get(local.BASIS), t.get(local.STANDING)
+                )
+                for run_id, t in found
+            ]
+
+        runs = logged(local.STANDING, CURRENT)
+        for key in set(current) - {run.basis or run.fingerprint for run in runs}:
+            runs += logged(local.FINGERPRINT, key) or logged(local.BASIS, key)
+        return runs
+
+    def mark_current(self, current: Collection[str]) -> None:
+        """Tags the runs with these fingerprints or this basis, and the others as superseded."""
+        with explaining("MLflow did not take the standing of a run"), self.lock:
+            for run_id, standing in corrections(self._may_stand_wrong(current), current).items():
+                self.client.set_tag(run_id, local.STANDING, standing)
+
+    def _artifacts(self, run_id: str) -> ArtifactRepository:
+        """Of a run that was found or begun here. The client would read it anew, metrics and all."""
+        return get_artifact_repository(self._locations[run_id], self.uri)
+
+    def files(self, run_id: str) -> list[str]:
+        return [found.path for found in self._artifacts(run_id).list_artifacts()]
+
+    def upload_file(self, run_id: str, file: Path, folder: str | None = None) -> None:
+        self._artifacts(run_id).log_artifact(str(file), folder)  # type: ignore[no-untyped-call]
+
+    def upload(self, run_id: str, name: str, content: bytes) -> None:
+        with TemporaryDirectory() as scratch:
+            Path(scratch, name).write_bytes(content)
+            self.upload_file(run_id, Path(scratch, name))
+
+    def download(self, run_id: str, artifact: str, target: Path) -> Path:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory() as scratch:
+            try:
+                copy = self._artifacts(run_id).download_artifacts(artifact, scratch)  # type: ignore[no-untyped-call]
+                shutil.copy(copy, target)
+            except (MlflowException, OSError):
+                raise MedswayError(
+                    f"the MLflow run {run_id} has lost {artifact}: delete the run, then `dvc repro`"
+                ) from None
+        return target
+
+    def download_evidence(self, manifest: Manifest, root: Path) -> None:
+        """Lay out under `root` the files that an analysis read and wrote, as its run has them."""
+        run_id = self.find(manifest)
+        if run_id is None:
+            raise MedswayError(f"MLflow has no run for {manifest.step}: run `dvc repro`")
+        for path, recorded in (manifest.inputs | manifest.outputs).items():
+            if hash_file(self.download(run_id, path, root / path)) != recorded:
+                raise MedswayError(
+                    f"{path} was edited in MLflow: delete the run {run_id}, then `dvc repro`"
+                )
+
+
+class LiveRun:
+    """The run of a step that is calling a model, from its first call on."""
+
+    def __init__(self, store: Store, run_id: str) -> None:
+        self.store, self._run_id = store, run_id
+
+    def report(self, answered: int, asked: int) -> None:
+        # A store that is briefly away must not end a paid rollout.
+        with suppress(MlflowException, OSError):
+            self.store.client.log_metric(self._run_id, "progress", answered / asked, step=answered)
+
+    def fail(self, interrupted: bool) -> None:
+        with suppress(MlflowException, OSError):
+            self.store.client.set_terminated(self._run_id, "KILLED" if interrupted else "FAILED")

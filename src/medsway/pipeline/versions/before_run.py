@@ -1,0 +1,43 @@
+"""Checks each name that can move and whose stored replies this run would add to.
+
+It runs in `identify`, before any recipe is written, so that after a change every stage of the same
+run is of the new epoch.
+"""
+
+from collections.abc import Mapping
+
+from medsway.config.project import Project
+from medsway.core.records import Identity
+from medsway.models.rollout.session import Model
+from medsway.pipeline.dvc.stage_file import frozen_rollouts
+from medsway.pipeline.journal.held_calls import gather_or_stop
+from medsway.pipeline.journal.restore import whole_journal
+from medsway.pipeline.journal.team_replies import outdated_by_lock, restore_pins
+from medsway.pipeline.steps.manifest import Step
+from medsway.pipeline.steps.recipes import roles_of
+from medsway.pipeline.steps.staleness import stale_steps
+from medsway.pipeline.versions.epochs import can_move
+
+
+def check_before_run(project: Project, identities: Mapping[str, Identity]) -> None:
+    params = project.params
+    models = {key: Model(key, params.models[key], one) for key, one in identities.items()}
+    waiting = _waiting(project)
+    called = (models[key].identity for step in waiting for key in roles_of(step, params).values())
+    if epochs := {identity.epoch for identity in called if can_move(identity)}:
+        with whole_journal(project) as journal:
+            # What a colleague has paid for is not new, and a run that must stop pays for no check.
+            gather_or_stop(project, journal, list(waiting))
+            if epochs := set(filter(journal.first_version, epochs)):
+                from medsway.pipeline.versions.due import check_what_is_due
+
+                check_what_is_due(project, journal, models, waiting, epochs)
+
+
+def _waiting(project: Project) -> set[Step]:
+    restore_pins(project)
+    stale, frozen = (
+        (*stale_steps(project), *outdated_by_lock(project)),
+        frozen_rollouts(project.root),
+    )
+    return {step for step in stale if step.stage != "rollout" or step.study not in frozen}

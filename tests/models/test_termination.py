@@ -1,0 +1,51 @@
+"""SIGTERM to a real `dvc repro`, as when a job is cancelled."""
+
+import os
+import signal
+import subprocess
+from contextlib import suppress
+
+import pytest
+
+from medsway.cli import main
+from tests.endpoint import server, spent  # noqa: F401
+from tests.models.rollout.test_interruptions import hold_calls, wait_until
+from tests.pipeline.in_process import InProcess
+from tests.project import small_params
+
+
+def test_any_command_takes_it_as_ctrl_c(monkeypatch):
+    before = signal.getsignal(signal.SIGTERM)
+    monkeypatch.setattr(
+        "medsway.commands.doctor.run", lambda _: signal.raise_signal(signal.SIGTERM)
+    )
+    assert main(["doctor"]) == 130
+    assert signal.getsignal(signal.SIGTERM) is before
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("send", [os.kill, os.killpg], ids=["to DVC alone", "to its group"])
+def test_it_keeps_the_calls_in_flight_and_makes_no_more(server, tmp_path, send):  # noqa: F811
+    model = {"engine": "openai", "name": "m", "base_url": server.url, "concurrency": 4}
+    project = InProcess.create(tmp_path / "project", small_params({"m": model}))
+    project.repro("plan")
+    released = hold_calls(server, after=1)
+    with subprocess.Popen(
+        ["dvc", "repro", "--single-item", "rollout_cues@m"],
+        cwd=project.root,
+        env=project.env,
+        stderr=subprocess.PIPE,
+        text=True,
+        start_new_session=True,
+    ) as dvc:
+        try:
+            wait_until(lambda: server.in_flight == 4, dvc)
+            send(dvc.pid, signal.SIGTERM)
+            assert any("Waiting for the 4 calls in flight" in line for line in dvc.stderr)
+            os.killpg(dvc.pid, signal.SIGTERM)  # A second one drops nothing.
+            released.append(True)
+            assert "every reply that arrived is kept" in dvc.stderr.read()
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(dvc.pid, signal.SIGKILL)
+    assert (len(server.bodies), spent(project.root / ".medsway").tokens) == (5, 5 * 15)
