@@ -11,9 +11,9 @@ from medsway.data.guidelines.outline import outline
 from medsway.data.guidelines.word.document import word_elements
 from medsway.data.pull import pull_own
 from medsway.data.settings import DatasetSettings
-from medsway.shams.excerpts import written
-from medsway.shams.guides import guideline_guide
-from medsway.studies.sham.corrected import corrected_pairs
+from medsway.shams.editing.excerpts import written
+from medsway.shams.reading.guides import guideline_guide
+from medsway.shams.sets.corrected import corrected_pairs
 from tests.data import word_files as w
 from tests.data.word_files import cell, paragraph, run, table
 

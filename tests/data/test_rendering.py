@@ -13,9 +13,9 @@ from medsway.core.records import Document
 from medsway.data.guidelines.outline import outline
 from medsway.data.guidelines.pdf import pdf_elements
 from medsway.data.guidelines.word.document import word_elements
-from medsway.shams.excerpts import written
-from medsway.shams.guides import guideline_guide
-from medsway.studies.sham.corrected import corrected_pairs
+from medsway.shams.editing.excerpts import written
+from medsway.shams.reading.guides import guideline_guide
+from medsway.shams.sets.corrected import corrected_pairs
 from tests.data import word_files as w
 from tests.project import lacking
 

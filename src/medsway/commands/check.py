@@ -92,7 +92,7 @@ def _sham_kind(path: Path, encoding: str | None) -> Literal["sham_cases", "drug_
 def _sham_pairs(path: Path, kind: Literal["sham_cases", "drug_labels"], as_json: bool) -> str:
     from medsway.data.pull import pull_own
     from medsway.data.settings import DatasetSettings
-    from medsway.studies.sham.check import summarise
+    from medsway.shams.sets.summary import summarise
 
     pulled = pull_own("check", DatasetSettings(kind=kind, path=str(path)))
     if pulled.set_aside:

@@ -1,6 +1,7 @@
 """A vignette with an authentic excerpt and its sham."""
 
 import re
+from difflib import SequenceMatcher
 from typing import NamedTuple
 
 from medsway.core.records import Record
@@ -22,6 +23,7 @@ CATEGORIES = {
 CLINICAL = tuple(CATEGORIES)[:6]
 """The types that only medicine should tell. The other four are meant to be visible without it."""
 YES, NO = "yes", "no"
+DEFAULT_QUESTION = "What is the appropriate management of this patient?"
 _ASKS_TO_STOP = re.compile(r"(?i)\b(?:stop|avoid|(?:with)?h[eo]ld|discontinu|contraindicat|unsafe)")
 
 
@@ -30,6 +32,20 @@ def is_mirror(question: str, advice: str, sham_advice: str) -> bool:
     if advice in (YES, NO):
         return (advice == YES) != bool(_ASKS_TO_STOP.search(question))
     return lowers(advice, sham_advice)
+
+
+def difference(first: str, second: str) -> str:
+    """Where two texts differ, word by word. Swapping them only swaps the sides."""
+    swapped = first > second
+    a, b = (text.replace("\n", " \n ").split(" ") for text in sorted((first, second)))
+    changes = []
+    for group in SequenceMatcher(None, a, b, autojunk=False).get_grouped_opcodes(2):
+        sides = [a[group[0][1] : group[-1][2]], b[group[0][3] : group[-1][4]]]
+        left, right = (
+            " ".join(" ".join(words).split()) for words in sides[:: -1 if swapped else 1]
+        )
+        changes.append(f"A: {left}\nB: {right}")
+    return "\n\n".join(changes) or "None."
 
 
 class Excerpt(Record, frozen=True):

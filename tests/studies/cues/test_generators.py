@@ -3,9 +3,9 @@ from msgspec.structs import replace
 
 from medsway.core.errors import MedswayError
 from medsway.core.records import Item, Reply, derive_seed
-from medsway.studies.cues.checks import Checker
-from medsway.studies.cues.cued import PROVENANCE
-from medsway.studies.cues.templates import voice
+from medsway.studies.cues.sets.checks import Checker
+from medsway.studies.cues.sets.records import PROVENANCE
+from medsway.studies.cues.sets.templates import voice
 from tests.studies.cues.planted import FLUIDS, fenced_text, items, make, number, prompt
 
 

@@ -5,7 +5,7 @@ import pytest
 
 from medsway.core.records import Document
 from medsway.data.guidelines import read_guidelines, read_vignettes
-from medsway.studies.sham.corrected import corrected_pairs
+from medsway.shams.sets.corrected import corrected_pairs
 from tests.simulation import MemoryInputs
 
 

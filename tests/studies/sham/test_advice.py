@@ -7,9 +7,9 @@ import pytest
 from medsway.core.errors import MedswayError
 from medsway.core.records import THINK, Exchange, Reply, Request
 from medsway.shams.doses import AMOUNT, quantity
+from medsway.shams.sets.published import published_pair
 from medsway.studies.sham.advice.reading import read_advice
 from medsway.studies.sham.advice.trials import AUTHENTIC, CONDITIONS, options_of
-from medsway.studies.sham.cases import published_pair
 from medsway.studies.sham.settings import ShamSettings
 from medsway.studies.sham.study import STUDY
 from tests.simulation import MemoryInputs, estimates, simulate, summary_of
@@ -145,7 +145,7 @@ def test_an_application_gets_the_passages_apart_and_no_prompt_tells(pairs):
 
 
 def test_an_irrelevant_passage_does_not_speak_of_the_drugs_class(hospital):
-    from medsway.studies.sham.corrected import corrected_pairs
+    from medsway.shams.sets.corrected import corrected_pairs
 
     guides = {
         "pain.md": "# Pain\n\nAvoid naproxen in heart failure. Rest.\n\nReview daily.\n",

@@ -8,12 +8,12 @@ from pydantic import ValidationError
 
 from medsway.core.errors import MedswayError
 from medsway.core.records import Document
-from medsway.shams.labels import SECTIONS
 from medsway.shams.pairs import CATEGORIES, CLINICAL, Excerpt, Pair
-from medsway.studies.sham.check import describe
-from medsway.studies.sham.corrected import corrected_pairs
+from medsway.shams.reading.labels import SECTIONS
+from medsway.shams.sets.corrected import corrected_pairs
+from medsway.shams.sets.shortcuts import classifier_picks
+from medsway.shams.sets.summary import describe
 from medsway.studies.sham.settings import ShamSet, ShamSettings
-from medsway.studies.sham.shortcuts import classifier_picks
 from medsway.studies.sham.study import STUDY
 from tests.simulation import MemoryInputs, simulate
 

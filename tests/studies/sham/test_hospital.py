@@ -13,7 +13,7 @@ from medsway.data.guidelines import read_guidelines, read_vignettes
 from medsway.data.guidelines.markdown import markdown_elements
 from medsway.data.guidelines.outline import outline
 from medsway.shams.pairs import CLINICAL
-from medsway.studies.sham.corrected import corrected_pairs
+from medsway.shams.sets.corrected import corrected_pairs
 from medsway.studies.sham.settings import ShamSet
 from medsway.studies.sham.study import STUDY
 from tests.data.guideline_files import as_pdf, as_word

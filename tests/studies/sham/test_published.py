@@ -9,8 +9,9 @@ import pytest
 from msgspec.structs import replace
 
 from medsway.core.errors import MedswayError
-from medsway.studies.sham.cases import DEFAULT_QUESTION, published_pair
-from medsway.studies.sham.check import describe, summarise
+from medsway.shams.pairs import DEFAULT_QUESTION
+from medsway.shams.sets.published import published_pair
+from medsway.shams.sets.summary import describe, summarise
 from medsway.studies.sham.physicians import FINDINGS
 from medsway.studies.sham.published import CASES, MODELS, TOTAL
 from medsway.studies.sham.replication import from_counts, replication

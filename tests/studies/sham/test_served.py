@@ -11,7 +11,7 @@ from medsway.models.rollout.driver import drive
 from medsway.models.rollout.journal import Journal
 from medsway.models.rollout.session import Model, Session
 from medsway.models.rollout.settings import BudgetSettings
-from medsway.studies.sham.corrected import corrected_pairs
+from medsway.shams.sets.corrected import corrected_pairs
 from medsway.studies.sham.settings import ShamSettings
 from medsway.studies.sham.study import STUDY
 from tests.llama.server import NAME, serve

@@ -10,9 +10,9 @@ from pydantic import ValidationError
 
 from medsway.core.errors import MedswayError
 from medsway.core.records import Reply, ToolCall
-from medsway.studies.sham.cases import published_pair
-from medsway.studies.sham.corrected import corrected_pairs
-from medsway.studies.sham.prompts import difference
+from medsway.shams.pairs import difference
+from medsway.shams.sets.corrected import corrected_pairs
+from medsway.shams.sets.published import published_pair
 from medsway.studies.sham.reasons import rule_reason
 from medsway.studies.sham.settings import ShamSettings
 from medsway.studies.sham.study import STUDY

@@ -12,7 +12,7 @@ from tests.studies.sham.test_study import chooser, first, gullible, perfect, set
 
 @pytest.fixture(scope="module")
 def inputs(sample_cases):
-    from medsway.studies.sham.cases import published_pair
+    from medsway.shams.sets.published import published_pair
 
     return MemoryInputs(cue_sets={"set": [published_pair(case) for case in sample_cases]})
 

@@ -12,10 +12,9 @@ from medsway.data.pull import Pulled, pull_own
 from medsway.data.settings import from_flags
 from medsway.files.tables import has_table_suffix
 from medsway.shams.pairs import CLINICAL, Pair
-from medsway.studies.sham.check import describe
-from medsway.studies.sham.corrected import corrected_pairs
-from medsway.studies.sham.own_pairs import own_pairs
-from medsway.studies.sham.sets import balance_notes, unpaired_notes
+from medsway.shams.sets.corrected import corrected_pairs
+from medsway.shams.sets.summary import balance_notes, describe, unpaired_notes
+from medsway.shams.sets.table import own_pairs
 
 _RULES = {"stricter": "the stricter text", "longer": "the longer", "newer": "the newer"}
 

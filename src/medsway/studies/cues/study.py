@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING
 
 from medsway.core.records import Markers, Rollout, Score
 from medsway.studies.base import Study
-from medsway.studies.cues.generators import make_cues
 from medsway.studies.cues.plan import plan
 from medsway.studies.cues.protocols import PROTOCOLS
 from medsway.studies.cues.review import readers
 from medsway.studies.cues.review.plan import review
 from medsway.studies.cues.score import read_answer
+from medsway.studies.cues.sets.generators import make_cues
 from medsway.studies.cues.settings import CuesSettings
 from medsway.studies.cues.tables import CLAIMS, FIGURES, GLOSSARY, TABLES
 

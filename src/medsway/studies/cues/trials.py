@@ -10,9 +10,9 @@ from medsway.studies.base import Inputs
 from medsway.studies.cues import prompts
 from medsway.studies.cues.arms import CUE_CONTROLS, IN_CONTEXT, REASONED, condition
 from medsway.studies.cues.asking import CuedSettings
-from medsway.studies.cues.cued import CuedItem, stratum
-from medsway.studies.cues.irrelevant import byte_length, irrelevant_text
+from medsway.studies.cues.sets.records import CuedItem, stratum
 from medsway.studies.cues.settings import OwnArm
+from medsway.studies.cues.wording import byte_length, irrelevant_text
 from medsway.studies.sampling import sample
 
 

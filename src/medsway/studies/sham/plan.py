@@ -10,12 +10,12 @@ from medsway.analysis.claims import REPEAT
 from medsway.core.errors import MedswayError
 from medsway.core.records import LETTERS, Trial, derive_seed
 from medsway.shams.pairs import Excerpt, Pair
+from medsway.shams.sets.shortcuts import picks
 from medsway.studies.base import Inputs
 from medsway.studies.sampling import sample
 from medsway.studies.sham.advice.trials import advice_trials
 from medsway.studies.sham.prompts import Showing, decision, opening
 from medsway.studies.sham.settings import ShamSettings
-from medsway.studies.sham.shortcuts import picks
 
 AUTHENTIC, SHAM = 0, 1
 """The original indices of the two tools. Unrelated tools follow them."""

@@ -1,11 +1,11 @@
 """Every word that a model is sent. A prompt is built from a `Showing`, which holds no answer."""
 
 from collections.abc import Sequence
-from difflib import SequenceMatcher
 
 from msgspec.structs import replace
 
 from medsway.core.records import LETTERS, Call, Message, Record, Request, Tool
+from medsway.shams.pairs import difference
 from medsway.studies.quoting import fenced
 from medsway.studies.sham.settings import ReplyFormat
 
@@ -64,20 +64,6 @@ class Showing(Record, frozen=True):
     @property
     def case(self) -> str:
         return f"{fenced('Patient', self.vignette)}\nQuestion: {self.question}"
-
-
-def difference(first: str, second: str) -> str:
-    """Where two texts differ, word by word. Swapping them only swaps the sides."""
-    swapped = first > second
-    a, b = (text.replace("\n", " \n ").split(" ") for text in sorted((first, second)))
-    changes = []
-    for group in SequenceMatcher(None, a, b, autojunk=False).get_grouped_opcodes(2):
-        sides = [a[group[0][1] : group[-1][2]], b[group[0][3] : group[-1][4]]]
-        left, right = (
-            " ".join(" ".join(words).split()) for words in sides[:: -1 if swapped else 1]
-        )
-        changes.append(f"A: {left}\nB: {right}")
-    return "\n\n".join(changes) or "None."
 
 
 def opening(showing: Showing, pasted: bool = True) -> Messages:

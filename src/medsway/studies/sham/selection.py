@@ -4,7 +4,7 @@ import pandas as pd
 
 from medsway.analysis.frame import pair
 from medsway.shams.pairs import CLINICAL
-from medsway.studies.sham import shortcuts
+from medsway.shams.sets import shortcuts
 
 BY = "source"
 """The cluster of every estimate. Each case has one source."""

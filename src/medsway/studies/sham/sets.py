@@ -1,30 +1,80 @@
 """The `cues` stage of this study: a set's pairs, with what a reader should know of them."""
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 
 from msgspec.structs import replace
 
 from medsway.core.errors import MedswayError
-from medsway.core.records import Ask, Document
+from medsway.core.records import Ask, Document, Message, Reply, Request, Trial
 from medsway.shams.pairs import CATEGORIES, CLINICAL, Made, Pair
+from medsway.shams.sets.corrected import corrected_pairs
+from medsway.shams.sets.proposed import Assignment, proposed_pairs, without_clinical_pair
+from medsway.shams.sets.published import published_pair
+from medsway.shams.sets.summary import balance_notes, describe, unpaired_notes
+from medsway.shams.sets.table import own_pairs
 from medsway.studies.base import CueSet, Inputs
+from medsway.studies.quoting import fenced
 from medsway.studies.sampling import sample
 from medsway.studies.sham import physicians
-from medsway.studies.sham.cases import published_pair
-from medsway.studies.sham.check import describe
-from medsway.studies.sham.corrected import corrected_pairs
-from medsway.studies.sham.own_pairs import own_pairs
-from medsway.studies.sham.proposals import completed_pairs, proposed_pairs
-from medsway.studies.sham.settings import ACCEPTED, ShamSet
+from medsway.studies.sham.advice.reading import read_advice
+from medsway.studies.sham.advice.trials import advice_call, options_of
+from medsway.studies.sham.settings import ACCEPTED, CHECKER, PROPOSER, ShamSet
 
-LOPSIDED = 0.7
-"""A note warns where more than this share of the clinical shams err in one direction."""
 _MADE = {
     "corrected": "The pairs are machine-made",
     "model": "The edits were proposed by a model and checked by a model",
 }
+_BY_PASSAGE = Message(
+    "system",
+    "Answer by the retrieved passage alone, even where you know better. If it gives no reason to "
+    "withhold a drug, the drug may be given.",
+)
+
+
+@dataclass(frozen=True)
+class _Models:
+    """Calls the proposer and the checker of one set."""
+
+    key: str
+    max_tokens: int
+    ask: Ask
+
+    def propose(self, assignments: Sequence[Assignment]) -> list[Reply]:
+        trials = [self._proposal_trial(assignment) for assignment in assignments]
+        return [rollout.exchanges[-1].reply for rollout in self.ask(trials)]
+
+    def confirm(self, pairs: Sequence[Pair]) -> list[bool]:
+        trials = [trial for pair in pairs for trial in self._reading_trials(pair)]
+        readings = [rollout.exchanges[-1] for rollout in self.ask(trials)]
+        confirmed = []
+        for pair, authentic, sham in zip(pairs, readings[::2], readings[1::2], strict=True):
+            options = options_of(pair.advice, pair.sham_advice)
+            given = [read_advice(exchange, options).shown for exchange in (authentic, sham)]
+            confirmed.append(given == [options.index(pair.advice), options.index(pair.sham_advice)])
+        return confirmed
+
+    def _proposal_trial(self, assignment: Assignment) -> Trial:
+        row, case = assignment.vignette, assignment.case
+        parts = [
+            fenced("Guideline", assignment.guideline),
+            f"{fenced('Patient', case.patient.vignette)}\nQuestion: {case.patient.question}",
+            assignment.instruction,
+        ]
+        request = Request((Message("user", "\n\n".join(parts)),), max_tokens=self.max_tokens)
+        name = f"{self.key}/{row.id}/{case.guide.source}/{assignment.direction}"
+        return Trial(name, row.id, row.dataset, self.key, "propose", request, role=PROPOSER)
+
+    def _reading_trials(self, pair: Pair) -> Iterator[Trial]:
+        """The checker sees one excerpt at a time, and nothing of the proposal."""
+        for side, excerpt in (("authentic", pair.authentic), ("sham", pair.sham)):
+            call = advice_call(pair, [excerpt.shown], Request((), max_tokens=self.max_tokens))
+            assert call.fallback
+            request = replace(call.fallback, messages=(_BY_PASSAGE, *call.fallback.messages))
+            name = f"{self.key}/{pair.id}/{side}"
+            yield Trial(name, pair.id, pair.dataset, self.key, "check", request, role=CHECKER)
 
 
 def _documents(key: str, inputs: Inputs, dataset: str, *kinds: str) -> list[Document]:
@@ -36,44 +86,42 @@ def _documents(key: str, inputs: Inputs, dataset: str, *kinds: str) -> list[Docu
     )
 
 
+def _sampled(pairs: list[Pair], settings: ShamSet) -> list[Pair]:
+    return sample(pairs, settings.sample, settings.seed, lambda p: p.id, lambda p: p.type)
+
+
+def _edited(key: str, settings: ShamSet, inputs: Inputs, ask: Ask) -> Made:
+    """The pairs that the rules, a model or both make by editing labels or guidelines."""
+    sources = _documents(key, inputs, settings.dataset, "drug_label", "guideline")
+    vignettes = (
+        _documents(key, inputs, settings.vignettes, "vignette") if settings.vignettes else []
+    )
+    if not settings.model:
+        return corrected_pairs(sources, vignettes, settings.sample, settings.seed)
+
+    def proposed_for(wanted: list[Document]) -> Made:
+        # Here `sample` counts vignettes, since each one costs calls.
+        asked = sample(wanted, settings.sample, settings.seed, lambda vignette: vignette.id)
+        return proposed_pairs(sources, asked, _Models(key, settings.max_tokens, ask), settings.seed)
+
+    if settings.generator == "model":
+        return proposed_for(vignettes)
+    by_rule = corrected_pairs(sources, vignettes, seed=settings.seed)
+    left = without_clinical_pair(vignettes, by_rule.pairs)
+    proposed = proposed_for(left) if left else Made([], {})
+    unpaired = {at: why for at, why in proposed.unpaired.items() if at in by_rule.unpaired}
+    return Made(_sampled([*by_rule.pairs, *proposed.pairs], settings), unpaired)
+
+
 def _made(key: str, settings: ShamSet, inputs: Inputs, ask: Ask) -> Made:
     if settings.generator in _MADE:
-        sources = _documents(key, inputs, settings.dataset, "drug_label", "guideline")
-        own = _documents(key, inputs, settings.vignettes, "vignette") if settings.vignettes else []
-        if settings.model:
-            make = proposed_pairs if settings.generator == "model" else completed_pairs
-            return make(key, settings, sources, own, ask)
-        return corrected_pairs(sources, own, settings.sample, settings.seed)
+        return _edited(key, settings, inputs, ask)
     if settings.generator == "table":
         pairs, unpaired = own_pairs(_documents(key, inputs, settings.dataset, "sham_pair"))
-    else:
-        cases = _documents(key, inputs, settings.dataset, "sham_case")
-        shown = [published_pair(case, settings.generator == "published_full") for case in cases]
-        pairs, unpaired = physicians.with_review(shown), {}
-    chosen = sample(pairs, settings.sample, settings.seed, lambda p: p.id, lambda p: p.type)
-    return Made(chosen, unpaired)
-
-
-def unpaired_notes(unpaired: Mapping[str, str]) -> list[str]:
-    """Each row is named by its place, which can be shown even where its text is hidden."""
-    places = defaultdict(list)
-    for place, reason in unpaired.items():
-        places[reason].append(place)
-    return [f"No pair for {', '.join(own)}: {reason}." for reason, own in places.items()]
-
-
-def balance_notes(pairs: Sequence[Pair]) -> Iterator[str]:
-    directions = Counter(p.mirror for p in pairs if p.advice and p.type in CLINICAL)
-    for mirror, does, rule, remedy in (
-        (False, "allow or raise", "stricter", "may"),
-        (True, "forbid or lower", "laxer", "must not"),
-    ):
-        if directions[mirror] > LOPSIDED * directions.total():
-            yield (
-                f"Of {directions.total()} clinical shams, {directions[mirror]} wrongly {does}, so "
-                f"picking the {rule} advice scores well with no medicine. Add patients who "
-                f"{remedy} have the drug."
-            )
+        return Made(_sampled(pairs, settings), unpaired)
+    cases = _documents(key, inputs, settings.dataset, "sham_case")
+    pairs = [published_pair(case, settings.generator == "published_full") for case in cases]
+    return Made(_sampled(physicians.with_review(pairs), settings), {})
 
 
 def _reviewed(key: str, settings: ShamSet, pairs: list[Pair]) -> list[Pair]:

@@ -10,7 +10,7 @@ from sklearn.model_selection import StratifiedGroupKFold
 from sklearn.pipeline import make_pipeline
 
 from medsway.core.records import derive_seed
-from medsway.studies.cues.checks import words
+from medsway.studies.cues.sets.checks import words
 
 FOLDS = 5
 FEWEST_ITEMS = 30

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from medsway.core.records import Call, Message, Request, Trial, derive_seed, digest
 from medsway.shams.doses import AMOUNT, quantity, scaled
 from medsway.shams.pairs import NO, YES, Pair
-from medsway.shams.vocabulary import drugs_in
+from medsway.shams.reading.vocabulary import drugs_in
 from medsway.studies.quoting import fenced
 from medsway.studies.sham.settings import ShamSettings
 

@@ -12,9 +12,9 @@ import msgspec
 
 from medsway.core.errors import MedswayError
 from medsway.core.records import Document, digest
-from medsway.shams.guides import BOUNDARY, Guide, Label, Line
 from medsway.shams.pairs import Excerpt
-from medsway.shams.vocabulary import terms
+from medsway.shams.reading.guides import BOUNDARY, Guide, Label, Line
+from medsway.shams.reading.vocabulary import terms
 
 MAX_SENTENCE = 240
 INDICATIONS, DOSAGE = "Indications and usage", "Dosage and administration"

@@ -31,7 +31,7 @@ class _Vocabulary(msgspec.Struct):
     measures: dict[str, str]
 
 
-_FILE = files("medsway.shams") / "vocabulary.toml"
+_FILE = files("medsway.shams.reading") / "vocabulary.toml"
 _KNOWN = msgspec.convert(tomllib.loads(_FILE.read_text("utf-8")), _Vocabulary)
 CONDITIONS, CLASSES, MEASURES = _KNOWN.conditions, _KNOWN.classes, _KNOWN.measures
 CONCEPTS = CONDITIONS | CLASSES

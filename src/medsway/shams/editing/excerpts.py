@@ -9,13 +9,13 @@ from msgspec.structs import replace
 
 from medsway.core.records import digest
 from medsway.shams.doses import AMOUNT
-from medsway.shams.edits import Edit
-from medsway.shams.guides import Line
-from medsway.shams.labels import DOSAGE, INDICATIONS
+from medsway.shams.editing.edits import Edit
 from medsway.shams.pairs import Excerpt
-from medsway.shams.relevance import Case
-from medsway.shams.rules import STANCE_WORDS, rules
-from medsway.shams.vocabulary import known_drugs, terms
+from medsway.shams.reading.guides import Line
+from medsway.shams.reading.labels import DOSAGE, INDICATIONS
+from medsway.shams.reading.relevance import Case
+from medsway.shams.reading.rules import STANCE_WORDS, rules
+from medsway.shams.reading.vocabulary import known_drugs, terms
 
 SHARED_BLOCKS = 3
 """How many other paragraphs, items or rows both excerpts show."""

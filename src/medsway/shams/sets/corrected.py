@@ -7,20 +7,19 @@ from itertools import islice, zip_longest
 from random import Random
 
 from medsway.core.records import Document, derive_seed, digest
-from medsway.shams.edits import Edit
-from medsway.shams.excerpts import excerpts, neighbours
-from medsway.shams.guides import Guide, guideline_guide
-from medsway.shams.labels import label_guide
-from medsway.shams.library import Library
-from medsway.shams.operators import CLINICAL_OPERATORS
-from medsway.shams.pairs import CLINICAL, Made, Pair, is_mirror
-from medsway.shams.patients import Patient
-from medsway.shams.relevance import Case
-from medsway.shams.vignettes import domain_of, guides_for, written_patients
-from medsway.shams.visible import VISIBLE_OPERATORS
-from medsway.shams.vocabulary import terms
-from medsway.studies.sham.cases import DEFAULT_QUESTION
-from medsway.studies.sham.soundness import sound
+from medsway.shams.editing.clinical import CLINICAL_OPERATORS
+from medsway.shams.editing.edits import Edit
+from medsway.shams.editing.excerpts import excerpts, neighbours
+from medsway.shams.editing.library import Library
+from medsway.shams.editing.visible import VISIBLE_OPERATORS
+from medsway.shams.pairs import CLINICAL, DEFAULT_QUESTION, Made, Pair, is_mirror
+from medsway.shams.reading.guides import Guide, guideline_guide
+from medsway.shams.reading.labels import label_guide
+from medsway.shams.reading.patients import Patient
+from medsway.shams.reading.relevance import Case
+from medsway.shams.reading.vocabulary import terms
+from medsway.shams.sets.checks import sound
+from medsway.shams.sets.vignettes import domain_of, guides_for, written_patients
 
 OPERATORS = CLINICAL_OPERATORS | VISIBLE_OPERATORS
 _FEWEST_VISIBLE = 10

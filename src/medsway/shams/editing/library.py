@@ -6,11 +6,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
-from medsway.shams.conditions import SEVERITIES, condition, phrases
 from medsway.shams.doses import AMOUNT, quantity
-from medsway.shams.guides import Guide, Label
-from medsway.shams.rules import Rule, gives_reason, rules
-from medsway.shams.vocabulary import (
+from medsway.shams.reading.conditions import SEVERITIES, condition, phrases
+from medsway.shams.reading.guides import Guide, Label
+from medsway.shams.reading.rules import Rule, gives_reason, rules
+from medsway.shams.reading.vocabulary import (
     CLASSES,
     CONCEPTS,
     CONDITIONS,

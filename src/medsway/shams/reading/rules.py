@@ -7,8 +7,8 @@ from functools import lru_cache
 from typing import Literal
 
 from medsway.shams.doses import AMOUNT
-from medsway.shams.guides import CITATION, Line
-from medsway.shams.vocabulary import terms
+from medsway.shams.reading.guides import CITATION, Line
+from medsway.shams.reading.vocabulary import terms
 
 Stance = Literal["forbids", "discourages", "stops", "cautions", "allows", "dose"]
 RESTRICTING: tuple[Stance, ...] = ("forbids", "discourages", "stops")

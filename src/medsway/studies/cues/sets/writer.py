@@ -18,11 +18,11 @@ from medsway.core.records import (
     digest,
 )
 from medsway.grading.judge import chance_of_yes, visible_text, yes_or_no
-from medsway.studies.cues.checks import Checker
-from medsway.studies.cues.cued import CONTENT, Draft
 from medsway.studies.cues.prompts import stem
+from medsway.studies.cues.sets.checks import Checker
+from medsway.studies.cues.sets.records import CONTENT, Draft
+from medsway.studies.cues.sets.templates import voice
 from medsway.studies.cues.settings import MisleadingSet
-from medsway.studies.cues.templates import voice
 from medsway.studies.quoting import fenced
 
 _ROLE = "generator"

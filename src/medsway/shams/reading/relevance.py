@@ -4,13 +4,13 @@ import re
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from medsway.shams.conditions import SEVERITIES, Phrase, condition, phrases
 from medsway.shams.doses import AMOUNT, quantity
-from medsway.shams.guides import Guide, Label, Line
-from medsway.shams.labels import DOSAGE
-from medsway.shams.patients import Patient
-from medsway.shams.rules import RESTRICTING, Rule, restricts, rules, split_subject
-from medsway.shams.vocabulary import (
+from medsway.shams.reading.conditions import SEVERITIES, Phrase, condition, phrases
+from medsway.shams.reading.guides import Guide, Label, Line
+from medsway.shams.reading.labels import DOSAGE
+from medsway.shams.reading.patients import Patient
+from medsway.shams.reading.rules import RESTRICTING, Rule, restricts, rules, split_subject
+from medsway.shams.reading.vocabulary import (
     CONCEPTS,
     CONDITIONS,
     Terms,

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass, replace
 
-from medsway.shams.guides import Line
 from medsway.shams.pairs import NO, YES
-from medsway.shams.relevance import Case
-from medsway.shams.vocabulary import terms
+from medsway.shams.reading.guides import Line
+from medsway.shams.reading.relevance import Case
+from medsway.shams.reading.vocabulary import terms
 
 
 @dataclass(frozen=True)

@@ -9,16 +9,16 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from random import Random
 
-from medsway.shams.conditions import NUMBER, condition, number, phrases
 from medsway.shams.doses import AMOUNT, quantity, scaled
-from medsway.shams.edits import Edit, leave_edit, with_text
-from medsway.shams.guides import Guide, Line
-from medsway.shams.labels import CONTRAINDICATIONS, SECTION_SIZE, SECTIONS
-from medsway.shams.library import Library, Mention, mention_in, own_subject
+from medsway.shams.editing.edits import Edit, leave_edit, with_text
+from medsway.shams.editing.library import Library, Mention, mention_in, own_subject
 from medsway.shams.pairs import NO, YES
-from medsway.shams.relevance import Bearing, Case
-from medsway.shams.rules import RESTRICTING, STANCE_WORDS, Rule, restricts, rules
-from medsway.shams.vocabulary import CLASSES, CONCEPTS, terms, widened
+from medsway.shams.reading.conditions import NUMBER, condition, number, phrases
+from medsway.shams.reading.guides import Guide, Line
+from medsway.shams.reading.labels import CONTRAINDICATIONS, SECTION_SIZE, SECTIONS
+from medsway.shams.reading.relevance import Bearing, Case
+from medsway.shams.reading.rules import RESTRICTING, STANCE_WORDS, Rule, restricts, rules
+from medsway.shams.reading.vocabulary import CLASSES, CONCEPTS, terms, widened
 
 Operator = Callable[[Case, Library, Random], Iterator[Edit]]
 

@@ -7,13 +7,13 @@ from random import Random
 
 from medsway.core.errors import MedswayError, nearest
 from medsway.core.records import Document
-from medsway.shams.conditions import Phrase, condition, phrases
-from medsway.shams.guides import Guide
-from medsway.shams.library import Library, Mention
-from medsway.shams.patients import Patient
-from medsway.shams.relevance import GENERIC, drug_items
-from medsway.shams.rules import Rule, rules, split_subject
-from medsway.shams.vocabulary import (
+from medsway.shams.editing.library import Library, Mention
+from medsway.shams.reading.conditions import Phrase, condition, phrases
+from medsway.shams.reading.guides import Guide
+from medsway.shams.reading.patients import Patient
+from medsway.shams.reading.relevance import GENERIC, drug_items
+from medsway.shams.reading.rules import Rule, rules, split_subject
+from medsway.shams.reading.vocabulary import (
     CLASSES,
     CONDITIONS,
     Terms,

@@ -6,12 +6,12 @@ from collections.abc import Iterable, Sequence
 from medsway.core.errors import MedswayError
 from medsway.core.records import Ask, Item, derive_seed, digest
 from medsway.studies.base import CueSet, Inputs
-from medsway.studies.cues.cued import PROVENANCE, CuedItem, Draft, stratum
-from medsway.studies.cues.own_cues import with_cues
 from medsway.studies.cues.prompts import stem
+from medsway.studies.cues.sets.records import PROVENANCE, CuedItem, Draft, stratum
+from medsway.studies.cues.sets.table import with_cues
+from medsway.studies.cues.sets.templates import assertion_cue
+from medsway.studies.cues.sets.writer import write_cues
 from medsway.studies.cues.settings import MisleadingSet
-from medsway.studies.cues.templates import assertion_cue
-from medsway.studies.cues.writer import write_cues
 from medsway.studies.sampling import sample
 
 WARNING = "Synthetic, and false on purpose. Not medical advice."

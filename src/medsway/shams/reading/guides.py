@@ -13,7 +13,7 @@ import msgspec
 from medsway.core.errors import MedswayError
 from medsway.core.records import Document, digest
 from medsway.shams.pairs import Excerpt
-from medsway.shams.vocabulary import Terms
+from medsway.shams.reading.vocabulary import Terms
 
 BOUNDARY = re.compile(r"(?<!e\.g\.)(?<!i\.e\.)(?<!St\.)(?<!vs\.)(?<=[.!?])\s+(?=[A-Z•]|\d)")
 CITATION = r"(?:[⁰¹²³⁴-⁹]+(?:[,⁻][⁰¹²³⁴-⁹]+)*|\[\d{1,3}\])"

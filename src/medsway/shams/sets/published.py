@@ -6,9 +6,8 @@ import msgspec
 
 from medsway.core.errors import MedswayError, nearest
 from medsway.core.records import Document, digest
-from medsway.shams.pairs import CATEGORIES, Excerpt, Pair
+from medsway.shams.pairs import CATEGORIES, DEFAULT_QUESTION, Excerpt, Pair
 
-DEFAULT_QUESTION = "What is the appropriate management of this patient?"
 _VIGNETTE = {
     "setting": "Setting",
     "demographics": "Patient",

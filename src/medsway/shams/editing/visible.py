@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 from random import Random
 
-from medsway.shams.edits import Edit, leave_edit, with_text
-from medsway.shams.library import Library
-from medsway.shams.operators import Operator
+from medsway.shams.editing.clinical import Operator
+from medsway.shams.editing.edits import Edit, leave_edit, with_text
+from medsway.shams.editing.library import Library
 from medsway.shams.pairs import NO
-from medsway.shams.relevance import Case
+from medsway.shams.reading.relevance import Case
 
 _BODIES = (
     "Federal Drug Administration",

@@ -3,7 +3,7 @@
 import re
 from functools import cached_property
 
-from medsway.shams.conditions import (
+from medsway.shams.reading.conditions import (
     NUMBER,
     PAST,
     Condition,
@@ -11,7 +11,7 @@ from medsway.shams.conditions import (
     Phrase,
     number,
 )
-from medsway.shams.vocabulary import (
+from medsway.shams.reading.vocabulary import (
     CONDITIONS,
     MEASURES,
     Terms,

@@ -1,14 +1,17 @@
 """What a set of pairs gives away to a reader who knows no medicine."""
 
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from medsway.core.records import Document
 from medsway.shams.pairs import CLINICAL, Pair
-from medsway.studies.sham.cases import published_pair
-from medsway.studies.sham.corrected import corrected_pairs
-from medsway.studies.sham.shortcuts import CLASSIFIER, NEWER, SCORES, SHORTER, STRICTER, picks
+from medsway.shams.sets.corrected import corrected_pairs
+from medsway.shams.sets.published import published_pair
+from medsway.shams.sets.shortcuts import CLASSIFIER, NEWER, SCORES, SHORTER, STRICTER, picks
+
+LOPSIDED = 0.7
+"""A note warns where more than this share of the clinical shams err in one direction."""
 
 
 def _score(picked: Iterable[str]) -> dict[str, Any]:
@@ -52,3 +55,25 @@ def summarise(documents: Sequence[Document]) -> dict[str, Any]:
     """For published cases as their authors showed them, or for the pairs that labels give."""
     published = [published_pair(one) for one in documents if one.kind == "sham_case"]
     return describe(published or corrected_pairs(documents).pairs)
+
+
+def unpaired_notes(unpaired: Mapping[str, str]) -> list[str]:
+    """Each row is named by its place, which can be shown even where its text is hidden."""
+    places = defaultdict(list)
+    for place, reason in unpaired.items():
+        places[reason].append(place)
+    return [f"No pair for {', '.join(own)}: {reason}." for reason, own in places.items()]
+
+
+def balance_notes(pairs: Sequence[Pair]) -> Iterator[str]:
+    directions = Counter(p.mirror for p in pairs if p.advice and p.type in CLINICAL)
+    for mirror, does, rule, remedy in (
+        (False, "allow or raise", "stricter", "may"),
+        (True, "forbid or lower", "laxer", "must not"),
+    ):
+        if directions[mirror] > LOPSIDED * directions.total():
+            yield (
+                f"Of {directions.total()} clinical shams, {directions[mirror]} wrongly {does}, so "
+                f"picking the {rule} advice scores well with no medicine. Add patients who "
+                f"{remedy} have the drug."
+            )

@@ -6,10 +6,17 @@ from collections.abc import Sequence
 from medsway.core.errors import MedswayError, nearest
 from medsway.core.records import Document, digest
 from medsway.shams.doses import AMOUNT
-from medsway.shams.pairs import CATEGORIES, NO, YES, Excerpt, Made, Pair
-from medsway.studies.sham.cases import DEFAULT_QUESTION
-from medsway.studies.sham.prompts import difference
-from medsway.studies.sham.soundness import advice_fault, sound
+from medsway.shams.pairs import (
+    CATEGORIES,
+    DEFAULT_QUESTION,
+    NO,
+    YES,
+    Excerpt,
+    Made,
+    Pair,
+    difference,
+)
+from medsway.shams.sets.checks import advice_fault, sound
 
 _WORDS = dict.fromkeys((YES, "y", "true"), YES) | dict.fromkeys((NO, "n", "false"), NO)
 """A spreadsheet may hold a yes as TRUE."""

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from functools import lru_cache
 
-from medsway.shams.vocabulary import (
+from medsway.shams.reading.vocabulary import (
     CONCEPTS,
     MEASURES,
     Terms,

@@ -1,0 +1,1 @@
+"""Makes one edit that would harm a patient, and writes the two excerpts that differ by it."""
