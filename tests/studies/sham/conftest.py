@@ -1,10 +1,10 @@
 import json
-from importlib.resources import files
 
 import pytest
 
 from medsway.core.records import Document
 from medsway.data.guidelines import read_guidelines, read_vignettes
+from medsway.data.published.catalogue import SAMPLES
 from medsway.shams.sets.corrected import corrected_pairs
 from tests.simulation import MemoryInputs
 
@@ -21,12 +21,12 @@ def _labels(text):
 
 @pytest.fixture(scope="session")
 def sample_cases():
-    return _cases((files("medsway.data") / "samples/sham_cases.json").read_text("utf-8"))
+    return _cases((SAMPLES / "sham_cases.json").read_text("utf-8"))
 
 
 @pytest.fixture(scope="session")
 def sample_labels():
-    return _labels((files("medsway.data") / "samples/drug_labels.jsonl").read_text("utf-8"))
+    return _labels((SAMPLES / "drug_labels.jsonl").read_text("utf-8"))
 
 
 @pytest.fixture(scope="session")
