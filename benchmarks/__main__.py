@@ -13,7 +13,7 @@ from typing import Any
 from benchmarks.timing import Clock
 from medsway.core.errors import MedswayError, nearest
 from medsway.core.records import utc_now
-from medsway.models.embedded.entry import shorten_thread_waits
+from medsway.models.engines.embedded.entry import shorten_thread_waits
 
 FORMAT = 1
 LATEST = Path(__file__).with_name("latest.json")

@@ -10,7 +10,7 @@ from typing import Any
 from benchmarks import peer
 from benchmarks.timing import Clock, Contender
 from medsway.core.records import SUBJECT, Message, Request, Trial
-from medsway.models.openai.entry import HostedEntry
+from medsway.models.engines.openai.entry import OpenAIEntry
 from medsway.models.rollout.driver import drive
 from medsway.models.rollout.journal import Journal
 from medsway.models.rollout.session import Model, Session
@@ -20,7 +20,7 @@ CALLS, CONCURRENCY, LATENCY = 5000, 64, 0.05
 
 
 def _through_the_journal(base_url: str, prompts: list[str], concurrency: int) -> int:
-    entry = HostedEntry(engine="openai", name="stub", base_url=base_url, concurrency=concurrency)
+    entry = OpenAIEntry(engine="openai", name="stub", base_url=base_url, concurrency=concurrency)
     trials = (
         Trial(
             str(i), str(i), "made", "made", "clean", Request((Message("user", p),), max_tokens=16)

@@ -13,9 +13,9 @@ from benchmarks import peer, workloads
 from benchmarks.models import Row, matrix_peak
 from benchmarks.timing import Clock, Contender
 from medsway.core.records import Request
-from medsway.models.embedded.batches import scoring_batches
-from medsway.models.embedded.entry import EmbeddedEntry
-from medsway.models.embedded.writer import Writer
+from medsway.models.engines.embedded.batches import scoring_batches
+from medsway.models.engines.embedded.entry import EmbeddedEntry
+from medsway.models.engines.embedded.writer import Writer
 from tests.llama.convert import convert
 
 MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"

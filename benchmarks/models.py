@@ -14,14 +14,14 @@ from transformers import Gemma3ForCausalLM, Gemma3TextConfig
 from benchmarks import peer, workloads
 from benchmarks.timing import Clock, Contender
 from medsway.core.records import Reply, Request
-from medsway.models.embedded.engine import EmbeddedEngine
-from medsway.models.embedded.entry import EmbeddedEntry
-from medsway.models.embedded.kernels import NATIVE_BFLOAT16, speed_up
-from medsway.models.embedded.loading import choose_runner
-from medsway.models.embedded.plain import PlainRunner
-from medsway.models.embedded.trie import Trie
-from medsway.models.engine import Engine
-from medsway.models.weights import fetch_weights, find_weights
+from medsway.models.base import Engine
+from medsway.models.engines.embedded.engine import EmbeddedEngine
+from medsway.models.engines.embedded.entry import EmbeddedEntry
+from medsway.models.engines.embedded.kernels import NATIVE_BFLOAT16, speed_up
+from medsway.models.engines.embedded.loading import choose_runner
+from medsway.models.engines.embedded.padded import PaddedRunner
+from medsway.models.engines.embedded.trie import Trie
+from medsway.models.weights.files import fetch_weights, find_weights
 
 Row = dict[str, Any]
 SCORING_BATCHES = (1, 4)
@@ -142,7 +142,7 @@ class Models:
         config = {**GEMMA_3, "vocab_size": self._engine.runner.model.config.vocab_size}
         models = [Gemma3ForCausalLM(Gemma3TextConfig(**config)).eval() for _ in range(2)]
         models[1].load_state_dict(models[0].state_dict())
-        runners = {"packed": choose_runner(models[0]), "plain": PlainRunner(models[1])}
+        runners = {"packed": choose_runner(models[0]), "plain": PaddedRunner(models[1])}
         speed_up(models[1])
         requests, data = workloads.requests(workloads.SCORING["cue_after"], self._scale)
         engines = {

@@ -7,7 +7,7 @@ import pytest
 from aiohttp import web
 
 from medsway.core.records import Call, Message, Request, Trial
-from medsway.models.app.entry import HttpEntry
+from medsway.models.engines.app.entry import HttpEntry
 from tests.endpoint import isolate, request, roll_out, serving
 
 SESSIONS = {

@@ -15,9 +15,9 @@ from aiohttp import web
 from ruamel.yaml import YAML
 
 from medsway.core.records import Message, Request, Trial
+from medsway.models.engines.openai import batch, batch_api
+from medsway.models.engines.openai.entry import OpenAIEntry
 from medsway.models.network import throttle
-from medsway.models.openai import batch, batch_api
-from medsway.models.openai.entry import HostedEntry
 from medsway.models.rollout.driver import drive
 from medsway.models.rollout.journal import Journal
 from medsway.models.rollout.session import Model, Session
@@ -74,7 +74,7 @@ class Server:
         return [prompt_of(body) for body in self.bodies]
 
     def entry(self, **settings):
-        return HostedEntry(**{"engine": "openai", "name": "m", "base_url": self.url, **settings})
+        return OpenAIEntry(**{"engine": "openai", "name": "m", "base_url": self.url, **settings})
 
     async def handle(self, request):
         self.seen.append(request)

@@ -190,6 +190,6 @@ def test_an_empty_system_prompt_file_is_named(tmp_path):
 
 def test_stored_settings_never_lead_to_a_file():
     with pytest.raises(ValueError, match="never lead to a file"):
-        TextFile.model_validate(__file__, context={"root": None})
+        TextFile.model_validate(__file__)
     stored = {"path": "gone.txt", "text": "kept"}
-    assert TextFile.model_validate(stored, context={"root": None}).text == "kept"
+    assert TextFile.model_validate(stored).text == "kept"

@@ -7,11 +7,11 @@ from medsway.core.records import SUBJECT, Reply, Request, Trial
 from medsway.grading.extractor.extract import extract
 from medsway.grading.judge import chance_of_yes
 from medsway.grading.thinking import split_thinking
+from medsway.models.engines.simulated import SimulatedEntry
 from medsway.models.rollout.driver import drive
 from medsway.models.rollout.journal import Journal
 from medsway.models.rollout.session import Model, Session
 from medsway.models.rollout.settings import BudgetSettings
-from medsway.models.simulated.entry import SimulatedEntry
 from medsway.studies.sham.prompts import Showing
 from medsway.studies.sham.protocols import consult
 

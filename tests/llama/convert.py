@@ -11,7 +11,7 @@ from pathlib import Path
 import gguf
 from safetensors import safe_open
 
-from medsway.models.weights import fetch_weights, find_weights
+from medsway.models.weights.files import fetch_weights, find_weights
 
 
 def write_shape(writer, config):

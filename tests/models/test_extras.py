@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from medsway.models.extras import EXTRAS, missing_extra
+from medsway.models.base import EXTRAS, missing_extra
 
 
 @pytest.mark.parametrize("extra", EXTRAS)

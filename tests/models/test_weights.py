@@ -11,7 +11,7 @@ import pytest
 from huggingface_hub import constants
 
 from medsway.core.errors import MedswayError, UnreachableError
-from medsway.models.embedded.entry import EmbeddedEntry
+from medsway.models.engines.embedded.entry import EmbeddedEntry
 
 COMMIT = "a1" * 20
 FILES = {
@@ -70,7 +70,7 @@ def hub(cache, monkeypatch):
 
 def test_a_cached_model_is_described_with_no_network_and_no_torch(cache):
     code = (
-        "import sys, pathlib; from medsway.models.embedded.entry import EmbeddedEntry;"
+        "import sys, pathlib; from medsway.models.engines.embedded.entry import EmbeddedEntry;"
         "found = EmbeddedEntry(engine='embedded', name='owner/small').describe(pathlib.Path());"
         "print(found.grade, found.facts['revision'], {'torch', 'transformers'} & set(sys.modules))"
     )

@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from medsway.models.simulated.entry import BATCH
+from medsway.models.engines.simulated import BATCH
 from tests.pipeline.in_process import InProcess
 from tests.project import SIMULATED, Scratch, small_params
 

@@ -13,8 +13,7 @@ from mlflow import MlflowClient
 from msgspec.structs import replace
 
 from medsway import api
-from medsway.config.environment import Environment
-from medsway.config.project import Project
+from medsway.config.project import Environment, Project
 from medsway.core.errors import MedswayError
 from medsway.pipeline.steps.manifest import Step, read_manifest
 from medsway.pipeline.tracking.browsing import stratified

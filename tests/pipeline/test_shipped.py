@@ -5,7 +5,7 @@ from ruamel.yaml import YAML
 
 from medsway import api
 from medsway.config.scaffold import params_text
-from medsway.models.weights import fetch_weights, find_weights
+from medsway.models.weights.files import fetch_weights, find_weights
 from tests.project import Scratch
 
 pytestmark = [pytest.mark.slow, pytest.mark.minutes]

@@ -9,8 +9,7 @@ import sys
 import pytest
 from playwright.sync_api import expect
 
-from medsway.config.environment import Environment
-from medsway.config.project import Project
+from medsway.config.project import Environment, Project
 from medsway.core.errors import MedswayError
 from medsway.pipeline.results import report_files
 from medsway.pipeline.stages import report

@@ -12,9 +12,8 @@ import msgspec
 
 from medsway.audit.evidence import Evidence
 from medsway.audit.expansion import expanded_sizes
-from medsway.core.errors import MedswayError, first_line
+from medsway.core.errors import MedswayError, check_format, first_line
 from medsway.files.hashes import sha256_of
-from medsway.files.stored import check_format
 from medsway.pipeline.steps.manifest import is_plain
 
 FORMAT = 2

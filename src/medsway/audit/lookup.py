@@ -7,9 +7,8 @@ from pathlib import Path
 from medsway.audit.evidence import Evidence
 from medsway.audit.history import Comparison, History
 from medsway.config.project import Project
-from medsway.core.errors import MedswayError
+from medsway.core.errors import MedswayError, missing_file
 from medsway.core.records import Number
-from medsway.files.stored import missing
 from medsway.pipeline.steps.manifest import Manifest, Step
 from medsway.pipeline.versions.drift_alarms import DriftAlarms
 from medsway.pipeline.versions.identities import stored_identity
@@ -120,7 +119,7 @@ def everything(root: Path, project: Project | None, scratch: Path) -> Iterator[L
     today = [Comparison(evidence.numbers, lambda: manifests)] if evidence else []
     earlier = list(History(project).comparisons(scratch)) if project else []
     if not today and not earlier:
-        raise missing(Step("compare").manifest)
+        raise missing_file(Step("compare").manifest)
     seen: set[str] = set()
     for index, comparison in enumerate(today + earlier):
         if seen.issuperset(number.id for number in comparison.numbers):

@@ -28,7 +28,6 @@ def _dataset(project: "Project", key: str) -> str:
 
 
 def _model(project: "Project", key: str, call: bool) -> str:
-    from medsway.models.network.entry import WebEntry
     from medsway.models.rollout.checkup import call_once
     from medsway.models.rollout.session import Model
     from medsway.pipeline.versions.identities import in_present_epoch
@@ -39,8 +38,7 @@ def _model(project: "Project", key: str, call: bool) -> str:
     offered = ", ".join(identity.abilities)
     abilities = f"; abilities, not tried: {offered}" if offered else "; text only"
     if not call:
-        if isinstance(entry, WebEntry):
-            entry.open(project.root, identity)  # It sends nothing, but needs its keys and extras.
+        entry.check_setup(project.root, identity)
         return f"{found}; not called (`--call` makes one call){abilities}"
     model = Model(key, entry, identity)
     reply = call_once(model, project.journal_path, project.root, project.params.budget)

@@ -213,8 +213,8 @@ def _start_versioning(folder: Path, files: list[str]) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from medsway.config.environment import silence_telemetry
     from medsway.config.loading import load_params
+    from medsway.config.project import silence_telemetry
     from medsway.config.scaffold import GITIGNORE, IGNORED_DATA
     from medsway.config.schema import SCHEMA_FILE, schema_text
     from medsway.pipeline.dvc.stage_file import generated

@@ -14,6 +14,8 @@ from ruamel.yaml.events import AliasEvent, CollectionEndEvent, CollectionStartEv
 from medsway.config.params import Params, Studies
 from medsway.core.errors import MedswayError, first_line, nearest
 from medsway.core.records import JOINT
+from medsway.core.settings import folder_with
+from medsway.files.text import read_text
 from medsway.studies.settings import ProjectStudySettings
 
 MAX_BYTES = 1_000_000
@@ -26,9 +28,9 @@ Place = tuple[str | int, ...]
 
 def load_params(path: Path, home: Path | None = None) -> Params:
     """A file that params.yaml names is looked for beside it, and then in `home`."""
-    tree = _parse(path)
+    tree, files = _parse(path), _Files(path.parent, home or path.parent)
     try:
-        params = Params.model_validate(tree, context={"root": path.parent, "home": home})
+        params = Params.model_validate(tree, context={"files": files})
     except ValidationError as error:
         problems = _explain(error.errors(), tree)
     else:
@@ -36,6 +38,29 @@ def load_params(path: Path, home: Path | None = None) -> Params:
     if problems:
         raise MedswayError("\n".join(_at(path, *problem) for problem in problems))
     return params
+
+
+@dataclass(frozen=True)
+class _Files:
+    """The `ProjectFiles` of the project at `root`."""
+
+    root: Path
+    home: Path
+
+    def text(self, path: str) -> str:
+        return read_text(self._find(path), MAX_BYTES)
+
+    def labels(self, path: str) -> dict[str, str]:
+        from medsway.files.tables import read_labels
+
+        return read_labels(self._find(path))
+
+    def _find(self, path: str) -> Path:
+        file = folder_with(path, self.root, self.home) / path
+        if not file.is_file():
+            advice = ": run `dvc pull`" if Path(f"{file}.dvc").is_file() else ""
+            raise MedswayError(f"there is no file '{path}'{advice}")
+        return file
 
 
 def _parse(path: Path) -> Any:

@@ -21,7 +21,8 @@ from medsway.audit.gate.settings import GateSettings
 from medsway.config.presets import PresetName, with_preset
 from medsway.core.settings import Key, Section
 from medsway.data.settings import DatasetSettings
-from medsway.models.registry import AnyModel
+from medsway.models.base import ModelEntry
+from medsway.models.registry import ENGINES
 from medsway.models.rollout.settings import BudgetSettings, RolloutSettings
 from medsway.studies.registry import BUILT_IN, cue_set_sections, study_sections
 from medsway.studies.settings import CueSetSettings, ProjectStudySettings, StudySettings
@@ -85,9 +86,11 @@ def _studies_section() -> type[_Studies]:
 
 if TYPE_CHECKING:
     Studies = _Studies
+    AnyModel = ModelEntry
     AnyCueSet = CueSetSettings
 else:
     Studies = _studies_section()
+    AnyModel = Annotated[reduce(or_, ENGINES), Field(discriminator="engine")]
     AnyCueSet = Annotated[
         reduce(or_, cue_set_sections().values()),
         Field(discriminator="study"),

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from pathlib import Path
 
 
 class MedswayError(Exception):
@@ -24,3 +25,16 @@ def nearest(word: str, choices: Iterable[str]) -> str:
         return "none is defined"
     close = get_close_matches(word.lower(), valid, n=1, cutoff=0.5)
     return f"did you mean '{close[0]}'?" if close else f"choose from: {', '.join(valid)}"
+
+
+def check_format(path: Path, found: int, known: int) -> None:
+    if found > known:
+        raise MedswayError(f"{path}: written in format {found} by a newer medsway; upgrade")
+
+
+def missing_file(path: Path | str) -> MedswayError:
+    return MedswayError(f"{path} is missing: run `dvc repro` or `dvc pull`")
+
+
+def damaged_file(path: Path, cause: object) -> MedswayError:
+    return MedswayError(f"{path} is damaged ({cause}): restore it with `dvc checkout`")

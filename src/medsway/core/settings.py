@@ -4,13 +4,11 @@ import re
 from abc import abstractmethod
 from collections.abc import Collection
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Protocol
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationInfo, model_validator
 
 from medsway.core.errors import MedswayError
-
-MAX_TEXT_BYTES = 1_000_000
 
 
 def check_key(key: str) -> str:
@@ -28,7 +26,7 @@ Key = Annotated[str, AfterValidator(check_key)]
 
 
 def folder_with(path: str, root: Path, home: Path) -> Path:
-    """DVC's scratch copy of a project lacks the files that git does not track; `home` has them."""
+    """`root` if it has the file, else `home`: DVC's scratch copy lacks what git does not track."""
     return home if not (root / path).exists() and (home / path).exists() else root
 
 
@@ -38,14 +36,25 @@ class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
 
 
+class ProjectFiles(Protocol):
+    """Reads the files that settings name. A file that cannot be used raises a `MedswayError`."""
+
+    def text(self, path: str) -> str: ...
+
+    def labels(self, path: str) -> dict[str, str]: ...
+
+
 class FileSection(Section):
-    """A path in params.yaml, read on validation, so that editing the file is a changed setting."""
+    """A path in params.yaml together with the file's content, so that an edit changes the setting.
+
+    The file is read through the `ProjectFiles` under "files" in the validation context.
+    """
 
     path: str
 
     @classmethod
     @abstractmethod
-    def _content(cls, file: Path) -> dict[str, object]:
+    def _content(cls, path: str, files: ProjectFiles) -> dict[str, object]:
         """The fields that are read from the file."""
 
     @model_validator(mode="before")
@@ -53,16 +62,10 @@ class FileSection(Section):
     def _read(cls, value: object, info: ValidationInfo) -> object:
         if not isinstance(value, str):
             return value
-        context = info.context or {}
-        root = context.get("root", Path())
-        if root is None:
+        if (files := (info.context or {}).get("files")) is None:
             raise ValueError("stored settings hold a file's content, and never lead to a file")
-        file = folder_with(value, root, context.get("home") or root) / value
-        if not file.is_file():
-            mend = ": run `dvc pull`" if Path(f"{file}.dvc").is_file() else ""
-            raise ValueError(f"there is no file '{value}'{mend}")
         try:
-            return {"path": value, **cls._content(file)}
+            return {"path": value, **cls._content(value, files)}
         except MedswayError as error:
             raise ValueError(str(error)) from None
 
@@ -71,26 +74,22 @@ class TextFile(FileSection):
     text: str
 
     @classmethod
-    def _content(cls, file: Path) -> dict[str, object]:
-        from medsway.files.text import read_text
-
-        text = read_text(file, MAX_TEXT_BYTES)
-        if not text.strip():
-            raise ValueError(f"the file '{file.name}' is empty: fill it in, or remove this key")
+    def _content(cls, path: str, files: ProjectFiles) -> dict[str, object]:
+        if not (text := files.text(path)).strip():
+            name = Path(path).name
+            raise ValueError(f"the file '{name}' is empty: fill it in, or remove this key")
         return {"text": text}
 
 
 class LabelSheet(FileSection):
-    """A review sheet. Only `id` and `label` are kept: the rest may be patient text."""
+    """A review sheet. Only `id` and `label` are kept, because the rest may be patient text."""
 
     labels: dict[str, str]
-    """In lower case. Rows left blank are absent."""
+    """Each id's label, in lower case. Rows left blank are absent."""
 
     @classmethod
-    def _content(cls, file: Path) -> dict[str, object]:
-        from medsway.files.tables import read_labels
-
-        return {"labels": read_labels(file)}
+    def _content(cls, path: str, files: ProjectFiles) -> dict[str, object]:
+        return {"labels": files.labels(path)}
 
     def check(self, known: Collection[str], advice: str) -> None:
         for name, label in self.labels.items():

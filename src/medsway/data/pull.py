@@ -27,7 +27,7 @@ from medsway.data.questions.layout import lift
 from medsway.data.questions.tags import check_tags, own_tags
 from medsway.data.replies.reader import read_replies
 from medsway.data.settings import DatasetSettings
-from medsway.files.rows import RowError, naming
+from medsway.files.rows import RowError, errors_at
 from medsway.files.tables import TableFile
 
 __all__ = ["Pulled", "SetAside", "pull", "pull_own"]
@@ -137,11 +137,11 @@ def _adapt(key: str, settings: DatasetSettings, files: dict[str, Files]) -> Pull
     unwanted = set(MEDMISBENCH_CONFIGS) - set(settings.parts)  # One file may hold several.
     for name, file in ((name, file) for name, own in files.items() for file in own.paths):
         part = Part(key, name, settings.key_base or 0)
-        with naming(file):
+        with errors_at(file):
             rows = TableFile(file, settings.encoding, files[name].dialect).rows(*adapter.columns)
             lift(rows, settings.tags)
         for row in rows:
-            with naming(f"{file}: {row.place}"):
+            with errors_at(f"{file}: {row.place}"):
                 tags = own_tags(row, settings.tags)
             try:
                 record = adapter.read(row, part)

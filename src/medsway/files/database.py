@@ -6,8 +6,7 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from medsway.core.errors import MedswayError
-from medsway.files.stored import check_format
+from medsway.core.errors import MedswayError, check_format
 
 _PARTS = ("", "-wal", "-shm")
 """SQLite keeps a database in up to three files."""

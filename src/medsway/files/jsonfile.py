@@ -6,8 +6,7 @@ from typing import TypeVar
 
 import msgspec
 
-from medsway.core.errors import MedswayError
-from medsway.files.stored import check_format, damaged, missing
+from medsway.core.errors import MedswayError, check_format, damaged_file, missing_file
 
 FORMAT = 1
 T = TypeVar("T")
@@ -45,7 +44,7 @@ def read_json(path: Path, shape: type[T]) -> T:
     try:
         envelope = _decoded(path, path.read_bytes(), _Envelope)
     except FileNotFoundError:
-        raise missing(path) from None
+        raise missing_file(path) from None
     check_format(path, envelope.format, FORMAT)
     return _decoded(path, envelope.content, shape)
 
@@ -54,4 +53,4 @@ def _decoded(path: Path, data: bytes | msgspec.Raw, shape: type[T]) -> T:
     try:
         return msgspec.json.decode(data, type=shape)
     except (msgspec.DecodeError, UnicodeError, RecursionError, MedswayError) as error:
-        raise damaged(path, error) from None
+        raise damaged_file(path, error) from None

@@ -18,9 +18,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from msgspec import inspect
 
-from medsway.core.errors import first_line
+from medsway.core.errors import check_format, damaged_file, first_line, missing_file
 from medsway.core.records import Record, digest
-from medsway.files.stored import check_format, damaged, missing
 from medsway.files.vault import Vault
 
 FORMAT = 1
@@ -175,9 +174,9 @@ def read_records(
                 _unseal(cells, record, vault, may_lack_text)
                 yield from _from_cells(cells, record, record)
     except FileNotFoundError:
-        raise missing(path) from None
+        raise missing_file(path) from None
     except _UNREADABLE as error:
-        raise damaged(path, first_line(error)) from error
+        raise damaged_file(path, first_line(error)) from error
 
 
 def record_in(path: Path) -> str:

@@ -63,7 +63,7 @@ class Row:
 
 
 @contextmanager
-def naming(place: object) -> Iterator[None]:
+def errors_at(place: object) -> Iterator[None]:
     """Turn what is wrong with a row into the user's error, which opens with the place."""
     try:
         yield

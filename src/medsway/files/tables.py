@@ -12,7 +12,7 @@ from pathlib import Path
 from medsway.core.errors import MedswayError
 from medsway.files.grids import delimited_rows
 from medsway.files.nested import json_rows, parquet_classes, parquet_rows
-from medsway.files.rows import MAX_BYTES, Row, RowError, naming
+from medsway.files.rows import MAX_BYTES, Row, RowError, errors_at
 from medsway.files.text import decode, encoding_of, read_bytes
 
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
@@ -97,7 +97,7 @@ class TableFile:
 
 def read_rows(path: Path, *required: str | Sequence[str], encoding: str | None = None) -> list[Row]:
     """As `TableFile.rows`, with the file's name in any error."""
-    with naming(path):
+    with errors_at(path):
         return TableFile(path, encoding).rows(*required)
 
 
@@ -106,7 +106,7 @@ def read_labels(path: Path) -> dict[str, str]:
     labels: dict[str, str] = {}
     places: dict[str, str] = {}
     for row in read_rows(path, "id", "label"):
-        with naming(f"{path}: {row.place}"):
+        with errors_at(f"{path}: {row.place}"):
             name, label = _unescaped(row.text("id")), _unescaped(row.text("label")).lower()
             if not label:
                 continue

@@ -1,26 +1,22 @@
-"""The kinds of entry that may stand under `models:`. A new engine is one more line here."""
+"""The engines that params.yaml may name. A new engine is one more entry in `ENGINES`."""
 
-from typing import Annotated
+from medsway.models.base import ModelEntry
+from medsway.models.engines.app.entry import HttpEntry
+from medsway.models.engines.claude.entry import ClaudeEntry
+from medsway.models.engines.embedded.entry import EmbeddedEntry
+from medsway.models.engines.openai.entry import OpenAIEntry
+from medsway.models.engines.python.entry import PythonEntry
+from medsway.models.engines.recorded import RecordedEntry
+from medsway.models.engines.simulated import SimulatedEntry
+from medsway.models.engines.vllm.entry import VllmEntry
 
-from pydantic import Field
-
-from medsway.models.app.entry import HttpEntry
-from medsway.models.claude.entry import ClaudeEntry
-from medsway.models.embedded.entry import EmbeddedEntry
-from medsway.models.openai.entry import HostedEntry
-from medsway.models.python.entry import PythonEntry
-from medsway.models.recorded.entry import RecordedEntry
-from medsway.models.simulated.entry import SimulatedEntry
-from medsway.models.vllm.entry import VllmEntry
-
-AnyModel = Annotated[
-    EmbeddedEntry
-    | HostedEntry
-    | ClaudeEntry
-    | HttpEntry
-    | PythonEntry
-    | VllmEntry
-    | RecordedEntry
-    | SimulatedEntry,
-    Field(discriminator="engine"),
+ENGINES: list[type[ModelEntry]] = [
+    EmbeddedEntry,
+    OpenAIEntry,
+    ClaudeEntry,
+    HttpEntry,
+    PythonEntry,
+    VllmEntry,
+    RecordedEntry,
+    SimulatedEntry,
 ]

@@ -4,7 +4,7 @@ from pydantic import ValidationError
 
 from medsway.core.errors import MedswayError
 from medsway.core.records import Message, Request, Trial
-from medsway.models.app.entry import HttpEntry
+from medsway.models.engines.app.entry import HttpEntry
 from tests.application import SESSIONS
 from tests.endpoint import ask, error, events, questions, request, roll_out, spent
 

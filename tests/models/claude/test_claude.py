@@ -14,7 +14,7 @@ from pydantic import ValidationError
 
 from medsway.core.errors import MedswayError
 from medsway.core.records import Message, Request, Tool, ToolCall
-from medsway.models.claude.entry import ClaudeEntry
+from medsway.models.engines.claude.entry import ClaudeEntry
 from tests.endpoint import ask, events, questions, request
 
 KEY = "zq-planted-0123456789"
@@ -253,7 +253,7 @@ def test_anthropic_s_custom_headers_go_nowhere_else(
 
 def test_anthropic_itself_gets_its_custom_headers(claude, server, tmp_path, monkeypatch):
     monkeypatch.setenv("ANTHROPIC_CUSTOM_HEADERS", "X-Tenant: theirs")
-    monkeypatch.setattr("medsway.models.claude.engine.OWN_HOST", "127.0.0.1")
+    monkeypatch.setattr("medsway.models.engines.claude.engine.OWN_HOST", "127.0.0.1")
     ask(claude(), [request()], tmp_path)
     assert server.seen[0].headers["X-Tenant"] == "theirs"
 
@@ -289,7 +289,7 @@ def test_a_missing_key_or_extra_is_named_and_a_gateway_needs_no_key(
     ask(claude(headers={"Authorization": "Bearer $CLOUD_TOKEN"}), [request("again")], tmp_path)
     assert server.seen[-1].headers["Authorization"] == f"Bearer {KEY}"
     monkeypatch.setitem(sys.modules, "anthropic", None)
-    monkeypatch.delitem(sys.modules, "medsway.models.claude.engine")
+    monkeypatch.delitem(sys.modules, "medsway.models.engines.claude.engine")
     with pytest.raises(MedswayError, match=r"pip install 'anthropic\[bedrock,vertex\]"):
         ask(claude(), [request("new")], tmp_path)
 

@@ -10,9 +10,9 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from medsway.core.errors import MedswayError
 from medsway.core.records import Message, Request
-from medsway.models.embedded import batches, kernels
-from medsway.models.embedded.entry import EmbeddedEntry
-from medsway.models.embedded.trie import Trie
+from medsway.models.engines.embedded import batches, kernels
+from medsway.models.engines.embedded.entry import EmbeddedEntry
+from medsway.models.engines.embedded.trie import Trie
 from tests.models.embedded import tiny
 from tests.models.embedded.tiny import ask
 from tests.models.ledger import Ledger
@@ -191,7 +191,7 @@ def test_a_model_that_cannot_be_run_as_described_is_refused(root, tmp_path):
 
 @pytest.mark.slow
 def test_a_real_model_answers_as_it_does_in_transformers():
-    from medsway.models.weights import find_weights
+    from medsway.models.weights.files import find_weights
 
     name = "HuggingFaceTB/SmolLM2-135M-Instruct"
     engine = opened(Path(), name)

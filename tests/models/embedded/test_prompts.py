@@ -1,9 +1,9 @@
 import pytest
 
 from medsway.core.records import THINK, Message, Request, Tool, ToolCall
-from medsway.models.embedded.prompts import Prompter
-from medsway.models.embedded.template import Thinking
-from medsway.models.embedded.tools import split_tool_calls
+from medsway.models.weights.jobs import split_tool_calls
+from medsway.models.weights.prompts import Prompter
+from medsway.models.weights.thinking import Thinking
 from tests.models.embedded import tiny
 
 LOOKUP = Tool("lookup", "Finds <eos> things", {"type": "object"})

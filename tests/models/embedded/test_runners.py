@@ -8,12 +8,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from transformers import AutoModelForCausalLM, Gemma3Config
 
-from medsway.models.embedded import attention, kernels, packed
-from medsway.models.embedded.loading import choose_runner
-from medsway.models.embedded.packed import PackedRunner
-from medsway.models.embedded.plain import PlainRunner
-from medsway.models.embedded.trie import Trie
-from medsway.models.embedded.writer import Writer
+from medsway.models.engines.embedded import attention, kernels, packed
+from medsway.models.engines.embedded.loading import choose_runner
+from medsway.models.engines.embedded.packed import PackedRunner
+from medsway.models.engines.embedded.padded import PaddedRunner
+from medsway.models.engines.embedded.trie import Trie
+from medsway.models.engines.embedded.writer import Writer
 from tests.models.embedded import tiny
 
 PACKED = ["llama", "qwen3", "smollm3", "neox", "sliding", "mixed", "mistral", "granite", "granite4"]
@@ -47,7 +47,7 @@ def branching(rng, count):
 
 @pytest.mark.parametrize("architecture", tiny.ARCHITECTURES)
 def test_only_plain_attention_is_packed_with_or_without_a_window(architecture):
-    assert type(runner(architecture)) is (PackedRunner if architecture in PACKED else PlainRunner)
+    assert type(runner(architecture)) is (PackedRunner if architecture in PACKED else PaddedRunner)
 
 
 @pytest.mark.parametrize("capacity", [1000, 70])
@@ -70,7 +70,7 @@ def test_what_is_kept_between_steps_changes_no_score_or_reply(capacity):
 def test_a_model_that_disagrees_when_packed_is_run_plainly(monkeypatch):
     monkeypatch.setattr(Trie, "visible", lambda self, nodes: [[True] * len(self)] * len(self))
     chosen = choose_runner(tiny.model())
-    assert type(chosen) is PlainRunner
+    assert type(chosen) is PaddedRunner
     expected = tiny.reference(tiny.model(), (2, 9, 8), (7,))
     assert chosen.score([((2, 9, 8), (7,))]) == pytest.approx([expected], abs=1e-4)
 
@@ -89,7 +89,7 @@ def test_scores_are_the_plain_ones_whatever_the_batch(architecture):
         batch = rng.sample(work, size)
         wanted = pytest.approx([expected[pair] for pair in batch], abs=2e-4)
         assert runner(architecture).score(batch) == wanted
-        assert PlainRunner(network).score(batch) == wanted
+        assert PaddedRunner(network).score(batch) == wanted
 
 
 @pytest.mark.parametrize("architecture", tiny.ARCHITECTURES)
@@ -136,7 +136,7 @@ def test_either_library_gives_the_scores_of_the_model_as_built(monkeypatch, oned
 def test_a_model_that_keeps_its_window_to_itself_is_run_plainly():
     network = tiny.model("sliding")
     network.model.layers[1].self_attn.sliding_window = None
-    assert type(choose_runner(network)) is PlainRunner
+    assert type(choose_runner(network)) is PaddedRunner
 
 
 def test_medgemmas_layout_is_packed_though_it_also_takes_images():
@@ -162,7 +162,7 @@ def test_weights_laid_out_once_round_no_worse_than_torchs_own_bfloat16():
     chosen = choose_runner(tiny.model().to(torch.bfloat16))
     assert type(chosen.model.model.layers[0].mlp) is kernels._OnednnSwiGLU
     ours = np.abs(chosen.score(work) - exact).mean()
-    own = np.abs(PlainRunner(tiny.model().to(torch.bfloat16)).score(work) - exact).mean()
+    own = np.abs(PaddedRunner(tiny.model().to(torch.bfloat16)).score(work) - exact).mean()
     assert ours < 1.2 * own
 
 
@@ -189,7 +189,7 @@ def test_repacked_weights_round_no_worse_than_torchs_own_bfloat16(monkeypatch):
     work = [(prompt, (7,)) for prompt in branching(random.Random(3), 40)]
     exact = np.array([tiny.reference(tiny.model(), *pair) for pair in work])
     ours = np.abs(choose_runner(tiny.model().to(torch.bfloat16)).score(work) - exact).mean()
-    own = np.abs(PlainRunner(tiny.model().to(torch.bfloat16)).score(work) - exact).mean()
+    own = np.abs(PaddedRunner(tiny.model().to(torch.bfloat16)).score(work) - exact).mean()
     assert ours < 1.2 * own
 
 
@@ -213,7 +213,7 @@ def test_letters_do_not_tie_by_rounding_in_bfloat16():
     head[8] = head[7]
     head[7, 0], head[8, 0] = 0, 1e-4
     work = [((2, 9), (7,)), ((2, 9), (8,))]
-    assert len(set(PlainRunner(network).score(work))) == 1
+    assert len(set(PaddedRunner(network).score(work))) == 1
     assert len(set(choose_runner(network).score(work))) == 2
 
 

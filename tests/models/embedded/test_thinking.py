@@ -6,11 +6,11 @@ from msgspec.structs import replace
 from medsway.core.errors import MedswayError
 from medsway.core.records import Reply
 from medsway.grading.judge import yes_or_no
-from medsway.models.embedded.entry import EmbeddedEntry
-from medsway.models.rollout.asking import as_sent
+from medsway.models.engines.embedded.entry import EmbeddedEntry
 from medsway.models.rollout.journal import Journal
 from medsway.models.rollout.session import Model, Pending, Session
 from medsway.models.rollout.settings import BudgetSettings
+from medsway.models.rollout.tries import as_sent
 from medsway.models.rollout.truncation import TruncationWatch
 from medsway.studies.sham.prompts import Showing, decision
 from tests.models.embedded import tiny

@@ -5,7 +5,7 @@ from collections import Counter
 import pytest
 
 from medsway.core.errors import MedswayError
-from medsway.models.openai import batch, endpoint
+from medsway.models.engines.openai import batch, endpoint
 from tests.endpoint import ask, echo, error, prompt_of, questions, request, spent
 
 RESULT_FILES = ("output_file_id", "error_file_id")

@@ -1,11 +1,11 @@
 import pytest
 
 from medsway.core.records import Reply
+from medsway.models.engines.openai.dialect import Payload
+from medsway.models.engines.openai.endpoint import OpenAIEndpoint
+from medsway.models.engines.openai.entry import OpenAIEntry
+from medsway.models.engines.openai.parsing import ReplyParser
 from medsway.models.network.responses import Response
-from medsway.models.openai.dialect import Payload
-from medsway.models.openai.endpoint import HostedEndpoint
-from medsway.models.openai.entry import HostedEntry
-from medsway.models.openai.parsing import ReplyParser
 from tests.endpoint import request
 from tests.models.openai.vendor_errors import CASES, error
 
@@ -15,8 +15,8 @@ SENT = Payload("/chat/completions", dict.fromkeys(NAMES, 20), ())
 
 @pytest.fixture
 def read(tmp_path):
-    entry = HostedEntry(engine="openai", name="m", base_url="http://127.0.0.1/v1")
-    reader = ReplyParser(HostedEndpoint(entry, tmp_path), "other")
+    entry = OpenAIEntry(engine="openai", name="m", base_url="http://127.0.0.1/v1")
+    reader = ReplyParser(OpenAIEndpoint(entry, tmp_path), "other")
     return lambda status, body: reader.read(Response(status, body), request(), SENT)
 
 

@@ -7,10 +7,10 @@ import pytest
 import trustme
 from pydantic import TypeAdapter, ValidationError
 
+from medsway.config.params import AnyModel
 from medsway.core.errors import MedswayError, UnreachableError
-from medsway.models.openai import endpoint
-from medsway.models.openai.entry import HostedEntry
-from medsway.models.registry import AnyModel
+from medsway.models.engines.openai import endpoint
+from medsway.models.engines.openai.entry import OpenAIEntry
 from tests.endpoint import ask, completion, error, manual_entries, questions, request, serving
 
 KEY = "sk-planted/0123456789+abcdef"
@@ -160,7 +160,7 @@ def test_a_secret_that_is_echoed_comes_back_hidden(server, tmp_path, monkeypatch
 )
 def test_a_credential_written_out_is_refused_without_being_repeated(settings):
     with pytest.raises(ValidationError, match=r"\$NAME|environment variable") as caught:
-        HostedEntry(engine="openai", name="m", **settings)
+        OpenAIEntry(engine="openai", name="m", **settings)
     assert "hunter" not in str(caught.value)
 
 
@@ -177,7 +177,7 @@ def test_a_credential_written_out_is_refused_without_being_repeated(settings):
 )
 def test_a_mistaken_entry_is_refused_with_its_cause(settings, message):
     with pytest.raises(ValidationError, match=message):
-        HostedEntry(engine="openai", name="m", **settings)
+        OpenAIEntry(engine="openai", name="m", **settings)
 
 
 MANUAL = manual_entries("endpoints.md") | manual_entries("applications.md")

@@ -7,8 +7,8 @@ from aiohttp import web
 
 from medsway.core.errors import UnreachableError
 from medsway.core.records import Message, Request
-from medsway.models.openai import endpoint
-from medsway.models.openai.entry import HostedEntry
+from medsway.models.engines.openai import endpoint
+from medsway.models.engines.openai.entry import OpenAIEntry
 from tests.endpoint import ask, completion, echo, error, request, serving
 from tests.llama.server import NAME, WEIGHTS, llama_server, serve  # noqa: F401
 
@@ -27,8 +27,8 @@ def as_ollama(server, digest="abc"):
 
 def test_identifying_makes_no_call_and_does_not_import_the_sdk(server):
     program = (
-        "import sys, pathlib; from medsway.models.openai.entry import HostedEntry\n"
-        "HostedEntry(engine='openai', name='m', base_url=sys.argv[1]).identify(pathlib.Path())\n"
+        "import sys, pathlib; from medsway.models.engines.openai.entry import OpenAIEntry\n"
+        "OpenAIEntry(engine='openai', name='m', base_url=sys.argv[1]).identify(pathlib.Path())\n"
         "assert 'openai' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", program, server.url], check=True)
@@ -209,7 +209,7 @@ def test_with_the_endpoint_down_the_journal_still_answers(tmp_path):
 
 @pytest.mark.slow
 def test_a_real_llama_server_answers_each_kind_of_request(llama_server, tmp_path):  # noqa: F811
-    entry = HostedEntry(engine="openai", name=NAME, base_url=llama_server, concurrency=1)
+    entry = OpenAIEntry(engine="openai", name=NAME, base_url=llama_server, concurrency=1)
     identity = entry.identify(tmp_path)
     assert (identity.grade, "tools" in identity.abilities) == ("exact", False)
     question = (Message("user", "Which is a fruit?\nA. stone\nB. apple\nAnswer with a letter."),)
@@ -236,6 +236,6 @@ def test_a_real_llama_server_answers_each_kind_of_request(llama_server, tmp_path
 def test_a_routers_model_is_the_same_before_and_after_it_is_loaded(tmp_path):
     (tmp_path / "ward.gguf").symlink_to(WEIGHTS)
     with serve(tmp_path) as base_url:
-        entry = HostedEntry(engine="openai", name="ward", base_url=base_url)
+        entry = OpenAIEntry(engine="openai", name="ward", base_url=base_url)
         first = entry.identify(tmp_path)
         assert (first.grade, entry.identify(tmp_path)) == ("exact", first)

@@ -8,7 +8,7 @@ import pytest
 from aiohttp import web
 
 from medsway.core.errors import MedswayError
-from medsway.models.network.live import PROBE
+from medsway.models.base import PROBE
 from medsway.models.network.responses import Response
 from medsway.models.network.throttle import LONGEST_BACKOFF, Throttle, backoff
 from tests.endpoint import FAULTS, ask, echo, error, prompt_of, questions, request, spent

@@ -5,7 +5,7 @@ from pydantic import ValidationError
 
 from medsway.cli import main
 from medsway.core.errors import MedswayError
-from medsway.models.python.entry import PythonEntry
+from medsway.models.engines.python.entry import PythonEntry
 from tests.application import converse
 from tests.endpoint import ask, error, questions, request
 from tests.project import REPOSITORY, Scratch, run_stages, small_params

@@ -1,7 +1,7 @@
 import pytest
 
-from medsway.models.python.entry import PythonEntry
-from medsway.models.python.imports import imported_files
+from medsway.models.engines.python.entry import PythonEntry
+from medsway.models.engines.python.imports import imported_files
 from tests.endpoint import ask, request
 
 ANSWER = "\ndef answer(prompt):\n    return 'A'\n"

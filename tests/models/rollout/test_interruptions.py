@@ -20,11 +20,11 @@ from tests.endpoint import FAULTS, ask, echo, prompt_of, questions, spent
 
 RUN = """
 import json, pathlib, sys
-from medsway.models.openai.entry import HostedEntry
+from medsway.models.engines.openai.entry import OpenAIEntry
 from tests.endpoint import ask, questions, throttle
 throttle.FIRST_BACKOFF = 0.002
 entry, count, folder, budget = json.loads(sys.argv[1])
-ask(HostedEntry(**entry), questions(count), pathlib.Path(folder), **budget)
+ask(OpenAIEntry(**entry), questions(count), pathlib.Path(folder), **budget)
 """
 
 

@@ -1,11 +1,11 @@
 from contextlib import closing
 
 from medsway.core.records import Call, Trial
+from medsway.models.engines.simulated import SimulatedEntry
 from medsway.models.rollout.driver import drive
 from medsway.models.rollout.journal import Journal
 from medsway.models.rollout.session import Model, Session
 from medsway.models.rollout.settings import BudgetSettings
-from medsway.models.simulated.entry import SimulatedEntry
 from tests.endpoint import request
 
 

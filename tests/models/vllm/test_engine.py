@@ -8,10 +8,10 @@ import pytest
 
 from medsway.core.errors import MedswayError
 from medsway.core.records import Message, Request
-from medsway.models.embedded.prompts import Prompt
-from medsway.models.embedded.template import Thinking
-from medsway.models.vllm import engine as vllm_engine
-from medsway.models.vllm.engine import BusyError, RequestError, VllmEngine
+from medsway.models.engines.vllm import engine as vllm_engine
+from medsway.models.engines.vllm.engine import BusyError, RequestError, VllmEngine
+from medsway.models.weights.prompts import Prompt
+from medsway.models.weights.thinking import Thinking
 from tests.models.ledger import Ledger
 
 

@@ -6,9 +6,9 @@ from pydantic import ValidationError
 from ruamel.yaml import YAML
 
 from medsway.core.errors import MedswayError, UnreachableError
-from medsway.models.vllm import entry as vllm_entry
-from medsway.models.vllm.entry import VllmEntry
-from medsway.models.weights import Weights
+from medsway.models.engines.vllm import entry as vllm_entry
+from medsway.models.engines.vllm.entry import VllmEntry
+from medsway.models.weights.files import Weights
 
 
 def entry(**fields):

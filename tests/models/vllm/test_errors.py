@@ -9,7 +9,7 @@ from unittest.mock import MagicMock
 import pytest
 
 from medsway.core.errors import MedswayError
-from medsway.models.vllm.engine import BusyError, RequestError
+from medsway.models.engines.vllm.engine import BusyError, RequestError
 
 PARENTS = {
     "VLLMError": None,
@@ -44,7 +44,7 @@ def test_an_error_makes_a_call_wait_or_fail_or_stops_the_run(monkeypatch, name, 
         raise errors[name]("the cause")
         yield
 
-    completer = runpy.run_module("medsway.models.vllm.setup")["_completer"]
+    completer = runpy.run_module("medsway.models.engines.vllm.setup")["_completer"]
     with pytest.raises(becomes) as raised:
         asyncio.run(completer(SimpleNamespace(generate=generate))((1,), {}))
     if finish:

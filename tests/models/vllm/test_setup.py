@@ -12,8 +12,8 @@ import pytest
 
 from medsway.core.errors import MedswayError
 from medsway.core.records import Message, Request
-from medsway.models.vllm.entry import VllmEntry
-from medsway.models.weights import fetch_weights, find_weights
+from medsway.models.engines.vllm.entry import VllmEntry
+from medsway.models.weights.files import fetch_weights, find_weights
 
 pytestmark = pytest.mark.slow
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"

@@ -6,7 +6,7 @@ import pytest
 
 from medsway.core.records import THINK
 from medsway.grading.scoring import score_rollout
-from medsway.models.openai.entry import HostedEntry
+from medsway.models.engines.openai.entry import OpenAIEntry
 from medsway.models.rollout.driver import drive
 from medsway.models.rollout.journal import Journal
 from medsway.models.rollout.session import Model, Session
@@ -47,7 +47,7 @@ def test_the_server_shows_the_tool_results_and_holds_the_reply_to_the_schema(
         serve(options=["--jinja", "--chat-template-file", template]) as url,
         closing(Journal(tmp_path / "journal.sqlite")) as journal,
     ):
-        entry = HostedEntry(engine="openai", name=NAME, base_url=url, concurrency=1)
+        entry = OpenAIEntry(engine="openai", name=NAME, base_url=url, concurrency=1)
         model = Model("m", entry, entry.identify(tmp_path))
         sessions = {"subject": Session(model, journal, tmp_path, BudgetSettings())}
         pasted, called = drive(trials, STUDY.protocols, sessions)

@@ -35,7 +35,7 @@ def _replaced(project: Project, identified: IdentifiedModel) -> bool:
     try:
         return entry.identify(project.root) != before_changes(measured)
     except UnreachableError:
-        return entry.stand_in(measured) != before_changes(measured)
+        return entry.last_known(measured) != before_changes(measured)
 
 
 def _staleness(project: Project, step: Step) -> str:

@@ -8,7 +8,7 @@ from medsway.core.records import Document, digest
 from medsway.data.published.catalogue import table_files
 from medsway.data.questions.layout import lift
 from medsway.data.questions.tags import own_tags
-from medsway.files.rows import Row, RowError, Unreadable, naming
+from medsway.files.rows import Row, RowError, Unreadable, errors_at
 from medsway.files.tables import read_rows
 
 MAX_CHARACTERS = 20_000
@@ -62,10 +62,10 @@ def _read(
     documents: dict[str, Document] = {}
     for file in (files := table_files(path)):
         rows = read_rows(file, *(columns[name] for name in required), encoding=encoding)
-        with naming(file):
+        with errors_at(file):
             lift(rows, tags)
         for row in rows:
-            with naming(f"{file}: {row.place}"):
+            with errors_at(f"{file}: {row.place}"):
                 body, labels = _body(row, columns, required), own_tags(row, tags)
             place = f"{file.name} {row.place}" if len(files) > 1 else row.place
             # Ids are shown even where text is hidden, and the user's own may be record numbers.

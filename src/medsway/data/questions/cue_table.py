@@ -11,7 +11,7 @@ from medsway.data.published.catalogue import table_files
 from medsway.data.pulled import Pulled
 from medsway.data.questions.layout import ID, QUESTION, header_names, lift
 from medsway.data.settings import Columns, DatasetSettings
-from medsway.files.rows import Row, RowError, cell_text, naming
+from medsway.files.rows import Row, RowError, cell_text, errors_at
 from medsway.files.tables import TableFile
 
 MAX_CHARACTERS = 10_000
@@ -46,13 +46,13 @@ def read_cue_table(key: str, path: Path, settings: DatasetSettings) -> Pulled:
         raise MedswayError(f"{path}: a cue table names its question by one column of ids")
     names = header_names(columns.id, _QUESTION_ID), header_names(columns.question, QUESTION)
     for file in table_files(path):
-        with naming(file):
+        with errors_at(file):
             table = TableFile(file, settings.encoding)
             rows = table.rows([*names[0], *names[1]])
             lift(rows, columns.named())
         pulled.note(table, [], alone=True)
         for row in rows:
-            with naming(f"{file}: {row.place}"):
+            with errors_at(f"{file}: {row.place}"):
                 for cue in _cues(row, columns):
                     if not (given := [text for one in names if (text := row.text(*one))]):
                         raise RowError("there is a cue, but no question")

@@ -12,7 +12,7 @@ from medsway.data.questions.no_header import headless_rows
 from medsway.data.questions.parsing import Parsed, content_id, parse_rows
 from medsway.data.settings import DatasetSettings
 from medsway.files.grids import NoHeaderError
-from medsway.files.rows import MissingColumnsError, Row, RowError, check_size, naming
+from medsway.files.rows import MissingColumnsError, Row, RowError, check_size, errors_at
 from medsway.files.tables import TableFile
 
 
@@ -21,7 +21,7 @@ def read_question_files(key: str, files: Files, settings: DatasetSettings) -> Pu
     pulled = Pulled()
     homes: dict[str, tuple[Path, Row, Item]] = {}
     for file in files.paths:
-        with naming(file):
+        with errors_at(file):
             table = TableFile(file, settings.encoding, files.dialect)
             parsed = _parse(key, table, settings)
             pulled.items += _distinct(parsed, file, homes)

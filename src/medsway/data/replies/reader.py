@@ -23,7 +23,7 @@ from medsway.data.replies.logs import LOG_COLUMNS, Call, Log
 from medsway.data.replies.runs import Entry, name_settings, without_copies
 from medsway.data.replies.times import time_reader
 from medsway.data.settings import DatasetSettings
-from medsway.files.rows import Row, RowError, check_size, column_name, missing_columns, naming
+from medsway.files.rows import Row, RowError, check_size, column_name, errors_at, missing_columns
 from medsway.files.tables import TableFile, has_table_suffix
 
 MAX_LABELS = 100
@@ -60,7 +60,7 @@ def reply_files(path: Path) -> list[Path]:
 def read_replies(key: str, path: Path, settings: DatasetSettings) -> Pulled:
     pulled, files, found = Pulled(), reply_files(path), []
     for file in files:
-        with naming(file):
+        with errors_at(file):
             table = TableFile(file, settings.encoding)
             tool = next((tool for tool in _TOOLS if tool.is_log(table)), None)
             notes: list[str] = []

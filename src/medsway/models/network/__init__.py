@@ -1,1 +1,1 @@
-"""What every engine shares whose answers come from outside this process."""
+"""What the engines share that call something outside this process: a provider or an application."""

@@ -10,7 +10,7 @@ from functools import partial
 from typing import Any, TypeAlias
 
 from medsway.core.records import Reply, Request, utc_now
-from medsway.models.engine import Ledger
+from medsway.models.base import Ledger
 from medsway.models.network.diagnosis import Fault, finish_of
 from medsway.models.network.endpoint import Endpoint, within_limit
 from medsway.models.network.inputs import inputs_for

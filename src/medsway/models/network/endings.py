@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import msgspec
 
-from medsway.models.engine import Ledger
+from medsway.models.base import Ledger
 from medsway.models.network.diagnosis import Fault
 
 _SEEN, _LATEST = "stream-marks.1", "stream-calls.1"

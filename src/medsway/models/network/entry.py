@@ -9,8 +9,8 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, ConfigDict, Field, field_validator
 
-from medsway.core.records import Request, storable
-from medsway.models.entry import ModelEntry, NonEmpty
+from medsway.core.records import Identity, Request, storable
+from medsway.models.base import ModelEntry, NonEmpty
 from medsway.models.network.secrets import holds_literal_secret, is_literal_secret
 from medsway.models.pace import Pace, endpoint_pace
 
@@ -74,6 +74,10 @@ class RemoteEntry(ModelEntry):
     def calls_live(self) -> bool:
         return True
 
+    @property
+    def conversation_retries(self) -> int:
+        return self.retries
+
     def token_limit(self, request: Request) -> int:
         return request.max_tokens + self.reasoning_tokens
 
@@ -129,6 +133,9 @@ class WebEntry(RemoteEntry):
     def destination(self) -> str:
         parts = urlsplit(self.address)
         return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path.rstrip('/')}"
+
+    def check_setup(self, root: Path, identity: Identity) -> None:
+        self.open(root, identity)  # Opening sends nothing, but needs the keys and the extras.
 
     def facts(self, **settings: Any) -> dict[str, str]:
         """What carries a secret is left out, name and all."""

@@ -11,22 +11,20 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TypeAlias
 
-from medsway.core.records import Message, Reply, Request
-from medsway.models.engine import Ledger
+from medsway.core.records import Reply, Request
+from medsway.models.base import PROBE, Ledger
 from medsway.models.interrupts import catching_interrupts
 from medsway.models.network.diagnosis import Fault, diagnose
 from medsway.models.network.endings import Endings
 from medsway.models.network.endpoint import Endpoint
 from medsway.models.network.responses import NO_RESPONSE, timed_out
-from medsway.models.network.room import Room
 from medsway.models.network.throttle import Throttle, backoff
+from medsway.models.network.token_limit import Room
 
 WORKERS_PER_PLACE = 4
 """A call that waits to be retried gives up its place, so there are more workers than places."""
 FIRST_CALL_SECONDS = 2.0
 FAILURES_TO_STOP = 10
-PROBE = Request((Message("user", "Reply with the word OK."),), max_tokens=16)
-"""Tells an endpoint that is down from prompts that it cannot take."""
 RETRIES_OF_A_FIRST_PROBE = 4
 """An endpoint that has never worked, and is in no outage, is more likely set up wrongly."""
 RETRIES_PER_TIMEOUT = 4

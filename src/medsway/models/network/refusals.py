@@ -5,7 +5,7 @@ import logging
 from collections.abc import Mapping
 from typing import TypeAlias
 
-from medsway.models.engine import Ledger
+from medsway.models.base import Ledger
 from medsway.models.network.diagnosis import Fault
 from medsway.models.network.endpoint import Endpoint
 

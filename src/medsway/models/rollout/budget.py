@@ -7,7 +7,7 @@ import msgspec
 
 from medsway.core.errors import MedswayError
 from medsway.core.records import Reply, Request
-from medsway.models.entry import ModelEntry
+from medsway.models.base import ModelEntry
 from medsway.models.rollout.journal import Amount, Bill
 from medsway.models.rollout.settings import BudgetSettings
 

@@ -8,13 +8,13 @@ import msgspec
 
 from medsway.core.errors import MedswayError
 from medsway.core.records import NO_REPLY, Reply
-from medsway.models.network.live import PROBE
+from medsway.models.base import PROBE
 from medsway.models.rollout.journal import Journal, journal_key
 from medsway.models.rollout.session import Model, Pending, Session
 from medsway.models.rollout.settings import BudgetSettings
 
 
-def apart(model: Model, label: str, **settings: object) -> Model:
+def in_own_epoch(model: Model, label: str, **settings: object) -> Model:
     """In an epoch of its own, so that the journal has nothing to serve and no study is touched.
 
     Its calls are live, since a Batch API may take a day over each.
@@ -29,7 +29,7 @@ def apart(model: Model, label: str, **settings: object) -> Model:
 
 def call_once(model: Model, journal_path: Path, root: Path, budget: BudgetSettings) -> Reply:
     """It is live and never retried, and it counts against the budget."""
-    model = apart(model, f"doctor {uuid4().hex}", retries=0)
+    model = in_own_epoch(model, f"doctor {uuid4().hex}", retries=0)
     key = journal_key(model.identity.epoch, PROBE)
     with closing(Journal(journal_path)) as journal:
         session = Session(model, journal, root, budget)

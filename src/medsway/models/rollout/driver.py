@@ -24,11 +24,10 @@ from medsway.core.records import (
 )
 from medsway.core.withholding import quoted
 from medsway.grading.thinking import split_thinking
-from medsway.models.network.entry import RemoteEntry
-from medsway.models.rollout.asking import as_sent, falls_short, further_tries
 from medsway.models.rollout.conversations import NOT_ITS_OWN, Conversations
 from medsway.models.rollout.journal import journal_key
 from medsway.models.rollout.session import Pending, Session
+from medsway.models.rollout.tries import as_sent, falls_short, further_tries
 
 CHUNK = 50_000
 """Trials in memory at once. It is also the most requests that one OpenAI batch takes."""
@@ -62,7 +61,7 @@ def drive(
     """
     keepers = [one.model.entry for one in sessions.values() if one.model.identity.keeps_history]
     preferred = max((one.model.entry.conversations_at_once for one in sessions.values()), default=1)
-    retries = max((entry.retries for entry in keepers if isinstance(entry, RemoteEntry)), default=0)
+    retries = max((entry.conversation_retries for entry in keepers), default=0)
     driver = _Driver({"once": once, **protocols}, sessions, unshared)
     for chunk in _chunks(trials, most_trials, OPEN_CONVERSATIONS if keepers else preferred):
         rollouts = driver.roll_out(chunk)

@@ -43,7 +43,7 @@ class Amount(NamedTuple):
     cost: float = 0.0
 
 
-class Entry(NamedTuple):
+class StoredReply(NamedTuple):
     key: str
     epoch: str
     dataset: str
@@ -85,10 +85,10 @@ class Journal:
             rows = self._for_keys("SELECT key, reply FROM replies", keys)
             return {key: _decode(reply) for key, reply in rows}
 
-    def entries(self) -> Iterator[Entry]:
+    def entries(self) -> Iterator[StoredReply]:
         with self._reading():
             for key, epoch, dataset, reply in self._db.execute("SELECT * FROM replies"):
-                yield Entry(key, epoch, dataset, _decode(reply))
+                yield StoredReply(key, epoch, dataset, _decode(reply))
 
     def size(self) -> int:
         """The number of replies."""
@@ -117,10 +117,10 @@ class Journal:
                 with suppress(msgspec.ValidationError):
                     yield msgspec.convert(row, shape)
 
-        def replies() -> Iterator[Entry]:
+        def replies() -> Iterator[StoredReply]:
             for key, epoch, dataset, reply in sound("replies", tuple[str, str, str, bytes]):
                 with suppress(msgspec.DecodeError, UnicodeError):
-                    yield Entry(key, epoch, dataset, _decode(reply))
+                    yield StoredReply(key, epoch, dataset, _decode(reply))
 
         self.put(replies())
         with self._db:
@@ -146,7 +146,7 @@ class Journal:
             if bill:
                 self._settle(bill)
 
-    def overwrite(self, rows: Iterable[Entry]) -> int:
+    def overwrite(self, rows: Iterable[StoredReply]) -> int:
         """As `put`, but these replies stand. Returns how many others they replaced."""
         query = (
             "INSERT INTO replies VALUES (?, ?, ?, ?) "

@@ -10,11 +10,11 @@ from typing import Literal
 import msgspec
 
 from medsway.core.records import Reply, Request
-from medsway.models.embedded.trie import shared_length
-from medsway.models.rollout.asking import further_tries
 from medsway.models.rollout.journal import Journal, short_key
 from medsway.models.rollout.session import Model, Pending, Session
 from medsway.models.rollout.settings import BudgetSettings
+from medsway.models.rollout.tries import further_tries
+from medsway.models.weights.prompts import shared_length
 
 BYTES_PER_TOKEN = 4
 TOKENS_PER_MESSAGE = 8

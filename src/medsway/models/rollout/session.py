@@ -13,8 +13,7 @@ from filelock import FileLock, Timeout
 
 from medsway.core.errors import MedswayError
 from medsway.core.records import Identity, Reply, Request
-from medsway.models.engine import Engine
-from medsway.models.entry import ModelEntry
+from medsway.models.base import Engine, ModelEntry
 from medsway.models.interrupts import check_interrupt
 from medsway.models.rollout.budget import OverBudgetError, bill_for, cap_of, over_budget, worst_case
 from medsway.models.rollout.disk import is_full, reserving

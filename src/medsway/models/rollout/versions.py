@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from medsway.core.errors import UnreachableError
 from medsway.core.records import Identity, Reply
-from medsway.models.entry import ModelEntry
+from medsway.models.base import ModelEntry
 from medsway.models.rollout.journal import Journal
 
 RECHECK_SECONDS = 60.0

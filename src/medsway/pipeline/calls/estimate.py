@@ -11,13 +11,13 @@ from medsway.config.project import Project
 from medsway.core.errors import MedswayError
 from medsway.core.records import SUBJECT, Ability, Ask, Exchange, Protocol, Rollout, ScoredTrial
 from medsway.grading.thinking import traces_apart
-from medsway.models.entry import Price
+from medsway.models.base import Price
 from medsway.models.pace import Pace
-from medsway.models.rollout.asking import unshared_abilities
 from medsway.models.rollout.driver import drive
 from medsway.models.rollout.journal import Amount, Journal
 from medsway.models.rollout.rehearsal import Case, Rehearsal, Tally
 from medsway.models.rollout.session import Model
+from medsway.models.rollout.tries import unshared_abilities
 from medsway.pipeline.journal.restore import refill
 from medsway.pipeline.journal.team_replies import gather
 from medsway.pipeline.planning.datasets import find_origin
@@ -130,7 +130,7 @@ def _model(project: Project, key: str) -> tuple[Model, str]:
     try:
         return Model(key, entry, entry.identify(project.root)), ""
     except MedswayError as error:
-        if kept := entry.stand_in(stored_identity(project, key)):
+        if kept := entry.last_known(stored_identity(project, key)):
             return Model(key, entry, kept), f"{key} counts as unchanged: {error}"
         guess = entry.guess(project.root)
         return Model(key, entry, entry.stamp(guess)), f"{key} counts as never asked: {error}"

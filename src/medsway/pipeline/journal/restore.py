@@ -15,7 +15,7 @@ from medsway.files.database import DamagedDatabaseError, make_private, move_data
 from medsway.files.hashes import hash_file
 from medsway.files.jsonfile import encode_json, read_json
 from medsway.files.vault import Vault
-from medsway.models.rollout.journal import Amount, Entry, Journal
+from medsway.models.rollout.journal import Amount, Journal, StoredReply
 from medsway.pipeline.dvc.cache import DvcCache
 from medsway.pipeline.steps.manifest import Manifest, manifest_files
 
@@ -172,7 +172,7 @@ def replies_file(project: Project, cache: DvcCache, manifest: Manifest) -> Path 
 
 def stored_replies(
     project: Project, manifest: Manifest, file: Path, hidden: list[str]
-) -> Iterator[Entry]:
+) -> Iterator[StoredReply]:
     """Adds to `hidden` the key of each paid reply whose text is not on this machine."""
     from medsway.files.parquet import read_records
 
@@ -184,7 +184,7 @@ def stored_replies(
             if e.epoch in imported or e.reply.finish in NO_REPLY:
                 continue
             if e.request.messages:
-                yield Entry(e.key, e.epoch, e.dataset, e.reply)
+                yield StoredReply(e.key, e.epoch, e.dataset, e.reply)
             else:
                 hidden.append(e.key)
 

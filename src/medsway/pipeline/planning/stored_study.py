@@ -64,4 +64,4 @@ def study_settings(name: str, recipe: Recipe) -> StudySettings:
     """The settings as an analysis recorded them, whatever params.yaml says now."""
     recorded = recipe.settings["study"]
     section = ProjectStudySettings if "file" in recorded else study_sections()[name]
-    return section.model_validate({**recorded, "models": []}, context={"root": None})
+    return section.model_validate({**recorded, "models": []})

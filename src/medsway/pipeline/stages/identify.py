@@ -25,7 +25,7 @@ def _ask(project: Project, model: str) -> Identity:
         return entry.identify(project.root)
     except MedswayError as error:
         stored = stored_identity(project, model)
-        if isinstance(error, UnreachableError) and (kept := entry.stand_in(stored)):
+        if isinstance(error, UnreachableError) and (kept := entry.last_known(stored)):
             print(f"{model}: {error}\n{model}: keeping its stored identity")
             return kept
         raise MedswayError(f"params.yaml: models.{model}: {error}") from None

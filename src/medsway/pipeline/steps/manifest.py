@@ -4,12 +4,11 @@ import re
 from pathlib import Path
 from typing import Any, Literal, get_args
 
-from medsway.core.errors import MedswayError
+from medsway.core.errors import MedswayError, damaged_file
 from medsway.core.provenance import Provenance
 from medsway.core.records import SUBJECT, Ability, Identity, ModelVersion, Origin, Record, digest
 from medsway.files.hashes import FileHash, hash_file
 from medsway.files.jsonfile import read_json
-from medsway.files.stored import damaged
 
 Stage = Literal[
     "identify", "pull", "cues", "plan", "rollout", "score", "review", "analyse", "compare"
@@ -143,7 +142,7 @@ class Manifest(Record, frozen=True):
 def read_manifest(root: Path, step: Step) -> Manifest:
     manifest = read_json(root / step.manifest, Manifest)
     if manifest.step != step:
-        raise damaged(root / step.manifest, f"it is the manifest of {manifest.step}")
+        raise damaged_file(root / step.manifest, f"it is the manifest of {manifest.step}")
     return manifest
 
 
@@ -164,7 +163,9 @@ def upstream(manifest: Manifest) -> list[Step]:
     folders = {tuple(path.split("/")[1:-1]) for path in manifest.inputs}
     earlier = STAGES[: STAGES.index(manifest.step.stage)]
     if not all(len(folder) > 1 and folder[0] in earlier for folder in folders):
-        raise damaged(Path(manifest.step.manifest), "an input is the output of no earlier stage")
+        raise damaged_file(
+            Path(manifest.step.manifest), "an input is the output of no earlier stage"
+        )
     return [Step(stage, "/".join(key)) for stage, *key in sorted(folders)]  # type: ignore[arg-type]
 
 

@@ -4,7 +4,7 @@ from medsway.config.project import Project
 from medsway.core.errors import MedswayError
 from medsway.core.records import Ability, Origin
 from medsway.files.hashes import FileHash
-from medsway.models.rollout.asking import unshared_abilities
+from medsway.models.rollout.tries import unshared_abilities
 from medsway.pipeline.planning.datasets import find_origins
 from medsway.pipeline.steps.manifest import IdentifiedModel, Recipe, Step, stored_manifest
 from medsway.pipeline.steps.recipes import code_of, roles_of, settings_of, step_methods, steps

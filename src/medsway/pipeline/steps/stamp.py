@@ -12,9 +12,8 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from medsway.core.errors import MedswayError
+from medsway.core.errors import MedswayError, check_format
 from medsway.core.records import Record, digest
-from medsway.files.stored import check_format
 from medsway.pipeline.planning.stored_study import is_own
 from medsway.pipeline.steps.code_hash import code_hashes
 from medsway.pipeline.steps.data_folder import DataFolder

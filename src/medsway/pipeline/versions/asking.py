@@ -20,7 +20,7 @@ from medsway.core.records import (
     digest,
 )
 from medsway.core.withholding import withholding
-from medsway.models.rollout.checkup import apart
+from medsway.models.rollout.checkup import in_own_epoch
 from medsway.models.rollout.driver import drive
 from medsway.models.rollout.journal import Journal
 from medsway.models.rollout.session import Model, Session
@@ -97,7 +97,7 @@ class Asking:
         project, entry = self._project, self._project.params.models[key]
         is_helper = key != self._model.key
         model = Model(key, entry, entry.identify(project.root)) if is_helper else self._model
-        model = apart(model, f"check {self.id} {repeat}")
+        model = in_own_epoch(model, f"check {self.id} {repeat}")
         budget = project.params.budget
         return Session(model, self._journal, project.root, budget, self._progress.advance)
 

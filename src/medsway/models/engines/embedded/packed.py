@@ -1,0 +1,109 @@
+"""Runs a batch as one token trie, so that each shared prefix is computed once."""
+
+from collections.abc import Iterator, Sequence
+from math import ceil
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from medsway.models.engines.embedded.attention import Layout, Rows, Tree
+from medsway.models.engines.embedded.kernels import attention_dtype
+from medsway.models.engines.embedded.kv_cache import Ancestors, Conversations
+from medsway.models.engines.embedded.runner import Continuation, Runner, windows
+from medsway.models.engines.embedded.trie import Indices, Trie
+from medsway.models.engines.embedded.writer import Writer
+
+PASS_TOKENS = 2048
+_FIRST_TURNS = 0.25
+"""First turns are kept if they fill at most this share of the cache, leaving room for the rest."""
+
+
+class PackedRunner(Runner):
+    def __init__(self, model: Any) -> None:
+        super().__init__(model)
+        self._conversations = Conversations(self.cache_tokens, model.device)
+        self._keeps = self._resumes = False
+        self._windows = windows(model.config.get_text_config(decoder=True))
+        self._rows_dtype = attention_dtype(model)
+        self.writing_tokens = self.cache_tokens * model.dtype.itemsize // self._rows_dtype.itemsize
+
+    def expect(self, prompts: Sequence[Sequence[int]], later_turns: bool) -> None:
+        # First turns never start from what is kept, so a run that resumes gets the same bits.
+        self._resumes = later_turns
+        self._conversations.keep_only(prompts if later_turns else ())
+        few = sum(map(len, prompts)) <= _FIRST_TURNS * self._conversations.capacity
+        self._keeps = later_turns or few
+
+    @torch.inference_mode()
+    def score(self, continuations: Sequence[Continuation]) -> list[float]:
+        trie = Trie([prompt + tokens[:-1] for prompt, tokens in continuations])
+        pairs = zip(trie.paths, continuations, strict=True)
+        nodes = np.concatenate([path[len(prompt) - 1 :] for path, (prompt, _) in pairs])
+        targets = np.array([token for _, tokens in continuations for token in tokens])
+        scores = np.zeros(len(nodes))
+        for read, logits in self._walk(trie, nodes):
+            wanted = np.flatnonzero(np.isin(nodes, read))
+            rows = self._tensor(np.searchsorted(read, nodes[wanted]))
+            logprobs = logits.float().log_softmax(-1)
+            scores[wanted] = logprobs[rows, self._tensor(targets[wanted])].cpu().numpy()
+        starts = np.cumsum([0, *(len(tokens) for _, tokens in continuations[:-1])])
+        return [float(total) for total in np.add.reduceat(scores, starts)]
+
+    @torch.inference_mode()
+    def write(self, writers: Sequence[Writer]) -> None:
+        active = list(writers)
+        trie = Trie([writer.prompt for writer in active])
+        rows = Rows([len(writer.prompt) for writer in active], self.model.device, self._rows_dtype)
+        ends = np.array([path[-1] for path in trie.paths])
+        for read, logits in self._walk(trie, ends, rows):
+            for row in np.flatnonzero(np.isin(ends, read)):
+                active[row].choose(logits[int(np.searchsorted(read, ends[row]))])
+        while True:
+            for index in reversed(range(len(active))):
+                if active[index].done:
+                    rows.drop(index)
+                    active[index] = active[-1]
+                    active.pop()
+            if not active:
+                return
+            tokens = [writer.tokens[-1] for writer in active]
+            logits = self._forward(tokens, rows.advance(), range(len(active)), rows)
+            for writer, scores in zip(active, logits.cpu(), strict=True):
+                writer.choose(scores)
+
+    def _walk(
+        self, trie: Trie, wanted: Indices, rows: Rows | None = None
+    ) -> Iterator[tuple[Indices, Tensor]]:
+        """Yields, a pass at a time, the wanted nodes in it and their logits."""
+        new = self._conversations.admit(trie) if self._keeps else None
+        store = Ancestors(trie, self.model.device) if new is None else self._conversations
+        tree = Tree(trie, store, self.model.dtype, rows)
+        # Logits are not kept, so a wanted node is computed even if its keys and values are.
+        todo = (
+            np.union1d(new, wanted) if new is not None and self._resumes else np.arange(len(trie))
+        )
+        # Passes of equal size: a short last one would read all the weights for a few tokens.
+        size = ceil(len(todo) / ceil(len(todo) / PASS_TOKENS))
+        for start in range(0, len(todo), size):
+            nodes = todo[start : start + size]
+            tree.advance(nodes)
+            read = np.flatnonzero(np.isin(nodes, wanted))
+            places = read if len(read) else [0]
+            logits = self._forward(trie.tokens[nodes], trie.depths[nodes], places, tree)
+            if len(read):
+                yield nodes[read], logits
+        if new is not None:
+            self._conversations.commit()
+
+    def _forward(self, tokens: object, positions: object, read: object, layout: Layout) -> Tensor:
+        logits: Tensor = self.model(
+            input_ids=self._tensor(tokens)[None],
+            position_ids=self._tensor(positions)[None],
+            logits_to_keep=self._tensor(read),
+            use_cache=False,
+            layout=layout,
+            windows=self._windows,
+        ).logits
+        return logits[0]

@@ -1,1 +1,0 @@
-"""A model that is never called, because its replies were imported."""

@@ -1,1 +1,0 @@
-"""A Python function in the place of a model."""
