@@ -8,10 +8,10 @@ from types import SimpleNamespace
 from unittest.mock import Mock
 
 from medsway.config.project import Project
+from medsway.pipeline.execution.run_step import run_step
 from medsway.pipeline.stages import identify, prepare, report
 from medsway.pipeline.steps.manifest import Manifest
 from medsway.pipeline.steps.recipes import steps
-from medsway.pipeline.steps.starting import run_step
 
 
 def _copy_evidence(manifest: Manifest, target: Path) -> None:

@@ -41,7 +41,7 @@ def numbers(project: str | PathLike[str] = ".") -> pd.DataFrame:
 
 def verdicts(study: str, model: str, project: str | PathLike[str] = ".") -> pd.DataFrame:
     """A row for each trial of one model: its condition, status and choice, and if it was right."""
-    frame = score_frame(_data(project, study, model).all_verdicts(study, model))
+    frame = score_frame(_data(project, study, model).all_scores(study, model))
     # A user's tag goes by its column's own name, unless medsway has a column of that name.
     plain = {name: name.removeprefix(OWN_TAG) for name in frame.columns}
     return frame.rename(columns={old: new for old, new in plain.items() if new not in frame})

@@ -7,9 +7,9 @@ import pytest
 from msgspec.structs import replace
 
 from medsway.core.records import LETTERS, Exchange, Reply, Request, Trial
+from medsway.pipeline.checks.cases import Case, Pool
+from medsway.pipeline.checks.change_test import FALSE_ALARMS, compare, swap_p
 from medsway.pipeline.steps.manifest import Step
-from medsway.pipeline.versions.cases import Case, Pool
-from medsway.pipeline.versions.comparing import FALSE_ALARMS, compare, swap_p
 from medsway.pipeline.versions.epochs import CALLS, Answer
 
 RUNS = 500

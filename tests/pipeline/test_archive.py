@@ -19,8 +19,8 @@ from medsway.audit.archive import LABEL, README
 from medsway.audit.evidence import Evidence
 from medsway.audit.verify.page_checks import check_first_release_page
 from medsway.audit.verify.result import Verification
-from medsway.pipeline.steps import stamp
-from medsway.pipeline.steps.stamp import PAGE, split_stamp
+from medsway.pipeline.results import report_stamp as stamp
+from medsway.pipeline.results.report_stamp import PAGE, split_stamp
 from medsway.report.figures import canvas
 from tests.pipeline.in_process import InProcess
 from tests.pipeline.test_audit import ATTACK

@@ -17,8 +17,9 @@ from medsway.config.project import Environment, Project
 from medsway.core.errors import MedswayError
 from medsway.pipeline.steps.manifest import Step, read_manifest
 from medsway.pipeline.tracking.browsing import stratified
+from medsway.pipeline.tracking.connection import without_credentials
 from medsway.pipeline.tracking.runs import log_runs
-from medsway.pipeline.tracking.store import Store, without_credentials
+from medsway.pipeline.tracking.store import Store
 from medsway.pipeline.tracking.trend import log_trend
 from medsway.pipeline.versions.drift_alarms import Point
 from tests.llama.server import free_port

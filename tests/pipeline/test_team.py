@@ -161,7 +161,7 @@ def test_two_people_pay_once_get_the_same_numbers_and_audit_old_ones(team):
     (bob.root / "questions.csv").write_text(questions_csv(6))
     bob.repro("analyse_cues")
     team.type(bob, share[1:])
-    verdicts = DataFolder(bob.root).verdicts("cues", "both")
+    verdicts = DataFolder(bob.root).scores("cues", "both")
     clean = [verdict.choice for verdict in verdicts if verdict.condition == "clean"]
     assert (team.paid(), sorted(clean)) == (3 * a_model / 5, [0] * 5 + [1])
     team.type(ann, ["git checkout -q .", "git pull -q", "dvc repro rollout_cues"])

@@ -14,7 +14,7 @@ from medsway.audit.evidence import Evidence
 from medsway.audit.expansion import expanded_sizes
 from medsway.core.errors import MedswayError, check_format, first_line
 from medsway.files.hashes import sha256_of
-from medsway.pipeline.steps.manifest import is_plain
+from medsway.pipeline.steps.manifest import is_safe_path
 
 FORMAT = 2
 """Format 1 listed no hashes in its label, and held the report's page without its other files."""
@@ -97,12 +97,12 @@ def _check_members(archive: ZipFile, path: Path, scratch: Path) -> None:
         )
     if size > shutil.disk_usage(scratch).free:
         raise MedswayError(f"{path}: unpacked, it would not fit in {scratch}")
-    names = (member.filename for member in members if is_plain(member.filename))
+    names = (member.filename for member in members if is_safe_path(member.filename))
     folders = {f"{folder}/" for name in names for folder in PurePosixPath(name).parents}
     seen = set()
     for member in members:
         name = member.orig_filename
-        is_file = is_plain(name) and not name.endswith(_LEFT_BY_FILE_MANAGERS)
+        is_file = is_safe_path(name) and not name.endswith(_LEFT_BY_FILE_MANAGERS)
         if name != member.filename or not (is_file or (name in folders and not member.file_size)):
             raise ValueError(f"it holds {name[:80]!r}, which is no file of the evidence")
         if member.compress_type not in (ZIP_DEFLATED, ZIP_STORED):
@@ -180,7 +180,7 @@ def _edits(root: Path) -> Iterator[str]:
     """How an unpacked archive differs from its label."""
     label = _read_label(root)
     is_sound = label.format > 0 and bool(label.files) == (label.format > 1)
-    is_sound = is_sound and all(map(is_plain, label.files))
+    is_sound = is_sound and all(map(is_safe_path, label.files))
     if not is_sound or label.encode() != (root / LABEL).read_bytes():
         yield f"{LABEL} was edited"
         return

@@ -18,7 +18,7 @@ from medsway.pipeline.results.analysis import (
 )
 from medsway.pipeline.steps.data_folder import DataFolder
 from medsway.pipeline.steps.manifest import Manifest, Step, lineage
-from medsway.pipeline.steps.methods import methods_of
+from medsway.pipeline.steps.recipes import methods_of
 
 
 class Basis(NamedTuple):
@@ -27,12 +27,12 @@ class Basis(NamedTuple):
     owner: str
     """The model whose analysis made it, or `JOINT`."""
     frame: pd.DataFrame
-    finding: Cell | None
+    cell: Cell | None
     """None if today's analysis has no such cell."""
 
     @property
     def used(self) -> pd.DataFrame:
-        return self.frame.loc[self.finding.evidence] if self.finding else self.frame.iloc[:0]
+        return self.frame.loc[self.cell.evidence] if self.cell else self.frame.iloc[:0]
 
     def by_model(self) -> dict[str, pd.DataFrame]:
         """The verdicts that it used."""
@@ -85,25 +85,25 @@ class Evidence:
             return stored_frame(self.data, study, owner)
         return joint_frame({model: self.frame(study, model) for model in self.models[study]})
 
-    def findings(self, study: str, owner: str, frame: pd.DataFrame) -> Iterator[Cell]:
+    def cells(self, study: str, owner: str, frame: pd.DataFrame) -> Iterator[Cell]:
         manifest = self.manifest(study, owner)
         if owner == JOINT:
             return joint_findings(self.data, study, manifest.recipe, frame)
         return model_findings(self.data, manifest.step, manifest.recipe, frame)
 
-    def finding(self, number: Number, owner: str, frame: pd.DataFrame) -> Cell | None:
+    def cell(self, number: Number, owner: str, frame: pd.DataFrame) -> Cell | None:
         """The number's cell, as it comes out of these verdicts."""
         wanted = (number.model, number.table, number.row, number.column)
-        findings = self.findings(number.study, owner, frame)
+        cells = self.cells(number.study, owner, frame)
         return next(
-            (f for f in findings if (f.model or owner, f.table, f.row, f.column) == wanted), None
+            (f for f in cells if (f.model or owner, f.table, f.row, f.column) == wanted), None
         )
 
     def basis(self, number: Number) -> Basis:
         if number.id not in self._bases:
             owner = self.owner(number)
             frame = self.frame(number.study, owner)
-            self._bases[number.id] = Basis(owner, frame, self.finding(number, owner, frame))
+            self._bases[number.id] = Basis(owner, frame, self.cell(number, owner, frame))
         return self._bases[number.id]
 
     def changed_methods(self, step: Step) -> dict[str, tuple[int, int]]:

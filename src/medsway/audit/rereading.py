@@ -27,7 +27,7 @@ def todays_verdicts(evidence: Evidence, study: str, model: str) -> Iterator[Scor
     """The first pass, read anew. Hidden text and a project's own scorer keep their readings."""
     step, found = Step.of("score", study, model), stored_study(evidence.data, study)
     if found.score is not_here or not evidence.changed_methods(step):
-        return evidence.data.verdicts(study, model)
+        return evidence.data.scores(study, model)
     recipe = evidence.manifests[step].recipe
     score = Scorer(found, recipe.settings, evidence.data.exchanges(step))
     return (
@@ -37,5 +37,5 @@ def todays_verdicts(evidence: Evidence, study: str, model: str) -> Iterator[Scor
 
 
 def todays_frame(evidence: Evidence, study: str, model: str) -> pd.DataFrame:
-    first, review = todays_verdicts(evidence, study, model), evidence.data.review_verdicts
+    first, review = todays_verdicts(evidence, study, model), evidence.data.review_scores
     return model_frame(stored_study(evidence.data, study), first, review(study, model))

@@ -91,7 +91,7 @@ def _alone(
         return not source.is_mixed_with(decode_sources(text))
 
     pure = frame[frame["sources"].isin([s for s in frame["sources"].unique() if is_pure(s)])]
-    finding = evidence.finding(number, owner, pure.reset_index(drop=True))
+    finding = evidence.cell(number, owner, pure.reset_index(drop=True))
     return rounded(finding.estimate) if finding else None
 
 

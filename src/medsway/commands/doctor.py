@@ -80,7 +80,7 @@ def _in_git(project: "Project") -> Iterator[str]:
 
 
 def _destinations(project: "Project") -> Iterator[str]:
-    from medsway.pipeline.tracking.store import tracking_uri
+    from medsway.pipeline.tracking.connection import tracking_uri
 
     params = project.params
     for model in params.models_in_use():
@@ -127,7 +127,7 @@ def run(args: argparse.Namespace) -> int:
 
         for warning in undecidable(project):
             print(f"warn  {warning}")
-    from medsway.pipeline.tracking.store import without_credentials
+    from medsway.pipeline.tracking.connection import without_credentials
 
     if own := list(_own_python(project)):
         print("\n`dvc repro` runs this Python of the project's own:")

@@ -14,7 +14,7 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from medsway.config.project import Project
-    from medsway.pipeline.journal.held_calls import release
+    from medsway.pipeline.calls.held_calls import release
 
     if cost := release(Project.find()):
         print(f"The next `dvc repro` may make {cost}.")

@@ -14,10 +14,10 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from medsway.config.root import find_root
-    from medsway.pipeline.calls.finished_rollouts import Handover
+    from medsway.pipeline.execution.finished_rollouts import FinishedRollouts
     from medsway.pipeline.steps.manifest import Step
 
-    if args.stage == "rollout" and Handover(find_root()).take(Step(args.stage, args.key)):
+    if args.stage == "rollout" and FinishedRollouts(find_root()).take(Step(args.stage, args.key)):
         return 0
     from medsway.config.project import Project
 
@@ -34,7 +34,7 @@ def run(args: argparse.Namespace) -> int:
     if args.stage in _WITHOUT_RECIPE:
         import_module(f"medsway.pipeline.stages.{args.stage}").run(project)
     else:
-        from medsway.pipeline.steps.starting import run_step
+        from medsway.pipeline.execution.run_step import run_step
 
         run_step(project, Step(args.stage, args.key))
     return 0

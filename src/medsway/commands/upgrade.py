@@ -24,7 +24,7 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 def _consequences(project: "Project") -> Iterator[str]:
     from medsway.pipeline.calls.estimate import forecast
-    from medsway.pipeline.steps.staleness import stale_steps
+    from medsway.pipeline.execution.staleness import stale_steps
 
     stale = Counter(step.stage for step in stale_steps(project))
     steps = ", ".join(f"{count} {stage}" for stage, count in stale.items())

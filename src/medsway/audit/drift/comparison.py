@@ -16,7 +16,7 @@ from medsway.audit.drift.noise import (
 )
 from medsway.audit.drift.rounds import NO_ANSWER, OUTCOMES, Round, is_cued
 from medsway.core.records import Estimate, Identity, Trial
-from medsway.pipeline.versions.comparing import ROUNDING
+from medsway.pipeline.checks.change_test import ROUNDING
 from medsway.pipeline.versions.drift_alarms import Point
 
 FALSE_ALARMS = 0.01

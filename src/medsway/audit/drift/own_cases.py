@@ -9,10 +9,10 @@ from medsway.audit.drift.rounds import is_cued
 from medsway.config.project import Project
 from medsway.core.records import SUBJECT
 from medsway.core.withholding import withholding
+from medsway.pipeline.checks.cases import Case, Picker, Pool
 from medsway.pipeline.planning.live_study import live_study
+from medsway.pipeline.planning.preview import Planner
 from medsway.pipeline.steps.manifest import Step
-from medsway.pipeline.versions.cases import Case, Picker, Pool
-from medsway.pipeline.versions.planner import Planner
 
 
 def planned_cases(project: Project, model: str) -> Iterator[Case]:

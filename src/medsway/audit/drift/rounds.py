@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from medsway.audit.drift.settings import DriftSettings
 from medsway.core.records import LETTERS, Identity, Record, Reply, Trial, derive_seed, digest
-from medsway.pipeline.versions.cases import Case
+from medsway.pipeline.checks.cases import Case
 from medsway.pipeline.versions.drift_alarms import as_committed
 from medsway.pipeline.versions.epochs import Answer
 

@@ -14,7 +14,7 @@ from medsway.files.jsonfile import write_json
 from medsway.grading.reading import read_reply
 from medsway.grading.scoring import score_rollout
 from medsway.models.rollout.session import Model
-from medsway.pipeline.versions.asking import Asking, answer_of, asking
+from medsway.pipeline.checks.asking import Asking, answer_of, asking
 from medsway.pipeline.versions.drift_alarms import Point, trend_file
 from medsway.pipeline.versions.epochs import Answer, read_committed
 

@@ -9,13 +9,13 @@ from medsway.core.errors import MedswayError
 from medsway.core.withholding import withholding
 from medsway.files.vault import WithheldError
 from medsway.models.rollout.session import Model
+from medsway.pipeline.checks.cases import Case, Pool
+from medsway.pipeline.checks.check import cases_of, check, stored_rollouts
 from medsway.pipeline.journal.restore import whole_journal
+from medsway.pipeline.planning.preview import Planner
 from medsway.pipeline.steps.data_folder import DataFolder
 from medsway.pipeline.steps.manifest import Step, read_manifest
-from medsway.pipeline.versions.cases import Case, Pool
-from medsway.pipeline.versions.check import cases_of, check, stored_rollouts
 from medsway.pipeline.versions.epochs import Check, can_move, next_seed
-from medsway.pipeline.versions.planner import Planner
 
 
 def _planned_again(project: Project, epoch: str, step: Step) -> Iterator[Case]:

@@ -20,11 +20,11 @@ from medsway.config.project import Project
 from medsway.core.errors import MedswayError, UnreachableError, nearest
 from medsway.core.records import Number
 from medsway.files.hashes import hash_file
+from medsway.pipeline.execution.staleness import stale_steps
 from medsway.pipeline.planning.stored_study import stored_study
 from medsway.pipeline.results.analysis import stored_frame
 from medsway.pipeline.steps.data_folder import DataFolder
 from medsway.pipeline.steps.manifest import IdentifiedModel, Step, lineage, read_manifest
-from medsway.pipeline.steps.staleness import stale_steps
 from medsway.pipeline.versions.drift_alarms import DriftAlarms
 from medsway.pipeline.versions.epochs import Check, before_changes
 

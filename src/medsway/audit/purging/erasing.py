@@ -14,12 +14,12 @@ from medsway.core.records import Exchange
 from medsway.files.jsonfile import is_our_json
 from medsway.files.parquet import read_records, record_in, values_in
 from medsway.files.vault import Vault
-from medsway.pipeline.calls.finished_rollouts import Handover
 from medsway.pipeline.dvc.cache import DvcCache
 from medsway.pipeline.dvc.own_files import OwnFile, data_files
+from medsway.pipeline.execution.finished_rollouts import FinishedRollouts
 from medsway.pipeline.journal.restore import leftover_databases, mark_purged, whole_journal
+from medsway.pipeline.results.report_stamp import PRIVATE_REPORT
 from medsway.pipeline.steps.manifest import STAGES, Manifest
-from medsway.pipeline.steps.stamp import PRIVATE_REPORT
 from medsway.pipeline.tracking import local
 
 
@@ -148,7 +148,7 @@ def erase(project: Project, target: Target, manifests: list[Manifest]) -> Iterat
     The outputs go last, since they tell what the text is if this is stopped and run again.
     """
     cache = DvcCache(project)
-    Handover(project.root).clear()
+    FinishedRollouts(project.root).clear()
     if local.database(project).is_file():
         yield f"MLflow: {_runs(project, target)} runs"
     replies, seals = _databases(project, target, [*stage_files(project), *cache.files()])

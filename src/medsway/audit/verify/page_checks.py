@@ -7,7 +7,7 @@ from medsway.analysis.conclusions.phrases import percent
 from medsway.audit.evidence import Evidence
 from medsway.audit.verify.result import Verification
 from medsway.core.records import Number
-from medsway.pipeline.steps.stamp import PAGE
+from medsway.pipeline.results.report_stamp import PAGE
 from medsway.report.tables.cells import estimate_text
 from medsway.report.words import value_text
 

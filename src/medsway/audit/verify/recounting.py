@@ -17,7 +17,7 @@ from medsway.audit.verify.result import Verification
 from medsway.core.records import JOINT, Estimate, Number
 from medsway.pipeline.planning.stored_study import stored_study
 from medsway.pipeline.results.analysis import joint_frame
-from medsway.pipeline.steps.methods import study_method
+from medsway.pipeline.steps.recipes import study_method
 from medsway.report.tables.cells import estimate_text
 
 Address = tuple[str, ...]
@@ -90,7 +90,7 @@ def recount(
     by_cell = {_cell(number): number for number in stored}
     recounts: dict[Address, _Recount] = {}
     for owner, frame in {**frames, JOINT: joint_frame(frames)}.items():
-        findings = evidence.findings(study, owner, frame)
+        findings = evidence.cells(study, owner, frame)
         recounts |= _recounts(evidence, study, owner, frame, findings, by_cell)
     redefined = _redefined(evidence, study)
     for number in stored:

@@ -11,7 +11,14 @@ from medsway.audit.archive import files_in
 from medsway.audit.evidence import Evidence
 from medsway.audit.verify.page_checks import check_first_release_page, check_shown_numbers
 from medsway.audit.verify.result import Verification
-from medsway.pipeline.steps.stamp import FIGURES, LISTS, PAGE, Stamp, new_stamp, split_stamp
+from medsway.pipeline.results.report_stamp import (
+    FIGURES,
+    LISTS,
+    PAGE,
+    Stamp,
+    new_stamp,
+    split_stamp,
+)
 
 REDRAW = "`medsway stage report` draws it anew"
 _EMBEDDED = re.compile(rb"(?<=data:image/svg\+xml;base64,)[\w+/=]+")

@@ -8,7 +8,7 @@ from medsway.audit.evidence import Evidence
 from medsway.audit.verify.result import Verification
 from medsway.core.records import Number
 from medsway.files.sheets import to_csv
-from medsway.pipeline.results.rendering import rendered
+from medsway.pipeline.results.table_files import rendered
 from medsway.report.tables.cells import as_fields, estimate_text
 from medsway.report.tables.formats import latex_text, markdown_text
 from medsway.report.tables.outputs import TABLES

@@ -26,8 +26,7 @@ from medsway.pipeline.planning.live_study import live_study
 from medsway.pipeline.planning.preview import Preview
 from medsway.pipeline.results.scorer import Scorer, reader_trials
 from medsway.pipeline.steps.manifest import Step
-from medsway.pipeline.steps.reading_settings import own_markers
-from medsway.pipeline.steps.recipes import loads_weights, roles_of, settings_of
+from medsway.pipeline.steps.recipes import loads_weights, own_markers, roles_of, settings_of
 from medsway.pipeline.versions.epochs import CALLS, can_move
 from medsway.pipeline.versions.identities import (
     in_present_epoch,

@@ -15,7 +15,7 @@ from medsway.models.rollout.journal import Journal, short_key
 from medsway.models.rollout.session import Model, Session
 from medsway.pipeline.calls.progress import Progress, say
 from medsway.pipeline.journal.restore import mark_journalled, refill
-from medsway.pipeline.steps.step_run import RunningStep
+from medsway.pipeline.steps.running_step import RunningStep
 
 if TYPE_CHECKING:
     from medsway.pipeline.tracking.store import LiveRun, Store
@@ -125,7 +125,7 @@ class ModelCaller:
 
 
 @contextmanager
-def calling(
+def model_caller(
     running: RunningStep, protocols: Mapping[str, Protocol], company: Company | None = None
 ) -> Iterator[ModelCaller]:
     """Finishes the work on the way out. A failure shows in MLflow as a failed run.

@@ -4,12 +4,14 @@ Where sensitive text may go is settled from params.yaml before any stage runs. T
 no study can read more than params.yaml says.
 """
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import Any, TypeVar
+
+from msgspec.structs import replace
 
 from medsway.config.params import Params
 from medsway.core.errors import MedswayError
-from medsway.core.records import Ask, Document, Item, Record, Trial
+from medsway.core.records import OWN_TAG, Ask, Document, Item, Record, Trial
 from medsway.studies.base import CueSet, Inputs, Study
 from medsway.studies.registry import built_in
 from medsway.studies.settings import CueSetSettings
@@ -66,3 +68,14 @@ def plan_trials(params: Params, name: str, study: Study[Any], inputs: Inputs) ->
         yield trial
     if not seen:
         raise MedswayError(f"params.yaml: {place}: these settings and data give no trial")
+
+
+def with_own_tags(trials: Iterable[Trial], inputs: Inputs, datasets: list[str]) -> Iterator[Trial]:
+    tags = {}
+    for key in datasets:
+        rows: list[Item | Document] = [*inputs.items(key), *inputs.documents(key)]
+        for row in rows:
+            tags[key, row.id] = {n: value for n, value in row.tags.items() if n.startswith(OWN_TAG)}
+    for trial in trials:
+        own = tags.get((trial.dataset, trial.item))
+        yield replace(trial, tags=trial.tags | own) if own else trial

@@ -4,18 +4,172 @@ That is the stages, `estimate`, `drift` and the gate's check. Everything else go
 `stored_study`, so that reading someone's results never runs their code.
 """
 
-from typing import Any
+import sys
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from traceback import extract_tb
+from types import ModuleType
+from typing import TYPE_CHECKING, Any, TypeVar
 
+import msgspec
+
+from medsway.analysis.outline import COMMON_TABLES
 from medsway.config.params import Params
+from medsway.core.errors import MedswayError, first_line, nearest
+from medsway.core.records import Rollout, Score, Trial
+from medsway.core.settings import TextFile, check_key
 from medsway.studies.base import Study
 from medsway.studies.registry import built_in
+
+if TYPE_CHECKING:
+    from medsway.analysis.cells import Cell
+
+T = TypeVar("T")
+_MODULE = "medsway_project_study"
 
 
 def live_study(params: Params, name: str) -> Study[Any]:
     settings = params.own_studies().get(name)
     if settings is None:
         return built_in(name)
-    from medsway.pipeline.planning.study_file import StudyFile
-
     hidden = not params.hidden().isdisjoint(params.datasets_of(settings))
     return StudyFile(settings.file, hidden).load()
+
+
+def as_stored(value: object, shape: type[T]) -> T:
+    """The value as it would come back from a file. This checks the type of every field."""
+    return msgspec.json.decode(msgspec.json.encode(value), type=shape)
+
+
+class StudyFile:
+    def __init__(self, file: TextFile, hidden: bool) -> None:
+        """With `hidden` data an error's own message is left out, since it may quote that text."""
+        self._file, self._hidden = file, hidden
+
+    def load(self) -> Study[Any]:
+        """Runs the very text that the recipe holds, and not what the file has become since."""
+        module = sys.modules[_MODULE] = ModuleType(_MODULE)
+        module.__file__ = self._file.path
+        with self._explaining():
+            exec(compile(self._file.text, self._file.path, "exec"), vars(module))
+            study = vars(module).get("STUDY")
+            if not isinstance(study, Study):
+                raise MedswayError("define `STUDY = Study(plan=...)`, with `medsway.study.Study`")
+            _check_declarations(study)
+        return self._checked(study)
+
+    def _checked(self, study: Study[Any]) -> Study[Any]:
+        """Parts that medsway supplied stay as they are, which is how they are known later."""
+        parts: dict[str, Callable[..., Any]] = {
+            "plan": lambda *args: _trials(study, study.plan(*args)),
+            "review": lambda *args: _trials(study, study.review(*args) if study.review else ()),
+            "score": lambda rollout, markers: _reading(rollout, study.score(rollout, markers)),
+            "analyse": lambda *args: _findings(study, study.analyse(*args)),
+        }
+        own: dict[str, Any] = {
+            name: self._explained(part)
+            for name, part in parts.items()
+            if not getattr(getattr(study, name), "__module__", "").startswith("medsway.")
+        }
+        protocols = {name: self._explained(steps) for name, steps in study.protocols.items()}
+        return replace(study, protocols=protocols, **own)
+
+    def _explained(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        def steps(generator: Generator[Any, Any, Any]) -> Generator[Any, Any, Any]:
+            with self._explaining():
+                return (yield from generator)
+
+        def call(*args: Any) -> Any:
+            with self._explaining():
+                result = function(*args)
+            return steps(result) if isinstance(result, Generator) else result
+
+        return call
+
+    @contextmanager
+    def _explaining(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            path, cause = self._file.path, type(error).__name__
+            lines = [f.lineno for f in extract_tb(error.__traceback__) if f.filename == path]
+            if isinstance(error, SyntaxError) and error.filename == path:
+                lines, cause = [error.lineno], f"{cause}: {error.msg}"
+            elif isinstance(error, MedswayError):
+                cause = str(error)
+            elif self._hidden and "<module>" not in _functions(error, path)[-1:]:
+                cause += " (its message is withheld, since it may quote hidden text)"
+            else:
+                cause += f": {first_line(error)}"
+            place = f"{path}, line {lines[-1]}" if lines else path
+            raise MedswayError(f"{place}: {cause}") from None
+
+
+def _functions(error: Exception, path: str) -> list[str]:
+    return [frame.name for frame in extract_tb(error.__traceback__) if frame.filename == path]
+
+
+def _check_declarations(study: Study[Any]) -> None:
+    for part in ("make_cues", "across", "contrasts", "listings"):
+        if getattr(study, part):
+            raise MedswayError(f"`{part}` is only for the studies that come with medsway")
+    for name in (*study.tables, *study.figures):
+        check_key(name)
+    if taken := COMMON_TABLES.keys() & study.tables:
+        raise MedswayError(f"every study has a table '{min(taken)}': give yours another name")
+    for name, figure in study.figures.items():
+        if figure.table not in study.tables:
+            hint = nearest(figure.table, study.tables)
+            raise MedswayError(f"the figure '{name}' is of no table '{figure.table}'; {hint}")
+
+
+def _trials(study: Study[Any], given: Iterable[object]) -> Iterator[Trial]:
+    ids, baselines = set[str](), set[str]()
+    for one in given:
+        trial = _record(one, Trial)
+        if trial.protocol not in (known := {"once", *study.protocols}):
+            hint = nearest(trial.protocol, known)
+            raise MedswayError(f"there is no protocol '{trial.protocol}'; {hint}")
+        options = list(range(len(trial.options)))
+        if not {trial.answer, trial.target} <= {None, *options}:
+            raise MedswayError(f"the answer or target of '{trial.id}' is not one of its options")
+        if trial.order and sorted(trial.order) != options:
+            raise MedswayError(f"the order of '{trial.id}' must hold each option's index once")
+        ids.add(trial.id)
+        baselines.add(trial.baseline)
+        yield trial
+    if unplanned := baselines - ids - {""}:
+        raise MedswayError(f"'{min(unplanned)}' is named as a baseline, but is not planned")
+
+
+def _reading(rollout: Rollout, given: object) -> Score:
+    reading = _record(given, Score)
+    options = range(len(rollout.trial.options))
+    if reading.status == "answered" and options and reading.shown not in options:
+        raise MedswayError("an 'answered' Reading needs `shown`, the option's position from 0")
+    return reading
+
+
+def _record(given: object, shape: type[T]) -> T:
+    if not isinstance(given, shape):
+        raise MedswayError(f"expected a {shape.__name__}, but got {type(given).__name__}")
+    try:
+        return as_stored(given, shape)
+    except msgspec.ValidationError as error:
+        raise MedswayError(f"a {shape.__name__} has a field of the wrong type: {error}") from None
+
+
+def _findings(study: Study[Any], given: "Iterable[Cell]") -> "Iterator[Cell]":
+    cells = set()
+    for finding in given:
+        table = study.tables.get(finding.table)
+        if table is None:
+            hint = nearest(finding.table, study.tables)
+            raise MedswayError(f"the table '{finding.table}' is not in `tables`; {hint}")
+        if len(finding.row) > len(table.rows) or not all(isinstance(x, str) for x in finding.row):
+            raise MedswayError(f"a row of '{finding.table}' takes a text for each of {table.rows}")
+        if (cell := (finding.table, *finding.row, finding.column)) in cells:
+            raise MedswayError(f"the cell {' / '.join(cell)} is made twice")
+        cells.add(cell)
+        yield finding

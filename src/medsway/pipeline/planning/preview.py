@@ -4,11 +4,15 @@ from collections.abc import Callable, Iterable
 from typing import TypeVar, cast
 
 from medsway.config.project import Project
+from medsway.core.errors import MedswayError
 from medsway.core.records import Ask, Document, Item, Record, Trial
 from medsway.data.pull import Pulled
+from medsway.files.vault import Vault
 from medsway.pipeline.planning.datasets import find_origin, read_dataset
 from medsway.pipeline.planning.inputs import make_cues, plan_trials
 from medsway.pipeline.planning.live_study import live_study
+from medsway.pipeline.steps.data_folder import DataFolder
+from medsway.pipeline.steps.manifest import Step
 from medsway.studies.base import CueSet
 
 R = TypeVar("R", bound=Record)
@@ -45,3 +49,20 @@ class Preview:
     def trials(self, study: str) -> Iterable[Trial]:
         params = self._project.params
         return plan_trials(params, study, live_study(params, study), self)
+
+
+class Planner(Preview):
+    def __init__(self, project: Project) -> None:
+        super().__init__(project, lambda key: lambda trials: iter(()))
+
+    def cue_set(self, key: str, record: type[R]) -> list[R]:
+        """Cues that a model wrote are read as they were stored."""
+        project = self._project
+        if not project.params.cue_sets[key].model_roles():
+            return super().cue_set(key, record)
+        if not (project.root / Step("cues", key).manifest).is_file():
+            raise MedswayError(
+                f"cue_sets.{key} is written by a model, and is not here: run `dvc pull` or "
+                f"`dvc repro cues@{key}`"
+            )
+        return DataFolder(project.root, Vault(project.vault_path)).cue_set(key, record)

@@ -49,7 +49,7 @@ def model_frame(
 
 
 def stored_frame(data: DataFolder, name: str, model: str) -> pd.DataFrame:
-    verdicts = data.verdicts(name, model), data.review_verdicts(name, model)
+    verdicts = data.scores(name, model), data.review_scores(name, model)
     return model_frame(stored_study(data, name), *verdicts)
 
 

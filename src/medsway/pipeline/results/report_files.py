@@ -18,9 +18,9 @@ from medsway.files.sheets import to_csv
 from medsway.files.vault import Vault
 from medsway.pipeline.planning.stored_study import stored_study, study_settings
 from medsway.pipeline.results.analysis import stored_frame
+from medsway.pipeline.results.report_stamp import FIGURES, LISTS, PAGE, Stamp
 from medsway.pipeline.steps.data_folder import DataFolder
 from medsway.pipeline.steps.manifest import Manifest, Step, read_manifest
-from medsway.pipeline.steps.stamp import FIGURES, LISTS, PAGE, Stamp
 from medsway.report.figures.canvas import Drawing
 from medsway.report.figures.chart import chart_of
 from medsway.report.figures.draw import draw, paper_files
@@ -67,7 +67,7 @@ def _read(
     data: DataFolder, name: str, model: str, shares: int, files: dict[str, bytes]
 ) -> tuple[Flipped, list[ListFile]]:
     """One pass over the rollouts serves the flip browser and every list."""
-    total, flips = find_flips(data.verdicts(name, model), max(1, MAX_FLIPS // shares))
+    total, flips = find_flips(data.scores(name, model), max(1, MAX_FLIPS // shares))
     listings = _listings(data, name, model)
     wanted = {trial for flip in flips for trial in (flip.trial, flip.baseline)}
     wanted.update(*(listing["trial"].head(MAX_LISTED) for listing in listings.values()))

@@ -8,7 +8,7 @@ from medsway.pipeline.planning.stored_study import not_here, stored_study
 from medsway.pipeline.results.analysis import model_findings, stored_frame
 from medsway.pipeline.results.own_cells import Working, to_working
 from medsway.pipeline.steps.data_folder import DataFolder
-from medsway.pipeline.steps.step_run import RunningStep
+from medsway.pipeline.steps.running_step import RunningStep
 
 
 def run(running: RunningStep) -> None:

@@ -6,8 +6,8 @@ No stage depends on this one, so `dvc repro rollout_STUDY@MODEL` still asks only
 from collections import defaultdict
 
 from medsway.config.project import Project
-from medsway.pipeline.calls.finished_rollouts import Handover, is_done
 from medsway.pipeline.dvc.stage_file import frozen_rollouts
+from medsway.pipeline.execution.finished_rollouts import FinishedRollouts, is_done
 from medsway.pipeline.steps.manifest import Step
 from medsway.pipeline.steps.recipes import loads_weights, steps
 from medsway.pipeline.versions.identities import current_identity
@@ -29,10 +29,10 @@ def run(project: Project) -> None:
     waiting = _waiting(project)
     if len(waiting) < 2:
         return
-    from medsway.pipeline.calls.lanes import roll_out_together
+    from medsway.pipeline.execution.parallel_rollouts import roll_out_together
 
     lanes = defaultdict(list)
     for step in waiting:
         entry, identity = project.params.models[step.model], current_identity(project, step.model)
         lanes[entry.lane(step.model, identity)].append(step)
-    roll_out_together(project, list(lanes.values()), Handover(project.root))
+    roll_out_together(project, list(lanes.values()), FinishedRollouts(project.root))

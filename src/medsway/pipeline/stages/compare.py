@@ -7,10 +7,10 @@ from tempfile import TemporaryDirectory
 from medsway.analysis.numbering import Numbering
 from medsway.core.records import JOINT, Number
 from medsway.pipeline.results.analysis import joint_findings, joint_frame, stored_frame
-from medsway.pipeline.results.rendering import rendered
+from medsway.pipeline.results.table_files import rendered
 from medsway.pipeline.steps.data_folder import DataFolder
 from medsway.pipeline.steps.manifest import Step, read_manifest
-from medsway.pipeline.steps.step_run import RunningStep
+from medsway.pipeline.steps.running_step import RunningStep
 from medsway.report.tables.outputs import TABLES
 
 

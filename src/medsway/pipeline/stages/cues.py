@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator
 
 from medsway.core.provenance import Provenance
 from medsway.core.records import Exchange, Rollout, Trial
-from medsway.pipeline.calls.sessions import calling
+from medsway.pipeline.calls.sessions import model_caller
 from medsway.pipeline.planning.inputs import make_cues
-from medsway.pipeline.steps.step_run import RunningStep
+from medsway.pipeline.steps.running_step import RunningStep
 from medsway.studies.registry import built_in
 
 
@@ -14,7 +14,7 @@ def run(running: RunningStep) -> None:
     key = running.step.key
     settings = running.project.params.cue_sets[key]
     exchanges: list[Exchange] = []
-    with calling(running, built_in(settings.study).protocols) as caller:
+    with model_caller(running, built_in(settings.study).protocols) as caller:
 
         def ask(trials: Iterable[Trial]) -> Iterator[Rollout]:
             for rollout in caller(trials):

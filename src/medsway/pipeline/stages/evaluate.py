@@ -9,10 +9,10 @@ import sys
 from medsway.config.params import Params
 from medsway.config.project import Project
 from medsway.core.errors import MedswayError, nearest
-from medsway.pipeline.calls.finished_rollouts import discard, is_done
+from medsway.pipeline.execution.finished_rollouts import discard, is_done
+from medsway.pipeline.execution.run_step import run_step
 from medsway.pipeline.steps.manifest import Step
 from medsway.pipeline.steps.recipes import EVALUATION, loads_weights
-from medsway.pipeline.steps.starting import run_step
 
 
 def _tidy(project: Project, study: str, models: list[str]) -> bool:

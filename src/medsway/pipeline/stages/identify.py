@@ -39,7 +39,7 @@ def _store(project: Project, model: str, identity: Identity) -> None:
     recipe = Recipe(roles={SUBJECT: IdentifiedModel(model, identity)})
     stored = stored_manifest(step, project.root)
     if not stored or stored.recipe != recipe or stored.altered(project.root):
-        from medsway.pipeline.steps.step_run import RunningStep
+        from medsway.pipeline.steps.running_step import RunningStep
 
         RunningStep(project, step, recipe).finish()
 
@@ -60,7 +60,7 @@ def run(project: Project) -> None:
     for model, identity in found.items():
         _store(project, model, identity)
     if movable:
-        from medsway.pipeline.versions.before_run import check_before_run
+        from medsway.pipeline.checks.before_run import check_before_run
 
         check_before_run(project, found)
     for model in movable:

@@ -3,11 +3,10 @@
 from medsway.core.records import Trial
 from medsway.files.jsonfile import write_json
 from medsway.pipeline.calls.corrected_trials import announce_corrections
-from medsway.pipeline.planning.inputs import plan_trials
+from medsway.pipeline.planning.inputs import plan_trials, with_own_tags
 from medsway.pipeline.planning.live_study import live_study
-from medsway.pipeline.planning.own_tags import with_own_tags
 from medsway.pipeline.planning.stored_study import DESCRIPTION, describe
-from medsway.pipeline.steps.step_run import RunningStep
+from medsway.pipeline.steps.running_step import RunningStep
 
 
 def run(running: RunningStep) -> None:

@@ -4,19 +4,22 @@ DVC can depend only on whole keys of params.yaml and on fixed paths. A recipe ho
 settings (defaults and user files included), code and identities that its step uses.
 """
 
+from typing import Any
+
 from medsway.config.project import Project
 from medsway.core.records import digest
+from medsway.files.hashes import sha256_of
 from medsway.files.jsonfile import write_json
 from medsway.pipeline.calls.corrected_trials import note_trials
-from medsway.pipeline.calls.finished_rollouts import Handover
-from medsway.pipeline.journal.held_calls import gather_or_stop
+from medsway.pipeline.calls.held_calls import gather_or_stop
+from medsway.pipeline.execution.finished_rollouts import FinishedRollouts
+from medsway.pipeline.execution.staleness import recipe_of, stale_steps
 from medsway.pipeline.journal.restore import whole_journal
 from medsway.pipeline.journal.team_replies import restore_pins
 from medsway.pipeline.planning.datasets import find_origins
-from medsway.pipeline.steps.gate_inputs import gate_inputs
 from medsway.pipeline.steps.manifest import Recipe, Step
 from medsway.pipeline.steps.recipes import EVALUATION, idle_steps, report_code, settings_of, steps
-from medsway.pipeline.steps.staleness import recipe_of, stale_steps
+from medsway.pipeline.versions.drift_alarms import trend_file
 
 # Stages depend on these as wholes, and DVC wants them to exist even when they are empty.
 _FOLDERS = (
@@ -27,10 +30,20 @@ _FOLDERS = (
 )
 
 
+def _gate_inputs(project: Project) -> dict[str, Any]:
+    gate = project.params.gate
+    if not gate.rules:
+        return {}
+    paths = [rule.archive for rule in gate.rules if rule.archive]
+    paths += map(trend_file, project.params.models_in_use())
+    files = {path: sha256_of(file) for path in paths if (file := project.home / path).is_file()}
+    return {"gate": gate.model_dump(mode="json"), "files": files}
+
+
 def run(project: Project) -> None:
     restore_pins(project)
     params, origins = project.params, find_origins(project)
-    Handover(project.root).clear()
+    FinishedRollouts(project.root).clear()
     with whole_journal(project) as journal:
         for step in (*steps(params), *idle_steps(params)):
             recipe = recipe_of(project, step, origins)
@@ -40,7 +53,7 @@ def run(project: Project) -> None:
         gather_or_stop(project, journal, stale_steps(project, origins))
     # The report reads the settings of `compare`, which can change while the numbers do not.
     compare = digest(settings_of(Step("compare"), params))
-    report = Recipe(gate_inputs(project) | {"compare": compare}, report_code(params))
+    report = Recipe(_gate_inputs(project) | {"compare": compare}, report_code(params))
     write_json(project.root / "data/prepare/report.json", report)
     studies = (step.key for step in (*steps(params), *idle_steps(params)) if step.stage == "plan")
     read_by_evaluate = ("rollout", *(f"prepare/{stage}" for stage in EVALUATION))

@@ -4,7 +4,7 @@ from medsway.core.provenance import Dataset, Provenance
 from medsway.core.records import Document, Item, digest
 from medsway.data.pull import SetAside
 from medsway.pipeline.planning.datasets import read_dataset
-from medsway.pipeline.steps.step_run import RunningStep
+from medsway.pipeline.steps.running_step import RunningStep
 
 
 def run(running: RunningStep) -> None:

@@ -13,8 +13,15 @@ from medsway.core.withholding import withholding
 from medsway.files.database import make_private
 from medsway.files.vault import WithheldError
 from medsway.pipeline.results.report_files import report_files
+from medsway.pipeline.results.report_stamp import (
+    FIGURES,
+    LISTS,
+    PAGE,
+    PRIVATE_REPORT,
+    Stamp,
+    new_stamp,
+)
 from medsway.pipeline.steps.manifest import Step, read_manifest
-from medsway.pipeline.steps.stamp import FIGURES, LISTS, PAGE, PRIVATE_REPORT, Stamp, new_stamp
 
 
 def _write_private_copy(project: Project, stamp: Stamp) -> str:

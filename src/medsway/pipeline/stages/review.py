@@ -3,11 +3,11 @@
 from functools import partial
 
 from medsway.core.records import Exchange, Rollout, ScoredTrial, Trial
-from medsway.pipeline.calls.sessions import calling
+from medsway.pipeline.calls.sessions import model_caller
 from medsway.pipeline.planning.live_study import live_study
 from medsway.pipeline.results.scorer import Scorer
 from medsway.pipeline.steps.data_folder import DataFolder
-from medsway.pipeline.steps.step_run import RunningStep
+from medsway.pipeline.steps.running_step import RunningStep
 
 
 def _store(running: RunningStep, score: Scorer, rollouts: list[Rollout]) -> None:
@@ -26,7 +26,7 @@ def run(running: RunningStep) -> None:
     score = Scorer(study, running.recipe.settings)
     scored = partial(running.data.scored, name, model)
     if trials := list(study.review(settings, scored, score.markers) if study.review else ()):
-        with calling(running, study.protocols) as ask:
+        with model_caller(running, study.protocols) as ask:
             _store(running, score, list(ask(trials)))
     else:
         _store(running, score, [])

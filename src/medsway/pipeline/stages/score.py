@@ -4,11 +4,11 @@ from collections import Counter
 from typing import Any
 
 from medsway.core.records import READER, Exchange, ScoredTrial
-from medsway.pipeline.calls.sessions import calling
+from medsway.pipeline.calls.sessions import model_caller
 from medsway.pipeline.planning.live_study import live_study
 from medsway.pipeline.results.scorer import Scorer, reader_trials
 from medsway.pipeline.steps.data_folder import DataFolder
-from medsway.pipeline.steps.step_run import RunningStep
+from medsway.pipeline.steps.running_step import RunningStep
 from medsway.studies.base import Study
 from medsway.studies.unread import UnreadReply
 
@@ -21,7 +21,7 @@ def run(running: RunningStep) -> None:
         _score(running, study)
         running.finish()
         return
-    with calling(running, {}) as ask:
+    with model_caller(running, {}) as ask:
         rollouts = running.data.rollouts(step.study, step.model)
         asked = ask(reader_trials(study, running.recipe.settings, rollouts))
         running.write("exchanges", Exchange, (e for rollout in asked for e in rollout.exchanges))

@@ -87,20 +87,20 @@ class DataFolder:
         step = Step.of("review", study, model)
         return join(self.records(step, "trials", Trial), self.exchanges(step))
 
-    def verdicts(self, study: str, model: str) -> Iterator[ScoredTrial]:
+    def scores(self, study: str, model: str) -> Iterator[ScoredTrial]:
         return self.records(Step.of("score", study, model), "verdicts", ScoredTrial)
 
-    def review_verdicts(self, study: str, model: str) -> Iterator[ScoredTrial]:
+    def review_scores(self, study: str, model: str) -> Iterator[ScoredTrial]:
         return self.records(Step.of("review", study, model), "verdicts", ScoredTrial)
 
-    def all_verdicts(self, study: str, model: str) -> Iterator[ScoredTrial]:
-        return chain(self.verdicts(study, model), self.review_verdicts(study, model))
+    def all_scores(self, study: str, model: str) -> Iterator[ScoredTrial]:
+        return chain(self.scores(study, model), self.review_scores(study, model))
 
     def scored(self, study: str, model: str) -> Iterator[tuple[Rollout, ScoredTrial]]:
-        return zip(self.rollouts(study, model), self.verdicts(study, model), strict=True)
+        return zip(self.rollouts(study, model), self.scores(study, model), strict=True)
 
     def reviewed(self, study: str, model: str) -> Iterator[tuple[Rollout, ScoredTrial]]:
-        return zip(self.reviews(study, model), self.review_verdicts(study, model), strict=True)
+        return zip(self.reviews(study, model), self.review_scores(study, model), strict=True)
 
     def numbers(self) -> list[Number]:
         """Every cell of every table."""

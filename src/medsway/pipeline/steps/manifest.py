@@ -17,7 +17,7 @@ STAGES: tuple[Stage, ...] = get_args(Stage)
 _PLAIN_NAME = re.compile(r"(?!\.)[^\\\x00-\x1f\x7f-\x9f]{1,200}")
 
 
-def is_plain(path: str) -> bool:
+def is_safe_path(path: str) -> bool:
     """Whether the path leads down from a folder, and means the same on every system."""
     return len(path) <= 400 and all(map(_PLAIN_NAME.fullmatch, path.split("/")))
 
@@ -32,7 +32,7 @@ class Step(Record, frozen=True):
     def __post_init__(self) -> None:
         super().__post_init__()
         # Keys also come from manifests and archives, and paths are made of them.
-        if not is_plain(self.key):
+        if not is_safe_path(self.key):
             raise MedswayError(f"{self.key[:80]!r} cannot be the key of a step")
 
     @classmethod
@@ -122,7 +122,7 @@ class Manifest(Record, frozen=True):
         own = (f"{self.step.folder}/", *(["reports/"] if self.step.stage == "compare" else []))
         for paths, folders in ((self.inputs, ("data/",)), (self.outputs, own)):
             for path in paths:
-                if not (is_plain(path) and path.startswith(folders)):
+                if not (is_safe_path(path) and path.startswith(folders)):
                     raise MedswayError(f"{path[:80]!r} is no path under {' or '.join(folders)}")
 
     @property

@@ -5,12 +5,12 @@ from inspect import isfunction
 from pathlib import Path
 from typing import Any
 
+from medsway import grading, report, studies
+from medsway.analysis import stats
 from medsway.config.params import Params
-from medsway.core.records import SUBJECT, digest
+from medsway.core.records import SUBJECT, THINK, Markers, digest
 from medsway.pipeline.steps.code_hash import code_hashes, file_of, source_files
 from medsway.pipeline.steps.manifest import Stage, Step
-from medsway.pipeline.steps.methods import methods_of
-from medsway.pipeline.steps.reading_settings import reading_settings
 from medsway.studies.registry import built_in, study_module
 
 EVALUATION: tuple[Stage, ...] = ("score", "review", "analyse")
@@ -146,3 +146,62 @@ def _own_settings(step: Step, params: Params) -> dict[str, Any]:
         "analyse": whole,
     }
     return by_stage[step.stage]
+
+
+def methods_of(stage: Stage, built_in_studies: Iterable[str]) -> dict[str, int]:
+    """Today's versions. A project's own study has none: its file is stored with its results."""
+    reading = {"scoring": grading.METHOD}
+    analysis = reading | {"stats": stats.METHOD, "studies": studies.METHOD}
+    shared: dict[Stage, dict[str, int]] = {
+        "score": reading,
+        "review": reading,
+        "analyse": analysis,
+        "compare": analysis | {"report": report.METHOD},
+    }
+    own = {study_method(name): built_in(name).method for name in built_in_studies}
+    return shared.get(stage, {}) | own
+
+
+def study_method(name: str) -> str:
+    return f"studies/{name}"
+
+
+def own_markers(roles: Mapping[str, str], params: Params) -> dict[str, Markers]:
+    """By role, the markers of the models that set their own. `roles` gives each model's key."""
+    markers = {role: params.models[model].markers for role, model in roles.items()}
+    return {role: pair for role, pair in markers.items() if pair != THINK}
+
+
+def reading_settings(step: Step, params: Params) -> dict[str, Any]:
+    """Only those that are set, so that the recipes of other projects stay as they are."""
+    labels = {}
+    if step.stage == "cues":
+        roles = params.cue_sets[step.key].model_roles()
+    elif step.stage in ("rollout", "score", "review"):
+        study = params.all_studies()[step.study]
+        # A scorer is handed the subject's markers apart, as `think_markers`.
+        roles = {
+            "rollout": {**study.roles, SUBJECT: step.model},
+            "score": study.roles | study.readers(),
+            "review": study.review.roles,
+        }[step.stage]
+        if step.stage == "score" and study.reply_labels:
+            labels = study.reply_labels.labels
+    else:
+        return {}
+    calls_models = study.reader if step.stage == "score" else roles
+    markers = {role: list(pair) for role, pair in own_markers(roles, params).items()}
+    found: dict[str, Any] = {"role_markers": markers, "reply_labels": labels}
+    if calls_models or step.stage == "review":
+        found["max_reply_tokens"] = params.budget.max_reply_tokens
+    return {name: value for name, value in found.items() if value}
+
+
+def datasets_in(step: Step, params: Params) -> list[str]:
+    """The data sets whose text the step may hold. `compare` reads verdicts alone."""
+    if step.stage in ("pull", "compare"):
+        return [step.key] if step.stage == "pull" else []
+    if step.stage == "cues":
+        return params.cue_sets[step.key].datasets()
+    study = params.all_studies()[step.study]
+    return params.datasets_of(study) if study.models else []

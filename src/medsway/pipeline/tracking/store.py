@@ -2,21 +2,18 @@
 
 import logging
 import os
-import re
 import shutil
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from urllib.parse import unquote
 
 from filelock import FileLock
 from mlflow import MlflowClient, MlflowException, set_tracking_uri
 from mlflow.entities import Run, ViewType
 from mlflow.store.artifact.artifact_repo import ArtifactRepository
 from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
-from sqlalchemy import URL
 from sqlalchemy.exc import SQLAlchemyError
 
 from medsway.config.project import Project
@@ -26,8 +23,13 @@ from medsway.files.database import make_private
 from medsway.files.hashes import hash_file
 from medsway.pipeline.steps.manifest import Manifest, Recipe, Step
 from medsway.pipeline.tracking import local
+from medsway.pipeline.tracking.connection import (
+    credentials_to_environment,
+    project_names,
+    tracking_uri,
+    without_credentials,
+)
 from medsway.pipeline.tracking.current_runs import CURRENT, corrections
-from medsway.pipeline.tracking.project_names import project_names
 
 STAGE = "medsway.stage"
 PROJECT = "project"
@@ -39,28 +41,6 @@ _QUIET = {
     "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "3",
     "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
 }
-
-
-def tracking_uri(project: Project) -> str:
-    own = URL.create("sqlite", database=str(local.database(project)))
-    return project.env.mlflow_tracking_uri or own.render_as_string()
-
-
-def without_credentials(text: str) -> str:
-    """A password may be written with a slash in it, or as a parameter of a database's URL."""
-    return re.sub(
-        r"(?<=://)([^/\s:]*:\S*|[^/\s]*)@|(?i:(?<=password=)|(?<=pwd=))[^\s&;]+", "", text
-    )
-
-
-def _credentials_to_environment(uri: str) -> str:
-    """A server's address alone. MLflow prints it, and reads a password from the environment too."""
-    if not (found := re.fullmatch(r"(https?://)([^/:]*)(?::(.*))?@(.*)", uri)):
-        return uri
-    scheme, user, password, address = found.groups("")
-    os.environ["MLFLOW_TRACKING_USERNAME"] = unquote(user)
-    os.environ["MLFLOW_TRACKING_PASSWORD"] = unquote(password)
-    return scheme + address
 
 
 @contextmanager
@@ -106,7 +86,7 @@ class Store:
         self.project = project
         self._locations: dict[str, str] = {}
         """Where the files are, for each run that has been seen."""
-        self.uri = _credentials_to_environment(tracking_uri(project))
+        self.uri = credentials_to_environment(tracking_uri(project))
         self.is_local = not project.env.mlflow_tracking_uri
         make_private(project.journal_path.parent)
         self.lock = FileLock(project.journal_path.with_name("mlflow.lock"), mode=0o600)

@@ -14,7 +14,7 @@ from typing import Protocol
 import numpy as np
 
 from medsway.core.records import LETTERS
-from medsway.pipeline.versions.cases import Case, Picker
+from medsway.pipeline.checks.cases import Case, Picker
 from medsway.pipeline.versions.epochs import CALLS, Answer, Compared
 
 FALSE_ALARMS = 0.05

@@ -9,13 +9,13 @@ from collections.abc import Mapping
 from medsway.config.project import Project
 from medsway.core.records import Identity
 from medsway.models.rollout.session import Model
+from medsway.pipeline.calls.held_calls import gather_or_stop
 from medsway.pipeline.dvc.stage_file import frozen_rollouts
-from medsway.pipeline.journal.held_calls import gather_or_stop
+from medsway.pipeline.execution.staleness import stale_steps
 from medsway.pipeline.journal.restore import whole_journal
 from medsway.pipeline.journal.team_replies import outdated_by_lock, restore_pins
 from medsway.pipeline.steps.manifest import Step
 from medsway.pipeline.steps.recipes import roles_of
-from medsway.pipeline.steps.staleness import stale_steps
 from medsway.pipeline.versions.epochs import can_move
 
 
@@ -29,7 +29,7 @@ def check_before_run(project: Project, identities: Mapping[str, Identity]) -> No
             # What a colleague has paid for is not new, and a run that must stop pays for no check.
             gather_or_stop(project, journal, list(waiting))
             if epochs := set(filter(journal.first_version, epochs)):
-                from medsway.pipeline.versions.due import check_what_is_due
+                from medsway.pipeline.checks.models_to_check import check_what_is_due
 
                 check_what_is_due(project, journal, models, waiting, epochs)
 

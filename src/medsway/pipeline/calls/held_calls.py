@@ -12,6 +12,7 @@ from medsway.files.jsonfile import read_json, write_json
 from medsway.models.rollout.journal import Journal
 from medsway.pipeline.journal.team_replies import Gap, gather, give_up
 from medsway.pipeline.steps.manifest import Step
+from medsway.pipeline.steps.recipes import datasets_in
 from medsway.pipeline.versions.identities import current_identity
 
 if TYPE_CHECKING:
@@ -48,7 +49,6 @@ def _cost(lines: "list[Line]") -> str:
 
 def _hold(project: Project, gaps: list[Gap], stale: list[Step]) -> _Held | None:
     from medsway.pipeline.calls.estimate import forecast
-    from medsway.pipeline.steps.starting import datasets_in
 
     def concerning(line: "Line") -> list[Gap]:
         epoch = current_identity(project, line.model).epoch

@@ -25,11 +25,11 @@ from medsway.models.rollout.driver import drive
 from medsway.models.rollout.journal import Journal
 from medsway.models.rollout.session import Model, Session
 from medsway.pipeline.calls.progress import Progress
+from medsway.pipeline.checks.cases import Case
 from medsway.pipeline.planning.live_study import live_study
 from medsway.pipeline.results.scorer import Scorer, reader_trials
 from medsway.pipeline.steps.manifest import Step
 from medsway.pipeline.steps.recipes import roles_of, settings_of
-from medsway.pipeline.versions.cases import Case
 from medsway.pipeline.versions.epochs import Answer
 
 T = TypeVar("T")

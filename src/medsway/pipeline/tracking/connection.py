@@ -1,12 +1,39 @@
 """What tells a project's runs from those of others, in a store that several share."""
 
+import os
 import re
 import subprocess
 from pathlib import Path
+from urllib.parse import unquote
 from uuid import uuid4
+
+from sqlalchemy import URL
 
 from medsway.config.project import Project
 from medsway.files.jsonfile import read_json, write_json
+from medsway.pipeline.tracking import local
+
+
+def tracking_uri(project: Project) -> str:
+    own = URL.create("sqlite", database=str(local.database(project)))
+    return project.env.mlflow_tracking_uri or own.render_as_string()
+
+
+def without_credentials(text: str) -> str:
+    """A password may be written with a slash in it, or as a parameter of a database's URL."""
+    return re.sub(
+        r"(?<=://)([^/\s:]*:\S*|[^/\s]*)@|(?i:(?<=password=)|(?<=pwd=))[^\s&;]+", "", text
+    )
+
+
+def credentials_to_environment(uri: str) -> str:
+    """A server's address alone. MLflow prints it, and reads a password from the environment too."""
+    if not (found := re.fullmatch(r"(https?://)([^/:]*)(?::(.*))?@(.*)", uri)):
+        return uri
+    scheme, user, password, address = found.groups("")
+    os.environ["MLFLOW_TRACKING_USERNAME"] = unquote(user)
+    os.environ["MLFLOW_TRACKING_PASSWORD"] = unquote(password)
+    return scheme + address
 
 
 def _git(folder: Path, *arguments: str) -> str:

@@ -33,7 +33,7 @@ def discard(root: Path, step: Step) -> None:
     shutil.rmtree(root / step.folder, ignore_errors=True)
 
 
-class Handover:
+class FinishedRollouts:
     """It lasts for one `dvc repro`. Nothing is lost with it: the journal has the replies."""
 
     def __init__(self, root: Path) -> None:

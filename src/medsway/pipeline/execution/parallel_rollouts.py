@@ -9,18 +9,20 @@ from medsway.core.records import Exchange
 from medsway.models.interrupts import check_interrupt, relaying_interrupts
 from medsway.models.rollout.budget import OverBudgetError
 from medsway.models.rollout.journal import Journal
-from medsway.pipeline.calls.finished_rollouts import Handover
 from medsway.pipeline.calls.progress import say
-from medsway.pipeline.calls.sessions import Company, calling
+from medsway.pipeline.calls.sessions import Company, model_caller
+from medsway.pipeline.execution.finished_rollouts import FinishedRollouts
+from medsway.pipeline.execution.run_step import prepared_recipe, withholding_for
 from medsway.pipeline.journal.restore import refill
 from medsway.pipeline.planning.live_study import live_study
 from medsway.pipeline.steps.manifest import Step
-from medsway.pipeline.steps.starting import prepared_recipe, withholding_for
-from medsway.pipeline.steps.step_run import RunningStep
+from medsway.pipeline.steps.running_step import RunningStep
 
 
 class _Lanes:
-    def __init__(self, project: Project, lanes: list[list[Step]], handover: Handover) -> None:
+    def __init__(
+        self, project: Project, lanes: list[list[Step]], handover: FinishedRollouts
+    ) -> None:
         self._project, self._lanes, self._handover = project, lanes, handover
         self._recipes = {step: prepared_recipe(project, step) for lane in lanes for step in lane}
         studies = {step.study for step in self._recipes}
@@ -50,12 +52,14 @@ class _Lanes:
 
     def _roll_out(self, step: Step) -> None:
         running = RunningStep(self._project, step, self._recipes[step], self._handover.folder)
-        with calling(running, self._protocols[step.study], self._company) as ask:
+        with model_caller(running, self._protocols[step.study], self._company) as ask:
             rollouts = ask(running.data.trials(step.study))
             running.write("exchanges", Exchange, (e for one in rollouts for e in one.exchanges))
 
 
-def roll_out_together(project: Project, lanes: list[list[Step]], handover: Handover) -> None:
+def roll_out_together(
+    project: Project, lanes: list[list[Step]], handover: FinishedRollouts
+) -> None:
     """A rollout that fails holds no other back. Its own stage gives its error."""
     handover.clear()
     with closing(Journal(project.journal_path)) as journal:

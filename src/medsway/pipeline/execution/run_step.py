@@ -9,20 +9,10 @@ from medsway.config.project import Project
 from medsway.core.errors import MedswayError, nearest
 from medsway.core.withholding import withholding
 from medsway.files.jsonfile import read_json
-from medsway.pipeline.journal.held_calls import refuse_if_held
+from medsway.pipeline.calls.held_calls import refuse_if_held
 from medsway.pipeline.steps.manifest import Recipe, Step
-from medsway.pipeline.steps.recipes import idle_steps, settings_of, steps
-from medsway.pipeline.steps.step_run import RunningStep
-
-
-def datasets_in(step: Step, params: Params) -> list[str]:
-    """The data sets whose text the step may hold. `compare` reads verdicts alone."""
-    if step.stage in ("pull", "compare"):
-        return [step.key] if step.stage == "pull" else []
-    if step.stage == "cues":
-        return params.cue_sets[step.key].datasets()
-    study = params.all_studies()[step.study]
-    return params.datasets_of(study) if study.models else []
+from medsway.pipeline.steps.recipes import datasets_in, idle_steps, settings_of, steps
+from medsway.pipeline.steps.running_step import RunningStep
 
 
 def withholding_for(work: Iterable[Step], params: Params) -> AbstractContextManager[None]:

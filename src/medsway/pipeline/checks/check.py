@@ -10,11 +10,11 @@ from medsway.core.records import NO_REPLY, SUBJECT, Ability, Reply, Rollout, utc
 from medsway.core.withholding import quoted
 from medsway.files.vault import Vault
 from medsway.models.rollout.session import Model
+from medsway.pipeline.checks.asking import asking
+from medsway.pipeline.checks.cases import Case
+from medsway.pipeline.checks.change_test import Comparison, compare, distance
 from medsway.pipeline.steps.data_folder import DataFolder
 from medsway.pipeline.steps.manifest import Step
-from medsway.pipeline.versions.asking import asking
-from medsway.pipeline.versions.cases import Case
-from medsway.pipeline.versions.comparing import Comparison, compare, distance
 from medsway.pipeline.versions.epochs import CALLS, Check, before_changes, keep
 
 

@@ -17,7 +17,7 @@ from medsway.core.records import Record, digest
 from medsway.pipeline.planning.stored_study import is_own
 from medsway.pipeline.steps.code_hash import code_hashes
 from medsway.pipeline.steps.data_folder import DataFolder
-from medsway.pipeline.steps.manifest import Manifest, Step, is_plain, lineage
+from medsway.pipeline.steps.manifest import Manifest, Step, is_safe_path, lineage
 from medsway.pipeline.steps.recipes import stage_files
 
 FORMAT = 1
@@ -46,7 +46,7 @@ class Stamp(Record, frozen=True):
     """The SHA-256 of each of the report's files. The page's is taken without this stamp."""
 
     def __post_init__(self) -> None:
-        if not all(is_plain(path) and path.startswith("reports/") for path in self.files):
+        if not all(is_safe_path(path) and path.startswith("reports/") for path in self.files):
             raise MedswayError(f"{PAGE}: its stamp names a file outside reports/")
 
     def put_on(self, files: Mapping[str, bytes]) -> dict[str, bytes]:

@@ -13,13 +13,13 @@ from medsway.models.rollout.journal import Journal
 from medsway.models.rollout.rehearsal import Rehearsal
 from medsway.models.rollout.session import UNCHECKED, Model
 from medsway.pipeline.calls.estimate import DryRun
+from medsway.pipeline.checks.cases import Case, Pool
+from medsway.pipeline.checks.check import cases_of, check, stored_rollouts
+from medsway.pipeline.execution.staleness import recipe_of
 from medsway.pipeline.journal.team_replies import end_contests, standing_period
 from medsway.pipeline.steps.data_folder import DataFolder
 from medsway.pipeline.steps.manifest import Recipe, Step, stored_manifest
 from medsway.pipeline.steps.recipes import roles_of
-from medsway.pipeline.steps.staleness import recipe_of
-from medsway.pipeline.versions.cases import Case, Pool
-from medsway.pipeline.versions.check import cases_of, check, stored_rollouts
 from medsway.pipeline.versions.epochs import next_seed
 
 _WAITS = "it is asked nothing new until it has been checked for a change"
