@@ -13,6 +13,10 @@ from tests.models.rollout.test_interruptions import hold_calls, wait_until
 from tests.pipeline.in_process import InProcess
 from tests.project import small_params
 
+# DVC runs `$SHELL -c COMMAND`. Bash becomes the command; Debian's /bin/sh starts it and waits.
+REPLACED_SHELL = "#!/bin/sh\nexec $2\n"
+WAITING_SHELL = "#!/bin/sh\n$2\nexit $?\n"
+
 
 def test_any_command_takes_it_as_ctrl_c(monkeypatch):
     before = signal.getsignal(signal.SIGTERM)
@@ -24,16 +28,24 @@ def test_any_command_takes_it_as_ctrl_c(monkeypatch):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("send", [os.kill, os.killpg], ids=["to DVC alone", "to its group"])
-def test_it_keeps_the_calls_in_flight_and_makes_no_more(server, tmp_path, send):  # noqa: F811
-    model = {"engine": "openai", "name": "m", "base_url": server.url, "concurrency": 4}
+@pytest.mark.parametrize(
+    ("send", "shell"),
+    [(os.kill, REPLACED_SHELL), (os.kill, WAITING_SHELL), (os.killpg, WAITING_SHELL)],
+    ids=["to DVC alone", "to DVC alone, with a shell between", "to its group"],
+)
+def test_it_keeps_the_calls_in_flight_and_makes_no_more(server, tmp_path, send, shell):  # noqa: F811
+    (tmp_path / "shell").write_text(shell)
+    (tmp_path / "shell").chmod(0o755)
+    # If the stage never hears the signal, its calls time out once and the test fails.
+    limits = {"concurrency": 4, "timeout": 60, "retries": 0}
+    model = {"engine": "openai", "name": "m", "base_url": server.url, **limits}
     project = InProcess.create(tmp_path / "project", small_params({"m": model}))
     project.repro("plan")
     released = hold_calls(server, after=1)
     with subprocess.Popen(
         ["dvc", "repro", "--single-item", "rollout_cues@m"],
         cwd=project.root,
-        env=project.env,
+        env=project.env | {"SHELL": str(tmp_path / "shell")},
         stderr=subprocess.PIPE,
         text=True,
         start_new_session=True,

@@ -156,6 +156,6 @@ def test_a_missing_extra_is_named(tmp_path, monkeypatch):
         raise metadata.PackageNotFoundError(name)
 
     monkeypatch.setattr(metadata, "version", absent)
-    advice = "needs the `embedded` extra: pip install 'psutil>=6' 'torch"
+    advice = "needs the `embedded` extra: pip install 'torch"
     with pytest.raises(MedswayError, match=advice):
         describe(tmp_path)

@@ -23,7 +23,7 @@ PROBE = Request((Message("user", "Reply with the word OK."),), max_tokens=16)
 EXTRAS = {
     "anthropic": ["anthropic[bedrock,vertex]>=2.25"],
     "azure": ["azure-identity>=1.19"],
-    "embedded": ["psutil>=6", "torch>=2.13", "transformers>=5.27"],
+    "embedded": ["torch>=2.13", "transformers>=5.27"],
     "vllm": ["vllm>=0.34,<0.35"],
 }
 """The engines' extras, as pyproject.toml lists them."""

@@ -33,7 +33,7 @@ class _Signals:
             for number in numbers:
                 stack.callback(signal.signal, number, signal.signal(number, self._hear))
             if is_outermost and "DVC_STAGE" in os.environ:
-                stack.enter_context(_ending_with_parent())
+                stack.enter_context(_ending_with_dvc())
             yield
 
     def _hear(self, number: int, _: object) -> None:
@@ -46,13 +46,30 @@ _signals = _Signals()
 
 
 @contextmanager
-def _ending_with_parent() -> Iterator[None]:
-    """DVC dies of a SIGTERM without passing it on, and its stage would go on paying."""
-    parent, is_over = os.getppid(), threading.Event()
+def _ending_with_dvc() -> Iterator[None]:
+    """Sends this process a SIGTERM when the DVC that started it is gone.
+
+    DVC dies of a SIGTERM without passing it on, and its stage would go on paying.
+    """
+    import psutil  # Only a stage needs it.
+
+    # DVC's child may be a shell that waits for this process, as Debian's /bin/sh does, and such a
+    # shell outlives DVC. Every process between DVC and this one has the stage's name.
+    child, stage = psutil.Process(), os.environ["DVC_STAGE"]
+    with suppress(psutil.Error):
+        while (parent := child.parent()) and parent.environ().get("DVC_STAGE") == stage:
+            child = parent
+    dvc_pid, is_over = child.ppid(), threading.Event()
+
+    def is_orphan() -> bool:
+        try:
+            return bool(child.ppid() != dvc_pid)
+        except psutil.NoSuchProcess:
+            return True
 
     def watch() -> None:
         while not is_over.wait(_WATCH_SECONDS):
-            if os.getppid() != parent:
+            if is_orphan():
                 os.kill(os.getpid(), signal.SIGTERM)
                 return
 
