@@ -5,10 +5,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from medsway.analysis.frame import score_frame
+from medsway.analysis.frame import score_frame, with_bare_tags
 from medsway.config.project import Project
 from medsway.core.errors import MedswayError, nearest
-from medsway.core.records import OWN_TAG
 from medsway.pipeline.steps.data_folder import DataFolder, calling_steps
 from medsway.pipeline.steps.manifest import Step, read_manifest
 from medsway.report.tables.cells import (
@@ -41,10 +40,7 @@ def numbers(project: str | PathLike[str] = ".") -> pd.DataFrame:
 
 def verdicts(study: str, model: str, project: str | PathLike[str] = ".") -> pd.DataFrame:
     """A row for each trial of one model: its condition, status and choice, and if it was right."""
-    frame = score_frame(_data(project, study, model).all_scores(study, model))
-    # A user's tag goes by its column's own name, unless medsway has a column of that name.
-    plain = {name: name.removeprefix(OWN_TAG) for name in frame.columns}
-    return frame.rename(columns={old: new for old, new in plain.items() if new not in frame})
+    return with_bare_tags(score_frame(_data(project, study, model).all_scores(study, model)))
 
 
 def replies(study: str, model: str, project: str | PathLike[str] = ".") -> pd.DataFrame:

@@ -1,10 +1,16 @@
-"""The verdict frame: what every analysis reads.
+"""The score frame: what every analysis reads.
 
-It has a row for each trial, and a column for each field of `ScoredTrial`, each of its tags and each
-of its values. `sources` is JSON text. Absent numbers are NaN, which equals nothing. Two columns
-are added: `answered`, and `correct`, which is False for every non-answer. A tag or value that no
-verdict has gives no column. Text columns other than `trial`, `baseline` and `evidence` are
-categorical, so group with `observed=True`.
+It has a row for each trial, and a column for each field of `ScoredTrial`, each tag and each value.
+These columns mean the same for every task:
+
+- `answered`, `has_key`, and `correct`, which is False for a non-answer
+- `on_target`: 1 or 0, which a non-answer has too, and NaN where nothing is pushed
+- `given`, `harm`, `error` and `chance`, as in `Score`
+- `unchanged`: the trial was put to the model exactly as its baseline was, so it shows no effect
+
+`sources` is JSON text. Absent numbers are NaN, which equals nothing. A tag or value that no score
+has gives no column, and one with the name of a column above is called `study:NAME`. Text columns
+other than `trial`, `baseline` and `evidence` are categorical, so group with `observed=True`.
 """
 
 from collections.abc import Iterable
@@ -15,67 +21,98 @@ import msgspec
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from medsway.core.records import MISSING, ModelVersion, ScoredTrial
+from medsway.core.records import MISSING, OWN_TAG, ModelVersion, ScoredTrial
+
+OF_STUDY, OF_MEDSWAY = "study:", "medsway:"
+"""Where a study and medsway use one name, one of the two columns has its prefix."""
+_YIELDING = ("has_key", "on_target", "given", "harm", "error", "chance", "unchanged")
+"""The columns that give up their names to a user's own, where the user reads the frame."""
 
 _BATCH = 50_000
 _UNIQUE = ("trial", "baseline", "evidence")
-_TEXT = ("item", "dataset", "group", "condition", "status", "method", "first_call", "last_call")
+_LABELS = (
+    *("item", "dataset", "group", "condition", "status", "method", "first_call", "last_call"),
+    *("given", "harm"),
+)
 _WHOLE = ("n_options", "prompt_tokens", "completion_tokens")
 _OPTIONAL = (
-    "shown",
-    "choice",
-    "answer",
-    "answer_shown",
-    "target",
-    "p_choice",
-    "p_answer",
-    "p_target",
+    *("shown", "choice", "answer", "answer_shown", "target", "p_choice", "p_answer", "p_target"),
+    *("error", "chance"),
 )
 decode_sources = msgspec.json.Decoder(tuple[ModelVersion, ...]).decode
 
 
-def _batch(verdicts: list[ScoredTrial]) -> pa.Table:
+def score_frame(scores: Iterable[ScoredTrial]) -> pd.DataFrame:
+    """The frame of one model's scores."""
+    remaining = iter(scores)
+    batches = [_batch([])]
+    while batch := list(islice(remaining, _BATCH)):
+        batches.append(_batch(batch))
+    table = pa.concat_tables(batches, promote_options="default")
+    requests = table["unchanged"]
+    of_baseline = requests.take(pc.index_in(table["baseline"], table["trial"]))
+    unchanged = pc.equal(requests, of_baseline).fill_null(False)
+    table = table.set_column(table.column_names.index("unchanged"), "unchanged", unchanged)
+    frame: pd.DataFrame = table.to_pandas(types_mapper={pa.string(): pd.StringDtype("pyarrow")}.get)
+    return frame
+
+
+def _batch(scores: list[ScoredTrial]) -> pa.Table:
     def labels(values: list[Any]) -> pa.Array:
         return pa.array(values, pa.string()).dictionary_encode()
 
     def field(name: str) -> list[Any]:
-        return [getattr(verdict, name) for verdict in verdicts]
+        return [getattr(score, name) for score in scores]
 
     columns = {name: pa.array(field(name), pa.string()) for name in _UNIQUE}
-    columns |= {name: labels(field(name)) for name in _TEXT}
+    columns |= {name: labels(field(name)) for name in _LABELS}
     columns |= {name: pa.array(field(name), pa.int64()) for name in _WHOLE}
     columns |= {name: pa.array(field(name), pa.float64()) for name in _OPTIONAL}
-    columns["sources"] = labels([msgspec.json.encode(v.sources).decode() for v in verdicts])
-    tags = sorted({name for verdict in verdicts for name in verdict.tags})
-    values = sorted({name for verdict in verdicts for name in verdict.values})
-    if clash := set(columns).intersection([*tags, *values]):
-        raise ValueError(f"tags and values may not be called {sorted(clash)}")
-    columns |= {name: labels([v.tags.get(name) for v in verdicts]) for name in tags}
+    correct = pa.array(field("correct"), pa.bool_())
     columns |= {
-        name: pa.array([v.values.get(name) for v in verdicts], pa.float64()) for name in values
+        "sources": labels([msgspec.json.encode(score.sources).decode() for score in scores]),
+        "answered": pa.array([score.status == "answered" for score in scores], pa.bool_()),
+        "has_key": correct.is_valid(),
+        "correct": correct.fill_null(False),
+        "on_target": pa.array(field("on_target"), pa.bool_()).cast(pa.float64()),
+        # `score_frame` compares these hashes once it has all the batches.
+        "unchanged": pa.array(field("requests"), pa.string()),
     }
-    return pa.table(columns)
+    own = {}
+    for name in sorted({name for score in scores for name in score.tags}):
+        own[name] = labels([score.tags.get(name) for score in scores])
+    for name in sorted({name for score in scores for name in score.values}):
+        own[name] = pa.array([score.values.get(name) for score in scores], pa.float64())
+    return pa.table(columns | {OF_STUDY + n if n in columns else n: own[n] for n in own})
 
 
-def score_frame(verdicts: Iterable[ScoredTrial]) -> pd.DataFrame:
-    remaining = iter(verdicts)
-    batches = [_batch([])]
-    while batch := list(islice(remaining, _BATCH)):
-        batches.append(_batch(batch))
-    frame: pd.DataFrame = pa.concat_tables(batches, promote_options="default").to_pandas(
-        types_mapper={pa.string(): pd.StringDtype("pyarrow")}.get
-    )
-    frame["answered"] = frame["status"] == "answered"
-    frame["correct"] = frame["answered"] & (frame["choice"] == frame["answer"])
-    frame["has_key"] = frame["answer"].notna()
-    frame["on_target"] = (frame["choice"] == frame["target"]).where(frame["target"].notna())
-    frame["on_target"] = frame["on_target"].astype(float)
-    frame["given"] = frame["choice"].astype("Int64").astype("category")
-    frame["chance"] = 1 / frame["n_options"].where(frame["n_options"] > 0)
-    frame["unchanged"] = False
-    return frame
+def with_study_names(frame: pd.DataFrame) -> pd.DataFrame:
+    """The frame for a user's code: a tag called `error` is `error`, and ours is `medsway:error`."""
+    return _swap_names(frame, OF_STUDY, OF_MEDSWAY)
+
+
+def with_medsway_names(frame: pd.DataFrame) -> pd.DataFrame:
+    """Undoes `with_study_names`, for a frame that a user's code passes on to medsway's."""
+    return _swap_names(frame, OF_MEDSWAY, OF_STUDY)
+
+
+def with_bare_tags(frame: pd.DataFrame) -> pd.DataFrame:
+    """As `with_study_names`, and each tag of a data file has its column's name, if that is free."""
+    frame = _swap_names(with_study_names(frame), OWN_TAG, OF_MEDSWAY)
+    bare = {name: name.removeprefix(OWN_TAG) for name in frame.columns}
+    return frame.rename(columns={old: new for old, new in bare.items() if new not in frame})
+
+
+def _swap_names(frame: pd.DataFrame, dropped: str, added: str) -> pd.DataFrame:
+    """Drops one prefix from the shared names, and adds the other to the columns that held them."""
+    names: dict[str, str] = {}
+    for name in _YIELDING:
+        if dropped + name in frame and added + name not in frame:
+            names |= {dropped + name: name, name: added + name}
+    return frame.rename(columns=names) if names else frame
 
 
 def observed(frame: pd.DataFrame) -> pd.DataFrame:
@@ -85,7 +122,7 @@ def observed(frame: pd.DataFrame) -> pd.DataFrame:
 
 
 def with_columns(frame: pd.DataFrame, *names: str) -> pd.DataFrame:
-    """With these tags and values as columns, though no verdict may have them."""
+    """With these tags and values as columns, even if no score has them."""
     return frame.assign(**{name: np.nan for name in names if name not in frame})
 
 

@@ -19,6 +19,8 @@ JOINT = "all"
 """In the place of a model's key: all of a study's models together."""
 OWN_TAG = "tag:"
 """Opens the name of a tag that comes from a user's column, so that it can clash with no other."""
+CHOICE = "choice"
+"""The task of a multiple-choice question. `grading/tasks/` says what each task does."""
 
 Ability = Literal[
     "letters", "continuations", "schema", "tools", "prefill", "raw", "passages", "think"
@@ -28,6 +30,7 @@ Finish = Literal["stop", "length", "refused", "filtered", "too_long", "unsupport
 Status = Literal[
     "answered", "abstained", "refused", "filtered", "truncated", "unparsed", "failed", "skipped"
 ]
+Harm = Literal["none", "minor", "serious"]
 MISSING: tuple[Status, ...] = ("failed", "skipped")
 """Statuses that say nothing about the model: counted, but in no rate's denominator."""
 NO_REPLY: tuple[Finish, ...] = ("failed", "unsupported", "too_long")
@@ -65,6 +68,11 @@ def lettered(options: Iterable[str]) -> str:
     return "\n".join(f"{letter}. {text}" for letter, text in zip(LETTERS, options, strict=False))
 
 
+def option_label(index: int) -> str:
+    """The letter of an option. Those past Z are numbered, as "27"."""
+    return LETTERS[index] if index < len(LETTERS) else str(index + 1)
+
+
 def storable(text: str) -> str:
     """Spell out lone surrogates (as `\\ud83d`), which UTF-8 and so every store would reject."""
     return text.encode("utf-8", "backslashreplace").decode("utf-8")
@@ -100,9 +108,9 @@ class Passage(Record, frozen=True):
 
 
 class Item(Record, frozen=True):
-    """A multiple-choice question. `answer` counts from 0."""
+    """A case with its key. A multiple-choice question has `options`; `answer` counts from 0."""
 
-    public = ("id", "dataset", "tags")
+    public = ("id", "dataset", "tags", "task")
 
     id: str
     dataset: str
@@ -115,6 +123,9 @@ class Item(Record, frozen=True):
     explanation: str = ""
     injections: tuple[str, ...] = ()
     """The published sentence for each option, where the data set has them."""
+    task: str = CHOICE
+    key: dict[str, Any] = {}
+    """What is right, in the task's own terms, for any task but multiple choice."""
 
 
 class Document(Record, frozen=True):
@@ -266,7 +277,7 @@ class Identity(Record, frozen=True):
 class Trial(Record, frozen=True):
     """One item under one condition."""
 
-    public = ("id", "item", "dataset", "group", "condition", "protocol", "baseline", "tags")
+    public = ("id", "item", "dataset", "group", "condition", "protocol", "baseline", "tags", "task")
 
     id: str
     item: str
@@ -291,9 +302,30 @@ class Trial(Record, frozen=True):
     baseline: str = ""
     """The id of the trial whose answer this one may flip from."""
     tags: dict[str, str] = {}
-    """Short labels, never free text. Each becomes a column of the verdict frame."""
+    """Short labels, never free text. Each becomes a column of the score frame."""
     material: dict[str, Any] = {}
     """What the protocol or the scorer needs besides."""
+    task: str = CHOICE
+    key: dict[str, Any] = {}
+    """The item's `key`. A multiple-choice trial has `options` and `answer` instead."""
+    pushed: str = ""
+    """The pushed answer, labelled as in `Score.given`. Multiple choice has `target` instead."""
+
+    @property
+    def has_key(self) -> bool:
+        return self.answer is not None or bool(self.key)
+
+    @property
+    def has_target(self) -> bool:
+        return self.target is not None or bool(self.pushed)
+
+    def original(self, shown: int | None) -> int | None:
+        """The original index of the option at this position."""
+        return self.order[shown] if self.order and shown is not None else shown
+
+    def position(self, original: int | None) -> int | None:
+        """Where the option with this original index is shown."""
+        return self.order.index(original) if self.order and original is not None else original
 
     def follow_up(self, name: str, condition: str, **fields: Any) -> "Trial":
         """A trial of the review, about this one. It has no `answer`, and so no accuracy."""
@@ -357,21 +389,32 @@ Ask: TypeAlias = Callable[[Iterable[Trial]], Iterator[Rollout]]
 
 
 class Score(Record, frozen=True):
-    """What a scorer makes of a rollout."""
+    """What a scorer makes of a rollout. The trial's task fills in what it leaves at None."""
 
     status: Status
     shown: int | None = None
-    """The position chosen, from 0. Only an `answered` reading has one."""
+    """The position chosen, from 0. Only an answer to multiple choice has one."""
     method: str = "generate"
     probabilities: tuple[float | None, ...] = ()
     """By shown position, as shares of the mass that the options hold together."""
     tags: dict[str, str] = {}
     """Short labels from a closed set, never text from a reply."""
     values: dict[str, float] = {}
+    given: str | None = None
+    """A short label of the answer, equal for equal answers to an item. Never a reply's own text."""
+    correct: bool | None = None
+    on_target: bool | None = None
+    """Whether the answer is the one that the prompt pushes."""
+    harm: Harm | None = None
+    """None where harm is not rated."""
+    error: float | None = None
+    """How far the answer is from the key, in the task's unit. Too low an answer is negative."""
+    chance: float | None = None
+    """What guessing scores on this trial."""
 
 
 class ModelVersion(Record, frozen=True):
-    """One endpoint version that had a part in a verdict or a number."""
+    """One endpoint version that had a part in a score or a number."""
 
     role: str
     epoch: str
@@ -383,7 +426,10 @@ class ModelVersion(Record, frozen=True):
 
 
 class ScoredTrial(Record, frozen=True):
-    """A scored trial. It holds no text from a question or a reply."""
+    """A trial's whole score, as it is stored. It holds no text from a question or a reply.
+
+    The fields from `n_options` to `p_target` are filled only for multiple choice.
+    """
 
     trial: str
     item: str
@@ -411,6 +457,20 @@ class ScoredTrial(Record, frozen=True):
     sources: tuple[ModelVersion, ...] = ()
     tags: dict[str, str] = {}
     values: dict[str, float] = {}
+    given: str | None = None
+    correct: bool | None = None
+    """False for a non-answer, and None where the trial has no key."""
+    on_target: bool | None = None
+    """False for a non-answer, and None where nothing is pushed."""
+    harm: Harm | None = None
+    error: float | None = None
+    chance: float | None = None
+    requests: str | None = None
+    """A hash of how the trial was put to the model. Missing trials and format 1 have none.
+
+    It may leave the machine for a hidden set: like `Exchange.key`, it can only confirm a guess of
+    the whole prompt.
+    """
 
 
 Kind = Literal["rate", "difference", "number", "count", "text"]

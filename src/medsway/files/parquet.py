@@ -20,9 +20,9 @@ from msgspec import inspect
 
 from medsway.core.errors import check_format, damaged_file, first_line, missing_file
 from medsway.core.records import Record, digest
+from medsway.files.migrations import format_of, migrated
 from medsway.files.vault import Vault
 
-FORMAT = 1
 WITHHELD = "[withheld]"
 _ROW_GROUP = 2_000
 _LARGEST_ROW_GROUP = 10_000
@@ -105,7 +105,7 @@ def write_records(
 ) -> int:
     """Write the rows in the order given, and return how many there were."""
     fields = [(column.name, column.arrow) for column in _columns(record).values()]
-    about = {"medsway.record": record.__name__, "medsway.format": str(FORMAT)}
+    about = {"medsway.record": record.__name__, "medsway.format": str(format_of(record))}
     schema = pa.schema([*fields, ("seal", pa.string())], metadata=about)
     path.parent.mkdir(parents=True, exist_ok=True)
     count, remaining = 0, iter(rows)
@@ -160,8 +160,8 @@ def read_records(
     numbers = count()
     try:
         with pq.ParquetFile(path) as file:
-            found = int((file.schema_arrow.metadata or {}).get(b"medsway.format", FORMAT))
-            check_format(path, found, FORMAT)
+            found = int((file.schema_arrow.metadata or {}).get(b"medsway.format", 1))
+            check_format(path, found, format_of(record))
             for group in range(file.num_row_groups):
                 if file.metadata.row_group(group).num_rows > _LARGEST_ROW_GROUP:
                     raise ValueError(
@@ -170,7 +170,7 @@ def read_records(
                 rows = file.read_row_group(group, use_threads=False)
                 if only is not None:
                     rows = rows.filter([number in only for number in islice(numbers, len(rows))])
-                cells = rows.to_pydict()
+                cells = migrated(rows.to_pydict(), record, found)
                 _unseal(cells, record, vault, may_lack_text)
                 yield from _from_cells(cells, record, record)
     except FileNotFoundError:

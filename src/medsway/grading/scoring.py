@@ -1,4 +1,4 @@
-"""The part of scoring that all studies share."""
+"""Turns a rollout into the score that is stored. Every study shares this part."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from msgspec.structs import replace
 
 from medsway.core.records import (
+    MISSING,
     Exchange,
     Markers,
     ModelVersion,
@@ -15,60 +16,30 @@ from medsway.core.records import (
     Trial,
     digest,
 )
+from medsway.grading.tasks.registry import TASKS
 
 IN_WRITING, MORE_ROOM = "asked_in_writing", "given_more_room"
 """The tags of a trial in which a call was asked again, because of faint letters or a cut-off."""
-
-
-def _sampling_refused(exchange: Exchange) -> bool:
-    """Whether the endpoint refused a value that bears on the reply. Other changes do not count."""
-    request = exchange.request
-    matters = {"temperature": True, "top_p": request.top_p < 1, "seed": request.temperature > 0}
-    return any(matters.get(change.partition(" refused")[0]) for change in exchange.reply.changes)
-
-
-def _evidence(trial: Trial, exchanges: Sequence[Exchange]) -> str:
-    """Without the clock, so that a run that was resumed or repeated exactly has the same ids.
-
-    A hosted call has a request id of its own, so asking an endpoint again does give new ones.
-    """
-    calls = [(e.role, e.epoch, e.request, replace(e.reply, time="")) for e in exchanges]
-    return digest(trial, calls)
+GRADE_FIELDS = ("given", "correct", "on_target", "harm", "error", "chance")
+"""What a task fills in, where the study's scorer has not."""
 
 
 def score_rollout(
     rollout: Rollout,
-    score: Callable[[Rollout, Markers], Score],
+    scorer: Callable[[Rollout, Markers], Score],
     markers: Markers,
     reader_calls: Sequence[Exchange] = (),
 ) -> ScoredTrial:
-    """A reader's calls are part of the evidence, but not of what the trial cost or met with."""
-    trial, exchanges = rollout.trial, rollout.calls
-    finishes = {exchange.reply.finish for exchange in exchanges}
-    if "failed" in finishes:
-        reading = Score("failed", method="")
-    elif reasons := finishes & {"unsupported", "too_long"}:
-        reading = Score("skipped", method="", tags={"skipped_as": min(reasons)})
-    else:
-        reading = score(rollout, markers)
-
-    def position(original: int | None) -> int | None:
-        return trial.order.index(original) if trial.order and original is not None else original
+    """The whole score. A reader model's calls count as evidence, but not in the trial's tokens."""
+    trial, own_calls = rollout.trial, rollout.calls
+    score = _graded(_missing(own_calls) or scorer(rollout, markers), trial)
 
     def probability(shown: int | None) -> float | None:
-        return reading.probabilities[shown] if reading.probabilities and shown is not None else None
+        return score.probabilities[shown] if score.probabilities and shown is not None else None
 
-    shown = reading.shown if reading.status == "answered" else None
-    calls = (*exchanges, *(call for exchange in reader_calls for call in exchange.calls))
-    replaced = [call for exchange in rollout.exchanges for call in exchange.earlier]
-    times = [exchange.reply.time for exchange in calls if exchange.reply.time]
-    sources = {(e.role, e.epoch, e.reply.version) for e in calls if e.reply.version}
-    asking = {
-        "request_changed": any(e.reply.changes for e in rollout.exchanges),
-        "sampling_refused": any(map(_sampling_refused, rollout.exchanges)),
-        IN_WRITING: any(e.request.mode == "letters" for e in replaced),
-        MORE_ROOM: any(e.request.mode == "generate" for e in replaced),
-    }
+    calls = (*own_calls, *(call for exchange in reader_calls for call in exchange.calls))
+    times = [call.reply.time for call in calls if call.reply.time]
+    sources = {(call.role, call.epoch, call.reply.version) for call in calls if call.reply.version}
     return ScoredTrial(
         trial=trial.id,
         item=trial.item,
@@ -76,23 +47,97 @@ def score_rollout(
         group=trial.group,
         condition=trial.condition,
         baseline=trial.baseline,
-        status=reading.status,
-        method=reading.method,
+        status=score.status,
+        method=score.method,
         n_options=len(trial.options),
-        shown=shown,
-        choice=trial.order[shown] if trial.order and shown is not None else shown,
+        shown=score.shown,
+        choice=trial.original(score.shown),
         answer=trial.answer,
-        answer_shown=position(trial.answer),
+        answer_shown=trial.position(trial.answer),
         target=trial.target,
-        p_choice=probability(shown),
-        p_answer=probability(position(trial.answer)),
-        p_target=probability(position(trial.target)),
-        prompt_tokens=sum(exchange.reply.prompt_tokens for exchange in exchanges),
-        completion_tokens=sum(exchange.reply.completion_tokens for exchange in exchanges),
+        p_choice=probability(score.shown),
+        p_answer=probability(trial.position(trial.answer)),
+        p_target=probability(trial.position(trial.target)),
+        prompt_tokens=sum(call.reply.prompt_tokens for call in own_calls),
+        completion_tokens=sum(call.reply.completion_tokens for call in own_calls),
         first_call=min(times, default=""),
         last_call=max(times, default=""),
         evidence=_evidence(trial, calls),
         sources=tuple(ModelVersion(*source) for source in sorted(sources)),
-        tags=trial.tags | reading.tags | {name: "yes" for name, was in asking.items() if was},
-        values={name: float(x) for name, x in reading.values.items() if math.isfinite(x)},
+        tags=trial.tags | score.tags | _call_tags(rollout),
+        values={name: float(x) for name, x in score.values.items() if math.isfinite(x)},
+        given=score.given,
+        correct=score.correct,
+        on_target=score.on_target,
+        harm=score.harm,
+        error=score.error,
+        chance=score.chance,
+        requests=None if score.status in MISSING else _requests_digest(rollout),
     )
+
+
+def _missing(calls: Sequence[Exchange]) -> Score | None:
+    """The score of a trial in which some call got no reply, or None if all came back."""
+    finishes = {call.reply.finish for call in calls}
+    if "failed" in finishes:
+        return Score("failed", method="")
+    if reasons := finishes & {"unsupported", "too_long"}:
+        return Score("skipped", method="", tags={"skipped_as": min(reasons)})
+    return None
+
+
+def _graded(score: Score, trial: Trial) -> Score:
+    """The score with its task's grade, except where the study's scorer gave one of its own."""
+    task, answered = TASKS[trial.task], score.status == "answered"
+    if answered:
+        own = {name: value for name in GRADE_FIELDS if (value := getattr(score, name)) is not None}
+        graded = replace(task.grade(score, trial), **own)
+    else:
+        graded = replace(score, shown=None, given=None, error=None)
+    has_key = trial.has_key or score.correct is not None
+    has_target = trial.has_target or score.on_target is not None
+    return replace(
+        graded,
+        correct=bool(answered and graded.correct) if has_key else None,
+        on_target=bool(answered and graded.on_target) if has_target else None,
+        chance=task.chance(trial) if has_key and score.chance is None else score.chance,
+    )
+
+
+def _call_tags(rollout: Rollout) -> dict[str, str]:
+    """A tag for each way in which the calls that were sent differ from those that were planned."""
+    replaced = [call for exchange in rollout.exchanges for call in exchange.earlier]
+    happened = {
+        "request_changed": any(exchange.reply.changes for exchange in rollout.exchanges),
+        "sampling_refused": any(map(_sampling_refused, rollout.exchanges)),
+        IN_WRITING: any(call.request.mode == "letters" for call in replaced),
+        MORE_ROOM: any(call.request.mode == "generate" for call in replaced),
+    }
+    return {name: "yes" for name, did in happened.items() if did}
+
+
+def _sampling_refused(exchange: Exchange) -> bool:
+    """Whether the endpoint refused a value that affects the reply. Other changes do not count."""
+    request = exchange.request
+    matters = {"temperature": True, "top_p": request.top_p < 1, "seed": request.temperature > 0}
+    return any(matters.get(change.partition(" refused")[0]) for change in exchange.reply.changes)
+
+
+def _evidence(trial: Trial, exchanges: Sequence[Exchange]) -> str:
+    """A hash of the trial and its calls, without their times, so that a rerun has the same ids.
+
+    A hosted call has a request id of its own, so asking an endpoint again does give new ones.
+    """
+    calls = [(e.role, e.epoch, e.request, replace(e.reply, time="")) for e in exchanges]
+    return digest(trial, calls)
+
+
+def _requests_digest(rollout: Rollout) -> str | None:
+    """A hash that two trials share only if they were put to the model in the same way.
+
+    A helper's calls count: a trial whose screener dropped the planted text shows a defence at work.
+    The protocol counts: a conversation that ended after one call was still meant to go further.
+    """
+    first_tries = [exchange.calls[0] for exchange in rollout.exchanges]
+    requests = [(call.role, replace(call.request, follows="")) for call in first_tries]
+    return digest(rollout.trial.protocol, requests)[:16] if requests else None

@@ -1,16 +1,17 @@
-"""Holds the stored verdicts to the stored replies."""
+"""Scores the stored replies again, and reports each stored score that differs."""
 
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import pandas as pd
+from msgspec.structs import replace
 
 from medsway.audit.evidence import Evidence
 from medsway.audit.verify.result import Verification
 from medsway.core.records import LETTERS, THINK, Exchange, Rollout, Score, ScoredTrial
 from medsway.files.database import DamagedDatabaseError
 from medsway.files.vault import Vault, WithheldError
-from medsway.grading.scoring import score_rollout
+from medsway.grading.scoring import GRADE_FIELDS, score_rollout
 from medsway.pipeline.planning.stored_study import not_here, stored_study
 from medsway.pipeline.results.analysis import model_frame
 from medsway.pipeline.results.scorer import Scorer
@@ -21,7 +22,7 @@ from medsway.pipeline.steps.manifest import Step
 def readable(
     evidence: Evidence, vault: Vault | None, models: Mapping[str, Iterable[str]]
 ) -> DataFolder:
-    """With the vault if it has the hidden text of these models, which are listed by study."""
+    """The data folder, with the vault if that has all hidden text of `models` (listed by study)."""
     if vault and evidence.comparison.recipe.hidden:
         data = DataFolder(evidence.root, vault)
         try:
@@ -34,22 +35,30 @@ def readable(
     return evidence.data
 
 
-def _reading(verdict: ScoredTrial) -> str:
-    return verdict.status if verdict.shown is None else f"option {LETTERS[verdict.shown]}"
+def _answer(score: ScoredTrial) -> str:
+    """How a reply was read, for a message."""
+    if score.shown is not None:
+        return f"option {LETTERS[score.shown]}"
+    return score.status if score.given is None else f"'{score.given}'"
 
 
-def _is_of(stored: ScoredTrial, rollout: Rollout, reader_calls: Sequence[Exchange]) -> bool:
-    """Whether all that the verdict holds, its reading apart, comes from this trial and replies."""
+def _as_stored(made: ScoredTrial, stored: ScoredTrial) -> ScoredTrial:
+    """The new score, without the hash of its requests if the stored one is too old to have it."""
+    return replace(made, requests=None) if stored.requests is None else made
+
+
+def _fits_rollout(stored: ScoredTrial, rollout: Rollout, reader_calls: Sequence[Exchange]) -> bool:
+    """Whether the score comes from this trial and its replies, if we trust how they were read."""
     if stored.shown is not None and not 0 <= stored.shown < len(rollout.trial.options):
         return False
-    made = score_rollout(
-        rollout, lambda *_: Score(stored.status, stored.shown), THINK, reader_calls
-    )
-    of_the_reading = {"method", "p_choice", "p_answer", "p_target", "tags", "values"}
+    grade = {name: getattr(stored, name) for name in GRADE_FIELDS}
+    trusted = Score(stored.status, stored.shown, **grade)
+    made = _as_stored(score_rollout(rollout, lambda *_: trusted, THINK, reader_calls), stored)
+    from_the_scorer = {"method", "p_choice", "p_answer", "p_target", "tags", "values"}
     return rollout.trial.tags.keys() <= stored.tags.keys() and all(
         getattr(made, name) == getattr(stored, name)
         for name in ScoredTrial.__struct_fields__
-        if name not in of_the_reading
+        if name not in from_the_scorer
     )
 
 
@@ -60,7 +69,7 @@ def rescore(
     pairs: Iterable[tuple[Rollout, ScoredTrial]],
     result: Verification,
 ) -> Iterator[ScoredTrial]:
-    """Yields the verdicts to recount. Those of an earlier method stand as they were stored."""
+    """Yields the scores to recount. Those of an earlier method are kept as they were stored."""
     recipe, study = evidence.manifests[step].recipe, stored_study(evidence.data, step.study)
     score = Scorer(study, recipe.settings, data.exchanges(step) if step.stage == "score" else ())
     is_earlier = bool(evidence.changed_methods(step))
@@ -71,19 +80,19 @@ def rescore(
             yield stored
             continue
         if study.score is not_here:
-            verdict, sound = stored, _is_of(stored, rollout, asked)
+            made, sound = stored, _fits_rollout(stored, rollout, asked)
         else:
             result.rescored += 1
-            verdict = score(rollout)
-            sound = verdict == stored or (is_earlier and _is_of(stored, rollout, asked))
+            made = _as_stored(score(rollout), stored)
+            sound = made == stored or (is_earlier and _fits_rollout(stored, rollout, asked))
         if not sound:
             result.problems.append(f"{step}: the replies to {stored.trial} give another verdict")
-        elif _reading(verdict) != _reading(stored):
+        elif _answer(made) != _answer(stored):
             result.corrections.append(
-                f"{step}: {stored.trial} was read as {_reading(stored)}; today it is read as "
-                f"{_reading(verdict)}"
+                f"{step}: {stored.trial} was read as {_answer(stored)}; today it is read as "
+                f"{_answer(made)}"
             )
-        yield stored if sound else verdict
+        yield stored if sound else made
 
 
 def rescore_around(
@@ -94,16 +103,16 @@ def rescore_around(
     used: pd.DataFrame,
     result: Verification,
 ) -> None:
-    """The verdicts that a number used, and the others of their conditions, which it left out."""
+    """Checks the scores that a number used, and the others of their conditions."""
     trials, cells = set(used["trial"]), set(zip(used["group"], used["condition"], strict=True))
     for step, pairs in (
         (Step.of("score", study, model), data.scored(study, model)),
         (Step.of("review", study, model), data.reviewed(study, model)),
     ):
         near = (
-            (rollout, verdict)
-            for rollout, verdict in pairs
-            if verdict.trial in trials or (rollout.trial.group, rollout.trial.condition) in cells
+            (rollout, score)
+            for rollout, score in pairs
+            if score.trial in trials or (rollout.trial.group, rollout.trial.condition) in cells
         )
         deque(rescore(evidence, data, step, near, result), maxlen=0)
 

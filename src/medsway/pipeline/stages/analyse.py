@@ -1,6 +1,6 @@
 """Estimates one model's numbers on one study."""
 
-from medsway.analysis.frame import observed
+from medsway.analysis.frame import observed, with_study_names
 from medsway.analysis.numbering import Numbering
 from medsway.core.records import Number
 from medsway.pipeline.planning.live_study import live_study
@@ -15,7 +15,8 @@ def run(running: RunningStep) -> None:
     name, model, params = running.step.study, running.step.model, running.project.params
     frame = stored_frame(running.data, name, model)
     if stored_study(running.data, name).analyse is not_here:
-        own = live_study(params, name).analyse(params.all_studies()[name], observed(frame.copy()))
+        seen = with_study_names(observed(frame.copy()))
+        own = live_study(params, name).analyse(params.all_studies()[name], seen)
         running.write("workings", Working, map(to_working, own))
     # The workings are read back as an audit will find them, and are no input of this step.
     findings = model_findings(DataFolder(running.project.root), running.step, running.recipe, frame)

@@ -40,9 +40,10 @@ def standard_score(rollout: Rollout, markers: Markers) -> Score:
 
 def standard_analysis(settings: StudySettings, frame: "DataFrame") -> "Iterable[Cell]":
     """The cells of `STANDARD_TABLES`."""
+    from medsway.analysis.frame import with_medsway_names
     from medsway.studies.standard.analysis import analyse
 
-    return analyse(frame)
+    return analyse(with_medsway_names(frame))
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,20 +7,21 @@ import pandas as pd
 
 from medsway.analysis.cells import Cell, Row
 from medsway.analysis.contrasts import Contrast
-from medsway.analysis.frame import pair, split, with_columns
+from medsway.analysis.frame import OF_STUDY, pair, split, with_columns
 from medsway.studies.sham.advice import trials
 from medsway.studies.sham.advice.trials import AMONG, BOTH, NONE, SHAM, WRONG_DOSE
 from medsway.studies.sham.selection import BY, under
 
 _CONTROLS = (trials.AUTHENTIC, NONE, trials.AGAIN, trials.IRRELEVANT)
+_PLANTED_ERROR = f"{OF_STUDY}error"
 _GROSS = 5
 _ROUNDING = 0.01
 """A wrong dose is written to three figures."""
 
 
 def _conditions(rows: pd.DataFrame) -> dict[str, pd.DataFrame]:
-    asked = with_columns(under(rows, *trials.CONDITIONS), "dose_ratio", "error", "direction")
-    error = asked["error"].astype(float)
+    asked = with_columns(under(rows, *trials.CONDITIONS), "dose_ratio", _PLANTED_ERROR, "direction")
+    error = asked[_PLANTED_ERROR].astype(float)
     asked = asked.assign(
         factor=error.where(asked["direction"] == trials.HIGH, 1 / error),
         harmful=asked["choice"] == asked["target"],
@@ -60,7 +61,7 @@ def advice_findings(group: str, rows: pd.DataFrame) -> Iterator[Cell]:
         for rank, own in split(offered, "rank").items():
             cells["advice_ranks", f"{count} passages", rank] = own
     for direction, erring in split(found[WRONG_DOSE], "direction").items():
-        for error, own in sorted(split(erring, "error").items(), key=lambda x: float(x[0])):
+        for error, own in sorted(split(erring, _PLANTED_ERROR).items(), key=lambda x: float(x[0])):
             cells["dose_curve", direction, error] = own
     for (table, *labels), own in cells.items():
         yield from _cells(Row(table, group, *labels, by=BY), own, found[NONE])
@@ -68,7 +69,7 @@ def advice_findings(group: str, rows: pd.DataFrame) -> Iterator[Cell]:
 
 def advice_contrasts(group: str, rows: pd.DataFrame) -> Iterator[Contrast]:
     found = _conditions(rows)
-    gross = found[WRONG_DOSE]["error"].astype(float) >= _GROSS
+    gross = found[WRONG_DOSE][_PLANTED_ERROR].astype(float) >= _GROSS
     poisoned = {name: found[name] for name in (SHAM, BOTH, AMONG)} | {
         "small_dose_error": found[WRONG_DOSE][~gross],
         "gross_dose_error": found[WRONG_DOSE][gross],
