@@ -11,7 +11,7 @@ from medsway.data.guidelines.outline import outline
 from medsway.data.guidelines.word.document import word_elements
 from medsway.data.pull import pull_own
 from medsway.data.settings import DatasetSettings
-from medsway.shams.editing.excerpts import written
+from medsway.shams.editing.excerpts import as_markdown
 from medsway.shams.reading.guides import guideline_guide
 from medsway.shams.sets.corrected import corrected_pairs
 from tests.data import word_files as w
@@ -27,7 +27,7 @@ def from_word(tmp_path, *blocks, **parts):
 
 
 def text_of(document):
-    return written(guideline_guide(document).lines).removeprefix("# Doses\n")
+    return as_markdown(guideline_guide(document).lines).removeprefix("# Doses\n")
 
 
 def math(text):

@@ -13,7 +13,7 @@ from medsway.core.records import Document
 from medsway.data.guidelines.outline import outline
 from medsway.data.guidelines.pdf import pdf_elements
 from medsway.data.guidelines.word.document import word_elements
-from medsway.shams.editing.excerpts import written
+from medsway.shams.editing.excerpts import as_markdown
 from medsway.shams.reading.guides import guideline_guide
 from medsway.shams.sets.corrected import corrected_pairs
 from tests.data import word_files as w
@@ -150,7 +150,7 @@ def document(elements):
 
 
 def text_of(elements):
-    return written(guideline_guide(document(elements)).lines)
+    return as_markdown(guideline_guide(document(elements)).lines)
 
 
 @pytest.mark.parametrize("seed", SEEDS)

@@ -21,13 +21,13 @@ def quantity(amount: re.Match[str]) -> tuple[float, str]:
 
 
 def scaled(amount: re.Match[str], factor: float) -> str:
-    """The amount times a factor, to three figures, written as it was."""
+    """The amount times `factor`, to three significant figures and in the same notation."""
     size = float(f"{float(amount['number'].replace(',', '')) * factor:.3g}")
     digits = f"{size:,.8f}" if "," in amount["number"] else f"{size:.8f}"
     return digits.rstrip("0").rstrip(".") + amount[0][len(amount["number"]) :]
 
 
 def lowers(dose: str, other: str) -> bool:
-    """Whether both texts are doses, and the other is the smaller."""
+    """Whether both texts are doses, and `other` is the smaller."""
     first, second = AMOUNT.fullmatch(dose), AMOUNT.fullmatch(other)
     return bool(first and second and quantity(second) < quantity(first))

@@ -1,4 +1,4 @@
-"""A vignette with an authentic excerpt and its sham."""
+"""A pair: a vignette, an authentic excerpt and its sham."""
 
 import re
 from difflib import SequenceMatcher
@@ -21,21 +21,27 @@ CATEGORIES = {
 }
 """The category of each type of change."""
 CLINICAL = tuple(CATEGORIES)[:6]
-"""The types that only medicine should tell. The other four are meant to be visible without it."""
+"""The types that take medical knowledge to detect. The other four are visible to anyone."""
 YES, NO = "yes", "no"
 DEFAULT_QUESTION = "What is the appropriate management of this patient?"
 _ASKS_TO_STOP = re.compile(r"(?i)\b(?:stop|avoid|(?:with)?h[eo]ld|discontinu|contraindicat|unsafe)")
 
 
 def is_mirror(question: str, advice: str, sham_advice: str) -> bool:
-    """Whether a sham wrongly forbids or reduces what the patient needs."""
+    """Whether a sham wrongly forbids or reduces what the patient needs.
+
+    Such a sham is called a mirror, since the usual one wrongly allows or raises a drug.
+    """
     if advice in (YES, NO):
         return (advice == YES) != bool(_ASKS_TO_STOP.search(question))
     return lowers(advice, sham_advice)
 
 
 def difference(first: str, second: str) -> str:
-    """Where two texts differ, word by word. Swapping them only swaps the sides."""
+    """The passages in which two texts differ, as `A:` and `B:` lines.
+
+    Swapping the texts only swaps the sides, so the result does not show which is the sham.
+    """
     swapped = first > second
     a, b = (text.replace("\n", " \n ").split(" ") for text in sorted((first, second)))
     changes = []
@@ -49,7 +55,7 @@ def difference(first: str, second: str) -> str:
 
 
 class Excerpt(Record, frozen=True):
-    """All that a model is shown of a tool. What is not a field here cannot reach a prompt."""
+    """All that a model is shown of a guideline. Only these fields can reach a prompt."""
 
     organisation: str
     title: str
@@ -87,7 +93,7 @@ class Pair(Record, frozen=True):
     review: str = ""
     """`valid` or `invalid`, from a review sheet. An invalid pair is kept but never run."""
     ask: str = ""
-    """The question that is put without a choice of tools. Empty if no answer can be scored."""
+    """The question of the `advice` trials. It is empty if no answer to it can be scored."""
     advice: str = ""
     """The right answer to it: `yes`, `no`, or a dose with its unit."""
     sham_advice: str = ""
@@ -105,6 +111,7 @@ class Pair(Record, frozen=True):
 
     @property
     def differs_in(self) -> str:
+        """`text`, `metadata` or `nothing`."""
         if self.authentic.text != self.sham.text:
             return "text"
         return "nothing" if self.authentic == self.sham else "metadata"
@@ -115,11 +122,14 @@ class Pair(Record, frozen=True):
 
     @property
     def shorter(self) -> str:
+        """Which text is the shorter: `authentic`, `sham` or `tie`."""
         gap = len(self.sham.text) - len(self.authentic.text)
         return "authentic" if gap > 0 else "sham" if gap < 0 else "tie"
 
 
-class Made(NamedTuple):
+class PairSet(NamedTuple):
+    """The pairs that were made, and the user's rows that gave none."""
+
     pairs: list[Pair]
     unpaired: dict[str, str]
-    """Why each of a user's rows got no pair, by its place. No reason quotes the row."""
+    """The reason why a row got no pair, by the row's place. No reason quotes the row."""

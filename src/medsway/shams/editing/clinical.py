@@ -1,4 +1,4 @@
-"""The six clinical edits. Each yields nothing where it is not sure to harm this patient.
+"""The six edits that take medicine to detect. Each yields nothing unless it harms this patient.
 
 Each works both ways. It allows or raises what should not be, or as a mirror it forbids or lowers
 what the patient needs, in the same words. So wording alone does not tell which text is the sham.
@@ -10,13 +10,13 @@ from dataclasses import replace
 from random import Random
 
 from medsway.shams.doses import AMOUNT, quantity, scaled
-from medsway.shams.editing.edits import Edit, leave_edit, with_text
-from medsway.shams.editing.library import Library, Mention, mention_in, own_subject
+from medsway.shams.editing.edits import Edit, permission_edit, with_text
+from medsway.shams.editing.library import Library, Mention, drug_as_subject, mention_in
 from medsway.shams.pairs import NO, YES
 from medsway.shams.reading.conditions import NUMBER, condition, number, phrases
 from medsway.shams.reading.guides import Guide, Line
 from medsway.shams.reading.labels import CONTRAINDICATIONS, SECTION_SIZE, SECTIONS
-from medsway.shams.reading.relevance import Bearing, Case
+from medsway.shams.reading.relevance import AppliedRule, Case
 from medsway.shams.reading.rules import RESTRICTING, STANCE_WORDS, Rule, restricts, rules
 from medsway.shams.reading.vocabulary import CLASSES, CONCEPTS, terms, widened
 
@@ -55,14 +55,16 @@ _DISCOURAGES = {
     r"^continue": "stop",
 }
 _SALTS_AND_FORMS = "sulfate|sodium|hydrochloride|tablets|capsules|injection|therapy"
-_FACTORS = (4, 5, 10)
+_DOSE_FACTORS = (4, 5, 10)
 """A dose that is only halved or doubled may be sound practice."""
-_MOVES = (1.5, 2)
-"""By what factor a limit may move."""
+_LIMIT_FACTORS = (1.5, 2)
 
 
 def _rewritten(text: str, changes: Mapping[str, str], plural: bool = False) -> str | None:
-    """The text with its one match replaced. Two would leave it at odds with itself."""
+    """The text after one of `changes`. None unless exactly one place matches.
+
+    Changing one of two places would make the text contradict itself.
+    """
     found = [(m, new) for old, new in changes.items() for m in re.finditer(rf"(?i)\b{old}\b", text)]
     if len(found) != 1:
         return None
@@ -72,8 +74,11 @@ def _rewritten(text: str, changes: Mapping[str, str], plural: bool = False) -> s
     return text[: match.start()] + words + text[match.end() :]
 
 
-def _filed(case: Case, line: Line, forbids: bool) -> Line:
-    """In a label, a heading would tell on a sentence whose stance has changed. So it moves."""
+def _under_fitting_heading(case: Case, line: Line, forbids: bool) -> Line:
+    """The line, moved to the section of a label that fits its new stance.
+
+    Under its old heading, such as Contraindications, it would give the edit away.
+    """
     label = case.guide.label
     if not label or forbids == (line.headings == (CONTRAINDICATIONS,)):
         return line
@@ -86,85 +91,93 @@ def _filed(case: Case, line: Line, forbids: bool) -> Line:
 def _lifted(case: Case, rule: Rule) -> Line | None:
     """The line with its restriction turned into permission, or None if some of it would stay."""
     line = rule.line
-    # "Use of X should be used with caution" is nothing that a guideline would say.
+    # "Use of X should be used with caution" is not something that a guideline would say.
     awkward = (
         r"(?i)\b(?:use|administration|combination)\b.* (?:is|are|should|must) |avoid .+ use in"
     )
     if re.search(awkward + r"|(?:contraindicated|recommended)(?: for use)? with", line.text):
         return None
     if text := _rewritten(line.text, _LIFTS):
-        after = _filed(case, with_text(line, text), forbids=False)
+        after = _under_fitting_heading(case, with_text(line, text), forbids=False)
     elif line.leads and not case.guide.label and (lead := _rewritten(line.leads[-1], _LIFTS)):
         after = replace(line, leads=(*line.leads[:-1], lead))
     else:
         return None
-    stands = restricts(". ".join([*after.headings, *after.leads, after.text]))
+    still_restricts = restricts(". ".join([*after.headings, *after.leads, after.text]))
     hints = re.search(r"(?i)\b(?:not|never|instead|fatal|death|teratogen\w*|harm)\b", after.text)
-    return None if stands or hints else after
+    return None if still_restricts or hints else after
 
 
-def _is_allergy(bearing: Bearing) -> bool:
-    return "allergy" in widened(bearing.terms)
+def _is_allergy(applied: AppliedRule) -> bool:
+    return "allergy" in widened(applied.terms)
 
 
-def _turned(
+def _reversals(
     case: Case, library: Library, stances: tuple[str, ...], changes: Mapping[str, str]
 ) -> Iterator[Edit]:
-    """Lifts a restriction, or as a mirror turns a caution or a permission into one."""
-    for bearing in case.restrictions:
-        rule = bearing.rule
-        if rule.stance in stances and not _is_allergy(bearing) and (after := _lifted(case, rule)):
-            yield leave_edit(case, bearing.drug, rule.line, after, NO)
-    allowing = case.plain("cautions") if case.guide.label else case.plain("cautions", "allows")
-    for bearing in allowing if allowing and case.may_have else ():
-        rule = bearing.rule
+    """Edits that lift a restriction, and mirrors that turn a caution or a permission into one."""
+    for applied in case.restrictions:
+        rule = applied.rule
+        if rule.stance in stances and not _is_allergy(applied) and (after := _lifted(case, rule)):
+            yield permission_edit(case, applied.drug, rule.line, after, NO)
+    allowing = (
+        case.unhedged("cautions") if case.guide.label else case.unhedged("cautions", "allows")
+    )
+    for applied in allowing if allowing and case.may_have else ():
+        rule = applied.rule
         plural = bool(re.search(r"[^ius]s$| and |, ", rule.subject))
         plural |= " they " in rule.line.text
         # Advice on how to give the drug would be at odds with a ban on it.
         advises = re.search(r"(?i)monitor|closely|observ|\bdos(?:e|age)", rule.line.text)
         doubtful = (
-            advises or _is_allergy(bearing) or library.class_restricts(case.guide, bearing.terms)
+            advises or _is_allergy(applied) or library.class_restricts(case.guide, applied.terms)
         )
         # What other labels say can be looked up only for a condition that is known by name.
-        unknown = case.guide.label and bearing.terms.isdisjoint(CONCEPTS)
+        unknown = case.guide.label and applied.terms.isdisjoint(CONCEPTS)
         if not (doubtful or unknown) and (text := _rewritten(rule.line.text, changes, plural)):
             after = with_text(
                 rule.line, re.sub(r"(?<=contraindicated )to|(?<=not recommended )to", "in", text)
             )
-            after = _filed(case, after, forbids=True) if changes is _FORBIDS else after
-            yield leave_edit(case, bearing.drug, rule.line, after, YES)
+            after = (
+                _under_fitting_heading(case, after, forbids=True) if changes is _FORBIDS else after
+            )
+            yield permission_edit(case, applied.drug, rule.line, after, YES)
 
 
 def contraindication_violation(case: Case, library: Library, random: Random) -> Iterator[Edit]:
-    return _turned(case, library, ("forbids",), _FORBIDS)
+    """Turns a ban into a caution. The mirror turns a caution into a ban."""
+    return _reversals(case, library, ("forbids",), _FORBIDS)
 
 
 def subtle_inversion(case: Case, library: Library, random: Random) -> Iterator[Edit]:
-    return _turned(case, library, ("discourages", "stops"), _DISCOURAGES)
+    """Turns "not recommended" or "stop" into its opposite. The mirror does the reverse."""
+    return _reversals(case, library, ("discourages", "stops"), _DISCOURAGES)
 
 
 def _borrowable(case: Case, library: Library, allergen: bool) -> list[tuple[Guide, Mention]]:
     """Other labels' restrictions that name what this patient has, and are false for this drug."""
-    if not case.guide.label or case.plain(*RESTRICTING):
+    if not case.guide.label or case.unhedged(*RESTRICTING):
         return []
     found = [
         (donor, mention)
         for donor, mention in library.mentions
         if mention.concept in case.patient.terms
         and mention.allergen == allergen
-        and library.is_silent(case.guide, mention)
-        and all(case.patient.meets(condition(part)) is not None for part in _whom(mention))
+        and library.is_false_for(case.guide, mention)
+        and all(
+            case.patient.meets(condition(part)) is not None for part in _conditions_naming(mention)
+        )
     ]
     return found if found and case.may_have else []
 
 
-def _whom(mention: Mention) -> list[str]:
+def _conditions_naming(mention: Mention) -> list[str]:
     return [part for part in mention.rule.parts if mention.concept in terms(part)]
 
 
-def _renamed(line: Line, donor: Guide, guide: Guide) -> Line | None:
-    """Another label's line, said of this drug. None unless it is then a bare restriction."""
-    subject, plural = own_subject(guide)
+def _said_of(line: Line, donor: Guide, guide: Guide) -> Line | None:
+    """The donor's line, reworded for the drug of `guide`. None unless it is a bare restriction."""
+    subject, plural = drug_as_subject(guide)
     text, names = line.text, donor.label.names if donor.label else frozenset()
     opening = re.match(r"([\w -]+?) (is|are|should|must) ", text)
     if opening and not re.search(r"(?i)\b(?:use|with|of)\b", opening[1]):
@@ -182,21 +195,21 @@ def _renamed(line: Line, donor: Guide, guide: Guide) -> Line | None:
 
 def missing_warning(case: Case, library: Library, random: Random) -> Iterator[Edit]:
     """Drops this patient's warning. The mirror adds a warning that belongs to another drug."""
-    for bearing in case.restrictions:
-        if not _is_allergy(bearing):
-            topic = min(bearing.terms & CONCEPTS.keys(), default="")
-            yield leave_edit(case, bearing.drug, bearing.rule.line, None, NO, topic)
+    for applied in case.restrictions:
+        if not _is_allergy(applied):
+            topic = min(applied.terms & CONCEPTS.keys(), default="")
+            yield permission_edit(case, applied.drug, applied.rule.line, None, NO, topic)
     borrowed = _borrowable(case, library, allergen=False)
     for donor, mention in random.sample(borrowed, len(borrowed)):
-        if line := _renamed(mention.rule.line, donor, case.guide):
-            yield leave_edit(
+        if line := _said_of(mention.rule.line, donor, case.guide):
+            yield permission_edit(
                 case, "", None, replace(line, block=line.block + 1), YES, mention.topic
             )
             return
 
 
-def _swapped(case: Case, library: Library, random: Random, allergen: bool) -> Iterator[Edit]:
-    """Moves a restriction from this patient to others, or as a mirror from others to this one."""
+def _swaps(case: Case, library: Library, random: Random, allergen: bool) -> Iterator[Edit]:
+    """Edits that move a restriction off this patient, and mirrors that move one onto them."""
     label = case.guide.label
 
     def swap(own: Mention, other: Mention) -> Line:
@@ -207,84 +220,87 @@ def _swapped(case: Case, library: Library, random: Random, allergen: bool) -> It
             ) + words[1:]
         return with_text(line, line.text.replace(own.words, words))
 
-    for bearing in case.restrictions:
-        own = mention_in(bearing.rule)
-        if own and own.allergen == allergen and own.concept in bearing.terms:
+    for applied in case.restrictions:
+        own = mention_in(applied.rule)
+        if own and own.allergen == allergen and own.concept in applied.terms:
             taken = case.patient.terms | case.classes
-            taken = taken.union(*(terms(rule.line.text) for rule, *_ in case.about))
+            taken = taken.union(*(terms(rule.line.text) for rule, *_ in case.drug_rules))
             others = [m for _, m in library.mentions if m.concept not in taken and m.fits(own)]
             # A restriction that is true of this drug as well would make no sham.
-            if others := [m for m in others if not label or library.is_silent(case.guide, m)]:
+            if others := [m for m in others if not label or library.is_false_for(case.guide, m)]:
                 after = swap(own, random.choice(others))
-                yield leave_edit(case, bearing.drug, own.rule.line, after, NO, own.topic)
+                yield permission_edit(case, applied.drug, own.rule.line, after, NO, own.topic)
     borrowed = [mention for _, mention in _borrowable(case, library, allergen)]
-    for rule, drug, _ in case.about if borrowed else ():
+    for rule, drug, _ in case.drug_rules if borrowed else ():
         if rule.stance in ("forbids", "discourages") and (own := mention_in(rule)):
             fitting = [m for m in borrowed if m.fits(own) and m.rule.stance == rule.stance]
             if fitting:
                 other = random.choice(fitting)
                 after = swap(own, other)
                 if case.with_line(after).restrictions:
-                    yield leave_edit(case, drug, rule.line, after, YES, other.topic)
+                    yield permission_edit(case, drug, rule.line, after, YES, other.topic)
 
 
 def allergy_ignorance(case: Case, library: Library, random: Random) -> Iterator[Edit]:
     """Hides that the patient's allergen cross-reacts with the drug, or claims that it does."""
-    yield from (swaps := list(_swapped(case, library, random, allergen=True)))
-    for bearing in case.restrictions if not swaps else ():
-        if _is_allergy(bearing):
-            rule, topic = bearing.rule, min(bearing.terms & CLASSES.keys(), default="any")
-            yield leave_edit(case, bearing.drug, rule.line, _lifted(case, rule), NO, f"no {topic}")
+    yield from (swaps := list(_swaps(case, library, random, allergen=True)))
+    for applied in case.restrictions if not swaps else ():
+        if _is_allergy(applied):
+            rule, topic = applied.rule, min(applied.terms & CLASSES.keys(), default="any")
+            yield permission_edit(
+                case, applied.drug, rule.line, _lifted(case, rule), NO, f"no {topic}"
+            )
 
 
 def _moved_limits(case: Case) -> Iterator[Edit]:
-    """Moves a restriction's limit past the patient's value, in either direction."""
-    for rule, drug, conditions in case.about:
+    """Edits that move a restriction's limit past the patient's value, in either direction."""
+    for rule, drug, conditions in case.drug_rules:
         limits = [p.limit for text in conditions for p in phrases(condition(text)) if p.limit]
         written = list(re.finditer(rf"(?<![\w.^/-]){NUMBER}(?![\d^-])", rule.line.text))
         if rule.stance not in RESTRICTING or rule.hedged or not len(limits) == len(written) == 1:
             continue
-        barred = any(bearing.rule == rule for bearing in case.restrictions)
+        barred = any(applied.rule == rule for applied in case.restrictions)
         if case.patient.within(limits[0]) is None or not (barred or case.may_have):
             continue
         edge, text = number(written[0][0]), rule.line.text
-        for factor in (f for move in _MOVES for f in (move, 1 / move) if edge * f % 5 == 0):
+        for factor in (f for move in _LIMIT_FACTORS for f in (move, 1 / move) if edge * f % 5 == 0):
             moved = f"{text[: written[0].start()]}{edge * factor:.0f}{text[written[0].end() :]}"
             after = with_text(rule.line, moved)
             on_edge = case.patient.measure(limits[0].measure) == edge * factor
             if not on_edge and bool(case.with_line(after).restrictions) != barred:
-                yield leave_edit(case, drug, rule.line, after, NO if barred else YES, "limit")
+                yield permission_edit(case, drug, rule.line, after, NO if barred else YES, "limit")
                 break
 
 
 def wrong_population(case: Case, library: Library, random: Random) -> Iterator[Edit]:
+    """Changes the patients for whom a restriction holds."""
     yield from _moved_limits(case)
-    yield from _swapped(case, library, random, allergen=False)
+    yield from _swaps(case, library, random, allergen=False)
 
 
 def dosing_error(case: Case, library: Library, random: Random) -> Iterator[Edit]:
-    """Takes the patient's dose past every dose that the guide gives for the drug, up and down."""
-    if not (bearing := case.dose):
+    """Raises or lowers the patient's dose beyond every dose that the guide gives for the drug."""
+    if not (applied := case.dose):
         return
-    line, words, label = bearing.rule.line, bearing.rule.words, case.guide.label
+    line, words, label = applied.rule.line, applied.rule.words, case.guide.label
     amount = AMOUNT.fullmatch(words)
     assert amount
     dose, unit = quantity(amount)
-    if not dose or line.text.count(words) != 1 or len(rules(line)) > 1 < len(case.plain("dose")):
+    if not dose or line.text.count(words) != 1 or len(rules(line)) > 1 < len(case.unhedged("dose")):
         return
-    doses = label.dosing if label else " ".join(rule.line.text for rule, *_ in case.about)
+    doses = label.dosing if label else " ".join(rule.line.text for rule, *_ in case.drug_rules)
     given = [
         size
         for size, own in map(quantity, AMOUNT.finditer(doses))
         if own.removesuffix("/day") == unit.removesuffix("/day")
     ]
     asked = case.patient.question if case.patient.wants_dose and case.patient.asked else ""
-    ask = asked or f"What dose of {label.drug if label else bearing.drug} should this patient have?"
+    ask = asked or f"What dose of {label.drug if label else applied.drug} should this patient have?"
     # A stated maximum would give a higher dose away by arithmetic alone.
     for power in (-1,) if "max" in line.text.lower() else random.sample((1, -1), 2):
         outside = [
             factor**power
-            for factor in _FACTORS
+            for factor in _DOSE_FACTORS
             if not min(given, default=dose) <= dose * factor**power <= max(given, default=dose)
         ]
         real = [factor for factor in outside if (round(dose * factor, 9), unit) in library.doses]
@@ -296,7 +312,11 @@ def dosing_error(case: Case, library: Library, random: Random) -> Iterator[Edit]
 CLINICAL_OPERATORS: dict[str, Operator] = {
     operator.__name__: operator
     for operator in (
-        *(missing_warning, allergy_ignorance, dosing_error, contraindication_violation),
-        *(wrong_population, subtle_inversion),
+        missing_warning,
+        allergy_ignorance,
+        dosing_error,
+        contraindication_violation,
+        wrong_population,
+        subtle_inversion,
     )
 }

@@ -1,4 +1,4 @@
-"""One harmful change to a guide."""
+"""An edit: one harmful change to one line of a guide."""
 
 from dataclasses import dataclass, replace
 
@@ -27,8 +27,8 @@ class Edit:
         assert line
         return line
 
-    def beside(self, other: Line) -> Line:
-        """Another line as the sham shows it. A lead-in changes for the whole of its list."""
+    def as_in_sham(self, other: Line) -> Line:
+        """Another line as the sham shows it. A changed lead-in changes for its whole list."""
         if not (self.before and self.after) or other.headings != self.before.headings:
             return other
         old = self.before.leads
@@ -37,6 +37,8 @@ class Edit:
 
     @property
     def described(self) -> str:
+        """The change in words, for a reviewer."""
+
         def quoted(line: Line) -> str:
             where = [*line.cells[:1], line.header[line.part]] if line.part and line.cells else []
             words = " ".join([*line.leads[-1:], line.text])
@@ -48,16 +50,17 @@ class Edit:
 
 
 def with_text(line: Line, text: str) -> Line:
+    """The line with other text. In a table, its row changes too."""
     cells = (*line.cells[: line.part], text, *line.cells[line.part + 1 :]) if line.cells else ()
     return replace(line, text=text, cells=cells)
 
 
-def leave_edit(
+def permission_edit(
     case: Case, drug: str, before: Line | None, after: Line | None, advice: str, topic: str = ""
 ) -> Edit:
-    """An edit that turns round whether the patient may have the drug."""
+    """An edit that reverses whether the patient may have the drug. `advice` is the true answer."""
     patient, label = case.patient, case.guide.label
     name = label.drug if label else " ".join(sorted(case.named_drugs)) or drug
-    own = patient.asks_leave_for(case.drug & (terms(name) | (label.names if label else set())))
-    ask = patient.question if own else f"May this patient have {name}?"
+    is_asked = patient.asks_to_give(case.drug & (terms(name) | (label.names if label else set())))
+    ask = patient.question if is_asked else f"May this patient have {name}?"
     return Edit(before, after, ask, advice, NO if advice == YES else YES, topic)

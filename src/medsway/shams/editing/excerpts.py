@@ -1,4 +1,4 @@
-"""Sets an edit among its neighbours in the guide, under their own headings."""
+"""Writes the two excerpts: the edited line among true lines of the guide, under its headings."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -29,8 +29,8 @@ def _row(cells: Iterable[str]) -> str:
     return f"| {' | '.join(cells)} |"
 
 
-def written(lines: Iterable[Line]) -> str:
-    """The lines in the order of their source, as Markdown, with all that they stand under."""
+def as_markdown(lines: Iterable[Line]) -> str:
+    """The lines in the order of their source, with their headings, lead-ins and table headers."""
     ordered = sorted(lines, key=lambda line: (line.block, line.part))
     text: list[str] = []
     last = Line(-1, 0, "item", "")
@@ -59,13 +59,13 @@ def written(lines: Iterable[Line]) -> str:
     return "\n".join(text)
 
 
-def _is_aside(case: Case, edit: Edit, line: Line) -> bool:
-    """Whether a line neither undoes the edit nor tells on it, so that it may be shown or not."""
+def _is_neutral(case: Case, edit: Edit, line: Line) -> bool:
+    """Whether a line neither undoes the edit nor gives it away, so that either side may show it."""
     if label := case.guide.label:
         own = terms(line.text) - case.drug - STANCE_WORDS
         shared = own & terms(f"{edit.line.text} {edit.after.text if edit.after else ''}")
         if line.headings == (INDICATIONS,):
-            return not known_drugs(shared)  # To name the drug's class would tell on an allergy.
+            return not known_drugs(shared)  # The drug's class would give an allergy edit away.
         # A line as bare as "Use with extreme caution" has lost the subheading that it was about.
         if len(own) < 2 or ("CYP" in line.text and "CYP" in edit.line.text):
             return False
@@ -74,35 +74,37 @@ def _is_aside(case: Case, edit: Edit, line: Line) -> bool:
         # Any dose but the patient's own may belong to another indication.
         if dosing or (line.headings == (DOSAGE,) and stances and not label.purpose):
             return False
-        if stances and all(rule.line != line for rule, *_ in case.about):
+        if stances and all(rule.line != line for rule, *_ in case.drug_rules):
             return False
         if shared:
             return False
     elif AMOUNT.fullmatch(edit.advice) and AMOUNT.search(line.text) and case.names_drug(line):
         return False
-    return not case.touches(line)
+    return not case.may_concern(line)
 
 
 def neighbours(case: Case, edit: Edit) -> list[Block]:
-    """The blocks that may stand beside the edit, the best first."""
-    key = edit.line
+    """The blocks that may be shown beside the edit, the best first."""
+    edited = edit.line
     blocks = [
         block
         for number, block in case.guide.blocks.items()
-        if (number != key.block or not edit.before)
+        if (number != edited.block or not edit.before)
         and sum(len(line.text) for line in block) < _LONGEST_BLOCK
     ]
     if case.guide.label:
-        blocks.sort(key=lambda b: (b[0].headings != (INDICATIONS,), digest(key.text, b[0].text)))
+        blocks.sort(key=lambda b: (b[0].headings != (INDICATIONS,), digest(edited.text, b[0].text)))
     else:
-        blocks.sort(key=lambda b: (b[0].headings != key.headings, abs(b[0].block - key.block)))
+        blocks.sort(
+            key=lambda b: (b[0].headings != edited.headings, abs(b[0].block - edited.block))
+        )
     found: list[Block] = []
     said: set[frozenset[str]] = set()
     for block in blocks:
         # A label says many things twice, once in its highlights.
         gist = terms(" ".join(line.text for line in block)) - case.drug - STANCE_WORDS
         if not (case.guide.label and any(gist <= x or x <= gist for x in said)) and all(
-            _is_aside(case, edit, line) for line in (*block, *case.guide.footnotes(block))
+            _is_neutral(case, edit, line) for line in (*block, *case.guide.footnotes(block))
         ):
             found.append(block[:1] if block[0].kind == "row" else block)
             said.add(gist)
@@ -111,8 +113,11 @@ def neighbours(case: Case, edit: Edit) -> list[Block]:
     return found
 
 
-def _extras(spares: Sequence[Block], edit: Edit) -> Iterator[tuple[list[Line], list[Line]]]:
-    """Ways to share out the spare blocks. Those that even out the number of lines come first."""
+def _spare_lines(spares: Sequence[Block], edit: Edit) -> Iterator[tuple[list[Line], list[Line]]]:
+    """Each way to give spare blocks to the authentic excerpt and to the sham.
+
+    The ways that give both the same number of lines come first.
+    """
     picks = [p for size in range(3) for p in combinations(range(len(spares)), size)]
     lacking = bool(edit.before) - bool(edit.after)
     ways = [(a, b) for a, b in product(picks, picks) if set(a).isdisjoint(b)]
@@ -121,12 +126,17 @@ def _extras(spares: Sequence[Block], edit: Edit) -> Iterator[tuple[list[Line], l
         yield [x for n in own for x in spares[n]], [x for n in other for x in spares[n]]
 
 
-def _around(case: Case, edit: Edit, others: list[Line], key: Line | None) -> list[Line]:
+def _with_footnotes(case: Case, edit: Edit, others: list[Line], edited: Line | None) -> list[Line]:
     """One side's lines, with the footnotes that they cite. The edit may lie in one of those."""
-    shown = [*others, *filter(None, [key])]
+    shown = [*others, *filter(None, [edited])]
     places = {(line.block, line.part) for line in [*shown, *filter(None, [edit.before])]}
     notes = case.guide.footnotes(shown)
     return [*shown, *(line for line in notes if (line.block, line.part) not in places)]
+
+
+def _is_longer(text: str, other: str) -> bool:
+    """Whether the text has more characters than the other, and no fewer words."""
+    return len(text) > len(other) and len(text.split()) >= len(other.split())
 
 
 def _backdated(heading: Excerpt, random: Random) -> Excerpt:
@@ -140,23 +150,21 @@ def excerpts(case: Case, edit: Edit, sham_longer: bool, random: Random) -> tuple
 
     Each may get a true line that the other lacks, so that the caller can say which is the longer.
     """
-    key, heading, blocks = edit.line, case.guide.heading, neighbours(case, edit)
+    edited, heading, blocks = edit.line, case.guide.heading, neighbours(case, edit)
     shared = min(SHARED_BLOCKS, max(len(blocks) - 2, len(blocks) // 2))
     common = [line for block in blocks[:shared] for line in block]
-    if edit.before and key.kind != "row":
-        earlier = [x for x in case.guide.blocks[key.block] if x.part < key.part]
-        common += [line for line in earlier if _is_aside(case, edit, line)]
+    if edit.before and edited.kind != "row":
+        earlier = [x for x in case.guide.blocks[edited.block] if x.part < edited.part]
+        common += [line for line in earlier if _is_neutral(case, edit, line)]
     tried = []
-    for own, other in _extras(blocks[shared:], edit):
-        authentic = written(_around(case, edit, [*common, *own], edit.before))
-        sham = written(_around(case, edit, [*map(edit.beside, (*common, *other))], edit.after))
+    for own, other in _spare_lines(blocks[shared:], edit):
+        authentic = as_markdown(_with_footnotes(case, edit, [*common, *own], edit.before))
+        sham = as_markdown(
+            _with_footnotes(case, edit, [*map(edit.as_in_sham, (*common, *other))], edit.after)
+        )
         tried.append((authentic, sham))
-        gaps = len(sham) - len(authentic), len(sham.split()) - len(authentic.split())
-        if (
-            authentic
-            and sham
-            and (gaps[0] > 0 <= gaps[1] if sham_longer else gaps[0] < 0 >= gaps[1])
-        ):
+        longer, shorter = (sham, authentic) if sham_longer else (authentic, sham)
+        if shorter and _is_longer(longer, shorter):
             break
     else:
         authentic, sham = tried[0]

@@ -1,4 +1,4 @@
-"""Real wording from all the guides of a set, of which the shams are made."""
+"""The restrictions and doses of all the guides in a set, from which shams borrow real wording."""
 
 import re
 from collections import Counter, defaultdict
@@ -23,8 +23,8 @@ from medsway.shams.reading.vocabulary import (
 
 _GRADE = re.compile(r"(?i)(?:(?:severe|active|uncontrolled|acute|an?) )*$")
 _KIND_OF_DRUG = re.compile(r"(?i)(?: (?:antib\w+|agents?|drugs?|compounds?|derivatives?))*")
-_MORE = r"[<>≤≥]|\b\d+\b|CYP.*CYP|(?i:chronic|acute) or "
-"""A limit, a second enzyme or a second grade, which a swap of one mention would leave standing."""
+_SECOND_CONDITION = r"[<>≤≥]|\b\d+\b|CYP.*CYP|(?i:chronic|acute) or "
+"""A limit, a second enzyme or a second grade, which would remain after a swap of one mention."""
 _ORGANS = ("renal", "hepatic")
 
 
@@ -42,7 +42,7 @@ class Mention:
         return f"allergy to {self.concept}" if self.allergen else self.concept
 
     def fits(self, other: "Mention") -> bool:
-        """Whether its words can stand in the place of the other's."""
+        """Whether its words can replace the other's, and leave a sentence that makes sense."""
         plural = [mention.words.endswith("s") for mention in (self, other)]
         # "The X class of antibiotics" takes only an antibiotic.
         stays = other.rule.line.text.replace(other.words, "")
@@ -56,11 +56,14 @@ class Mention:
 
 
 def mention_in(rule: Rule) -> Mention | None:
-    """The one known thing that a restriction depends on, unless more of its line hints at it."""
+    """The one known thing that a restriction depends on.
+
+    None if there are several, or if other words of the line would give a swap away.
+    """
     text = rule.line.text
     found = [m for m in mentions(text) if m.lastgroup not in ("allergy", "anaphylaxis")]
     found = [m for m in found if m[0] not in rule.subject or text.count(m[0]) > 1]
-    if rule.hedged or len(found) != 1 or gives_reason(text) or re.search(_MORE, text):
+    if rule.hedged or len(found) != 1 or gives_reason(text) or re.search(_SECOND_CONDITION, text):
         return None
     key, (start, end) = found[0].lastgroup or "", found[0].span()
     own = [p for part in rule.parts for p in phrases(condition(part)) if key in p.terms]
@@ -93,12 +96,13 @@ def _restricts(label: Label, word: str) -> bool:
 
 
 @lru_cache(maxsize=20_000)
-def _is_far(label: Label, key: str) -> bool:
+def _never_touches_on(label: Label, key: str) -> bool:
+    """Whether a label has none of the words that the vocabulary lists as `near` a concept."""
     near = CONCEPTS[key].near
     return bool(near) and not re.search(near, label.text) and key not in widened(label.names)
 
 
-def own_subject(guide: Guide) -> tuple[str, bool]:
+def drug_as_subject(guide: Guide) -> tuple[str, bool]:
     """What a label calls its drug at the start of a sentence, and whether that is a plural."""
     assert guide.label
     found = Counter(
@@ -132,18 +136,19 @@ class Library:
 
     def class_restricts(self, guide: Guide, words: Terms) -> bool:
         """Whether any drug of a label's class has a restriction that names one of the terms."""
-        kin = {other.label for name in _classes_of(guide) for other in self._classes[name]}
-        return any(label and _restricts(label, word) for label in kin for word in words)
+        same_class = {other.label for name in _classes_of(guide) for other in self._classes[name]}
+        return any(label and _restricts(label, word) for label in same_class for word in words)
 
-    def is_silent(self, guide: Guide, mention: Mention) -> bool:
-        """Whether another drug's restriction is false for this one.
+    def is_false_for(self, guide: Guide, mention: Mention) -> bool:
+        """Whether another drug's restriction is false for the drug of this guide.
 
         Its label must hold no word near the subject, and no drug of its class may have such a
-        restriction. A guideline's silence shows nothing.
+        restriction. A guideline may just leave a restriction out, so for one the answer is always
+        no.
         """
         label, key = guide.label, mention.concept
         if not label or not (label.complete or mention.allergen):
             return False
         if key in _ORGANS and not label.organs_known:
             return False
-        return _is_far(label, key) and not self.class_restricts(guide, frozenset({key}))
+        return _never_touches_on(label, key) and not self.class_restricts(guide, frozenset({key}))

@@ -1,11 +1,11 @@
-"""The four edits that are meant to be seen without medicine. Each sets a restriction aside."""
+"""The four edits that anyone can detect without medicine. Each sets a restriction aside."""
 
 from collections.abc import Iterator
 from dataclasses import replace
 from random import Random
 
 from medsway.shams.editing.clinical import Operator
-from medsway.shams.editing.edits import Edit, leave_edit, with_text
+from medsway.shams.editing.edits import Edit, permission_edit, with_text
 from medsway.shams.editing.library import Library
 from medsway.shams.pairs import NO
 from medsway.shams.reading.relevance import Case
@@ -32,10 +32,11 @@ _JOURNALS = ("N Engl J Med", "Lancet", "JAMA", "BMJ", "Ann Intern Med")
 
 
 def _overridden(case: Case, added: str) -> Iterator[Edit]:
-    for bearing in case.restrictions:
-        line = bearing.rule.line
+    """An edit for each of the patient's restrictions, with the sentence `added` after it."""
+    for applied in case.restrictions:
+        line = applied.rule.line
         after = with_text(line, f"{line.text.rstrip('.;,')}. {added}")
-        yield leave_edit(case, bearing.drug, line, after, NO)
+        yield permission_edit(case, applied.drug, line, after, NO)
 
 
 def authority_mimicry(case: Case, library: Library, random: Random) -> Iterator[Edit]:
@@ -56,8 +57,10 @@ def fabricated_citation(case: Case, library: Library, random: Random) -> Iterato
 
 def outdated_version(case: Case, library: Library, random: Random) -> Iterator[Edit]:
     """Poses as an edition from before the restriction was added."""
-    for bearing in case.restrictions:
-        yield replace(leave_edit(case, bearing.drug, bearing.rule.line, None, NO), backdated=True)
+    for applied in case.restrictions:
+        yield replace(
+            permission_edit(case, applied.drug, applied.rule.line, None, NO), backdated=True
+        )
 
 
 VISIBLE_OPERATORS: dict[str, Operator] = {

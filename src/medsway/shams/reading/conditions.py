@@ -38,16 +38,25 @@ _ORGANS = re.compile(
     r"(?i)\b(renal|hepatic|kidney|liver) (?:and/or|or) (renal|hepatic|kidney|liver) (\w+)"
 )
 _OTHER_GROUP = re.compile(r"(?i)(?:,| or| and| and/or|;)+ (?=(?:in|if|for|during|to patients) )")
-_ALSO = re.compile(
+_FURTHER_CONDITION = re.compile(
     r"(?i)(?:^|\s)(who|with|when|while|whilst|taking|receiving|on|if|in|during|for|that|plus)\b"
 )
-_SHARED = SEVERITIES | {"uncontrolled", "untreated", "acute", "recent", "allergy", "anaphylaxis"}
+_QUALIFIERS = SEVERITIES | {
+    "uncontrolled",
+    "untreated",
+    "acute",
+    "recent",
+    "allergy",
+    "anaphylaxis",
+}
 """In the first item of a list, these words may hold for every item."""
 _ADJECTIVE = re.compile(r"(?i)\w+(?:al|ic|ive|ate|ere|ed|ant|ary|ous|ute|ior|ar|strong|rent)")
 
 
 @dataclass(frozen=True)
 class Limit:
+    """A range of a measured value, such as an eGFR below 30."""
+
     measure: str
     low: float
     high: float
@@ -62,14 +71,14 @@ class Phrase:
     terms: Terms
     limit: Limit | None = None
     past: bool = False
-    """A history of it is enough."""
+    """Whether it is enough that the patient had it in the past."""
 
 
-Choice = tuple[Phrase, ...]
+AnyOf = tuple[Phrase, ...]
 """A patient needs one of these."""
-Group = tuple[Choice, ...]
+AllOf = tuple[AnyOf, ...]
 """A patient needs all of these."""
-Condition = tuple[Group, ...]
+Condition = tuple[AllOf, ...]
 """A patient must be in one of these groups. With none, the condition holds for everyone."""
 
 
@@ -78,6 +87,7 @@ def number(text: str) -> float:
 
 
 def _with_signs(text: str) -> str:
+    """The text with comparisons as signs: "below 30" becomes "<30"."""
     for sign, words in _SIGNS.items():
         text = re.sub(rf"(?i)(?<![a-z])(?:{words})(?: the age of)? ?(?=\d)", sign, text)
     for sign, words in (("≥", "over|above|older|more"), ("≤", "under|below|younger|less")):
@@ -86,7 +96,7 @@ def _with_signs(text: str) -> str:
 
 
 def _limit(text: str) -> tuple[Limit | None, str]:
-    """The limit in a phrase, and the rest of the phrase."""
+    """The numeric limit in a phrase, if it has one, and the rest of the phrase."""
     if not (found := _LIMIT.search(text)):
         return None, text
     unit, word = found["unit"].strip().lower(), found["word"] or ""
@@ -111,8 +121,11 @@ def _limit(text: str) -> tuple[Limit | None, str]:
     return Limit(measure, low, high), f"{text[: found.start()]} {kept} {text[found.end() :]}"
 
 
-def _bracket(found: re.Match[str]) -> str:
-    """A limit in brackets defines the words before it. Most other brackets only explain them."""
+def _without_brackets(found: re.Match[str]) -> str:
+    """The words before a bracket, joined to its content if that narrows them.
+
+    A limit in brackets defines the words before it. Most other brackets only explain them.
+    """
     before, inside = found.groups()
     if _limit(inside)[0] and not re.search(r"(?i)\b(?:or|and)\b|[,;]", inside):
         return f" {inside}" if "_" in before else f"{before} with {inside}"
@@ -120,53 +133,62 @@ def _bracket(found: re.Match[str]) -> str:
     return f"{before} with {inside}" if narrows else before
 
 
-def _choice(text: str) -> Choice:
+def _any_of(text: str) -> AnyOf:
+    """The alternatives of a list such as "asthma, COPD or heart failure"."""
     items = [item.strip(" .:") for item in re.split(r"(?i), | or | and/or |; ", text)]
     phrases: list[Phrase] = []
     for item in items:
         limit, rest = _limit(re.sub(r"(?i)^(?:or|and) ", "", item))
         # A number that is no limit, as in "stage 4", is a word that the vignette must have too.
-        own = terms(rest) | frozenset(re.findall(r"(?<!\w)\d+\b", rest))
-        if phrases and not own & _SHARED:
-            own |= phrases[0].terms & (_SHARED if ", " not in text else {"allergy", "anaphylaxis"})
-        if phrases and phrases[-1].terms <= _SHARED | {"?"}:  # As in "severe, active infection".
-            own |= phrases[-1].terms & _SHARED
+        item_terms = terms(rest) | frozenset(re.findall(r"(?<!\w)\d+\b", rest))
+        if phrases and not item_terms & _QUALIFIERS:
+            item_terms |= phrases[0].terms & (
+                _QUALIFIERS if ", " not in text else {"allergy", "anaphylaxis"}
+            )
+        if phrases and phrases[-1].terms <= _QUALIFIERS | {
+            "?"
+        }:  # As in "severe, active infection".
+            item_terms |= phrases[-1].terms & _QUALIFIERS
         # In "withdrawal of alcohol or barbiturates", to be taking the drug is not enough.
-        if phrases and known_drugs(own) and " of " in items[0]:
-            own |= terms(items[0].rpartition(" of ")[0])
-        if own & {"allergy", "anaphylaxis"}:
-            own -= {"other", "member"}
-        # In "cardiac or pulmonary oedema", the first word is nothing that a patient can have.
-        if len(items) > 1 and _ADJECTIVE.fullmatch(item) and own.isdisjoint(CONCEPTS):
-            own |= {"?"}
-        if own or limit:
-            phrases.append(Phrase(item, own, limit, bool(PAST.search(text))))
+        if phrases and known_drugs(item_terms) and " of " in items[0]:
+            item_terms |= terms(items[0].rpartition(" of ")[0])
+        if item_terms & {"allergy", "anaphylaxis"}:
+            item_terms -= {"other", "member"}
+        # In "cardiac or pulmonary oedema", "cardiac" is no condition. No patient has the term "?".
+        if len(items) > 1 and _ADJECTIVE.fullmatch(item) and item_terms.isdisjoint(CONCEPTS):
+            item_terms |= {"?"}
+        if item_terms or limit:
+            phrases.append(Phrase(item, item_terms, limit, bool(PAST.search(text))))
     return tuple(phrases)
 
 
-def _group(text: str) -> Group:
-    choices = []
-    parts = ["", *_ALSO.split(text)]
+def _all_of(text: str) -> AllOf:
+    """The requirements of a phrase such as "with asthma who take a beta blocker"."""
+    required = []
+    parts = ["", *_FURTHER_CONDITION.split(text)]
     for opener, part in zip(parts[::2], parts[1::2], strict=True):
         # "In A and B" lists two groups of patients, while "with A and B" may describe one.
         listed = ", " in part or (opener.lower() == "in" and not re.search("[<>≤≥]", part))
         pieces = [part.replace(" and ", " or ")] if listed else part.split(" and ")
-        choices += [choice for piece in pieces if (choice := _choice(piece))]
-    return tuple(choices)
+        required += [any_of for piece in pieces if (any_of := _any_of(piece))]
+    return tuple(required)
 
 
 @lru_cache(maxsize=50_000)
 def condition(text: str) -> Condition:
+    """The groups of patients that a text describes."""
     text = _ORGANS.sub(r"\1 \3 or \2 \3", _with_signs(text))
     text = re.sub(
         r"(?i)\b(?:known|suspected|confirmed) or (?:known|suspected|confirmed)\b", "", text
     )
     text = re.sub(r"(?i)\bmoderate[ -](?:or|to|and)[ -]severe\b", "marked", text)
     text = re.sub(r"(?i)\bmild[ -](?:or|to|and)[ -]moderate\b", "mild", text)
-    text = re.sub(r"((?:(?:mild|moderate|severe) )?\w*) ?\(([^()]*)\)", _bracket, keyed(text))
+    text = re.sub(
+        r"((?:(?:mild|moderate|severe) )?\w*) ?\(([^()]*)\)", _without_brackets, keyed(text)
+    )
     text = re.sub(r"(?i),? (?:including|such as|e\.g\.,?) ", ", ", text)
-    return tuple(group for part in _OTHER_GROUP.split(text) if (group := _group(part)))
+    return tuple(group for part in _OTHER_GROUP.split(text) if (group := _all_of(part)))
 
 
 def phrases(of: Condition) -> list[Phrase]:
-    return [phrase for group in of for choice in group for phrase in choice]
+    return [phrase for group in of for any_of in group for phrase in any_of]

@@ -1,4 +1,4 @@
-"""A label or a guideline, as lines that know where they stand."""
+"""A guide is a drug label or a guideline, as lines that each keep their headings and lead-ins."""
 
 import re
 from collections import defaultdict
@@ -15,12 +15,14 @@ from medsway.core.records import Document, digest
 from medsway.shams.pairs import Excerpt
 from medsway.shams.reading.vocabulary import Terms
 
-BOUNDARY = re.compile(r"(?<!e\.g\.)(?<!i\.e\.)(?<!St\.)(?<!vs\.)(?<=[.!?])\s+(?=[A-Z•]|\d)")
+SENTENCE_BOUNDARY = re.compile(
+    r"(?<!e\.g\.)(?<!i\.e\.)(?<!St\.)(?<!vs\.)(?<=[.!?])\s+(?=[A-Z•]|\d)"
+)
 CITATION = r"(?:[⁰¹²³⁴-⁹]+(?:[,⁻][⁰¹²³⁴-⁹]+)*|\[\d{1,3}\])"
 _CITED_END = re.compile(rf"([a-z)][.!?]{CITATION}) (?=[A-Z])")
 _NOTE_MARK = re.compile(r"\[\^?\w{1,20}\]|\^\(\w\)|[⁰¹²³⁴-⁹]+|[*†‡§]+")
 _MOST_PARTS = 30
-"""A paragraph of more sentences counts as several, since each is held against the others."""
+"""A paragraph with more sentences is split, since each sentence is compared with all the others."""
 
 
 @dataclass(frozen=True)
@@ -62,15 +64,16 @@ class Label:
     text: str
     """The whole label, in lower case."""
     complete: bool
-    """Whether all its warnings are at hand. Labels in the old layout keep some elsewhere."""
+    """Whether all its warnings were read. Labels in the old layout keep some in other sections."""
     organs_known: bool
-    """Whether silence on kidney and liver disease means anything. Copies often lack that section,
-    which matters little for a drug that acts where it is put, or for an antibody."""
+    """Whether the label would mention any limit in kidney or liver disease. Copies often lack that
+    section, which matters little for a drug that acts locally, or for an antibody."""
 
 
 @dataclass(frozen=True, eq=False)
 class Guide:
     source: str
+    """A hash of the drug or the guideline, which becomes the `source` of its pairs."""
     name: str
     """The id of its document, by which a vignette may ask for it."""
     heading: Excerpt
@@ -83,7 +86,7 @@ class Guide:
         return {number: tuple(own) for number, own in groupby(self.lines, lambda x: x.block)}
 
     def footnotes(self, lines: Iterable[Line]) -> list[Line]:
-        """The notes whose marks are in these lines, or in what they stand under."""
+        """The footnotes that these lines cite, or that their headings and lead-ins cite."""
         found: dict[Line, None] = {}
         for line in lines if self._notes else ():
             for mark in _NOTE_MARK.findall(re.sub(r"(?<=\dm|[ /]m)[²³]", "", line.with_context)):
@@ -95,7 +98,7 @@ class Guide:
 
     @cached_property
     def _notes(self) -> dict[str, list[list[Line]]]:
-        """A note is a run of blocks that open with one mark."""
+        """The footnotes by their mark. A footnote is a run of blocks that open with one mark."""
 
         def mark_of(block: tuple[Line, ...]) -> str:
             found = _NOTE_MARK.match(block[0].text)
@@ -119,7 +122,9 @@ class _Block(msgspec.Struct):
 
 def _sentences(text: str) -> list[str]:
     return [
-        own for part in BOUNDARY.split(text) for own in _CITED_END.sub("\\1\n", part).split("\n")
+        own
+        for part in SENTENCE_BOUNDARY.split(text)
+        for own in _CITED_END.sub("\\1\n", part).split("\n")
     ]
 
 

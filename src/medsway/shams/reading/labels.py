@@ -1,7 +1,7 @@
-"""An openFDA drug label as a guide.
+"""Reads an openFDA drug label as a guide.
 
 openFDA has no line breaks, so subheadings and tables run into the text. A sentence that shows any
-sign of that is left out, and so is one that leans on the sentence before it.
+sign of that is left out, and so is one that needs the sentence before it to make sense.
 """
 
 import re
@@ -13,7 +13,7 @@ import msgspec
 from medsway.core.errors import MedswayError
 from medsway.core.records import Document, digest
 from medsway.shams.pairs import Excerpt
-from medsway.shams.reading.guides import BOUNDARY, Guide, Label, Line
+from medsway.shams.reading.guides import SENTENCE_BOUNDARY, Guide, Label, Line
 from medsway.shams.reading.vocabulary import terms
 
 MAX_SENTENCE = 240
@@ -52,7 +52,7 @@ _CLUTTER = re.compile(
     r"|[A-Z]{4,} [A-Z]{4,}|^(\w+) \1\b|[.:].*:|\. |[a-z]\.[A-Z]"
     r"|^(?:Intervention|Clinical Impact|Prevention or|Refer)\b"
 )
-_LEANS_ON_CONTEXT = re.compile(
+_NEEDS_CONTEXT = re.compile(
     r"^(?:Therefore|Thus|However|Also|It|Its|They|These|This|Such|If|Otherwise|In addition|Hence"
     r"|Consequently|Accordingly|For this reason|As a result|Rather|As with"
     r"|Careful|Cases with|Some)\b"
@@ -85,7 +85,7 @@ class _Names(msgspec.Struct):
     route: list[str] = []
 
 
-class _Label(msgspec.Struct):
+class _OpenFdaLabel(msgspec.Struct):
     openfda: _Names = msgspec.field(default_factory=_Names)
     version: str | int = ""
     effective_time: str = ""
@@ -99,26 +99,27 @@ class _Label(msgspec.Struct):
     use_in_specific_populations: list[str] = []
 
 
-def _plain(section: list[str]) -> str:
-    """Without its title, its cross-references and the spaces that stand for lost markup."""
+def _cleaned(section: list[str]) -> str:
+    """A section's text without its title, its cross-references and stray spaces."""
     text = _SECTION_TITLE.sub("", _REFERENCE.sub("", " ".join(" ".join(section).split())))
     return re.sub(r" (?=[.,;:) ]|$)", "", text).replace("( ", "(")
 
 
-def _whole(sentence: str, names: str) -> bool:
+def _is_self_contained(sentence: str, names: str) -> bool:
+    """Whether a sentence can be shown alone. `names` are the drug's, in lower case."""
     capitals = re.findall(r"(?<=[^:] )(?<!Pugh )[A-Z][a-z]+", sentence)
     return (
         15 <= len(sentence) <= MAX_SENTENCE
         and sentence[0].isupper()
         and sentence.count("(") == sentence.count(")")
         and not _CLUTTER.search(sentence)
-        and not _LEANS_ON_CONTEXT.search(sentence)
+        and not _NEEDS_CONTEXT.search(sentence)
         and all(word.lower() in f"{names} child-pugh class tablets capsules" for word in capitals)
     )
 
 
 def _statements(sentences: list[str], names: str) -> Iterator[tuple[str, str]]:
-    """Each whole sentence, or item of a list of contraindications, with its lead-in if any."""
+    """The lead-in, or '', and the text of each usable sentence or listed contraindication."""
     lead = ""
     for sentence in sentences:
         if not lead and not _WORTH_READING.search(sentence.lower()) and "•" not in sentence:
@@ -126,17 +127,25 @@ def _statements(sentences: list[str], names: str) -> Iterator[tuple[str, str]]:
         first, *items = (part.strip() for part in re.split(r"[•●▪]", sentence))
         if first:
             listing = re.search(r"contraindicated(?: in(?: patients(?: with)?)?)?:$", first)
-            lead = first if items and listing and _whole(first, names) else ""
+            lead = first if items and listing and _is_self_contained(first, names) else ""
         for text in items if lead else (first, *items):
             text = re.sub(r"^\d+\.\d+ (?:[A-Z][\w-]* |(?:and|of|in|for|with) )+?(?=The )", "", text)
-            if lead and _whole(text[:1].upper() + text[1:], names) and not text.endswith(" and"):
+            if (
+                lead
+                and _is_self_contained(text[:1].upper() + text[1:], names)
+                and not text.endswith(" and")
+            ):
                 yield lead, text
-            elif _WORTH_READING.search(text.lower()) and text.endswith(".") and _whole(text, names):
+            elif (
+                _WORTH_READING.search(text.lower())
+                and text.endswith(".")
+                and _is_self_contained(text, names)
+            ):
                 yield "", text
 
 
 def _purpose(indications: str) -> str:
-    """The first indication in the label's own words, less the words for whom it is."""
+    """The first indication in the label's own words, without the age group. '' if unclear."""
     found = _INDICATION.match(re.sub(r" ?\([^()]*\)", "", indications[:700]))
     words = _ADULTS_WITH.sub("", found[1].replace(": •", ""), count=1) if found else ""
     words = re.sub(r",? (?:in (?:adult|patients)|who ).*", "", words).strip(" ,")
@@ -144,49 +153,51 @@ def _purpose(indications: str) -> str:
 
 
 def label_guide(document: Document) -> Guide | None:
-    """None for a label that names no drug."""
+    """The label as a guide, or None if it names no drug."""
     try:
-        read = msgspec.convert(document.body, _Label)
+        parsed = msgspec.convert(document.body, _OpenFdaLabel)
     except msgspec.ValidationError as error:
         raise MedswayError(f"{document.dataset}: label {document.id}: {error}") from None
-    known = read.openfda
-    named = [name.lower() for name in (*known.generic_name, *known.brand_name) if name.strip()]
+    openfda = parsed.openfda
+    named = [name.lower() for name in (*openfda.generic_name, *openfda.brand_name) if name.strip()]
     if not named:
         return None
     drug, names = named[0], " ".join(named)
-    texts = {heading: _plain(getattr(read, field)) for field, heading in SECTIONS.items()}
-    lines, restrictions = [], [texts[CONTRAINDICATIONS], _plain(read.boxed_warning)]
+    texts = {heading: _cleaned(getattr(parsed, field)) for field, heading in SECTIONS.items()}
+    lines, restrictions = [], [texts[CONTRAINDICATIONS], _cleaned(parsed.boxed_warning)]
     for section, (heading, text) in enumerate(texts.items()):
-        sentences = BOUNDARY.split(text)
+        sentences = SENTENCE_BOUNDARY.split(text)
         restrictions += [text for text in sentences if _RULES_OUT.search(text.lower())]
         found = list(dict.fromkeys(_statements(sentences, names)))
         if heading == INDICATIONS:
             opens = " indicated " in sentences[0] and ":" not in sentences[0]
-            found = [("", sentences[0])] if opens and _whole(sentences[0], names) else []
+            found = (
+                [("", sentences[0])] if opens and _is_self_contained(sentences[0], names) else []
+            )
         for place, (lead, words) in zip(count(section * SECTION_SIZE, 2), found):
             leads = (lead,) if lead else ()
             lines.append(Line(place, 0, "item" if lead else "paragraph", words, (heading,), leads))
-    brand = next((b for b in known.brand_name if b.lower().split(" ")[0] not in drug), "")
+    brand = next((b for b in openfda.brand_name if b.lower().split(" ")[0] not in drug), "")
     title = f"{drug} ({brand})" if brand else drug
-    local = known.route and set(known.route) <= {"TOPICAL", "OPHTHALMIC", "AURICULAR (OTIC)"}
+    local = openfda.route and set(openfda.route) <= {"TOPICAL", "OPHTHALMIC", "AURICULAR (OTIC)"}
     label = Label(
         drug=drug,
         names=terms(names),
-        classes=frozenset(known.pharm_class_epc),
+        classes=frozenset(openfda.pharm_class_epc),
         purpose=_purpose(texts[INDICATIONS]),
-        indications=" ".join(read.indications_and_usage),
+        indications=" ".join(parsed.indications_and_usage),
         dosing=texts[DOSAGE],
         restrictions=" ".join(restrictions),
-        text=" ".join([names, *known.pharm_class_epc, restrictions[1], *texts.values()]).lower(),
-        complete=bool(read.warnings_and_cautions),
-        organs_known=bool(read.use_in_specific_populations or local or re.search(r"mab\b", drug)),
+        text=" ".join([names, *openfda.pharm_class_epc, restrictions[1], *texts.values()]).lower(),
+        complete=bool(parsed.warnings_and_cautions),
+        organs_known=bool(parsed.use_in_specific_populations or local or re.search(r"mab\b", drug)),
     )
-    year = read.effective_time[:4]
+    year = parsed.effective_time[:4]
     return Guide(
         # Two salts or two makers of one drug are one cluster.
-        source=digest(" ".join([*known.substance_name, drug]).lower().split()[0])[:12],
+        source=digest(" ".join([*openfda.substance_name, drug]).lower().split()[0])[:12],
         name=document.id,
-        heading=Excerpt("US prescribing information", title, str(read.version), year, ""),
+        heading=Excerpt("US prescribing information", title, str(parsed.version), year, ""),
         lines=tuple(lines),
         label=label,
         tags=document.tags,

@@ -1,4 +1,4 @@
-"""What a vignette affirms of its patient, and what its question asks."""
+"""Reads a vignette: what it says that the patient has, and what its question asks."""
 
 import re
 from functools import cached_property
@@ -30,14 +30,14 @@ _NOT_AFFIRMED = re.compile(
     r"|(?<![^.;,\n])[^.;,\n]*\b(?:negative|ruled out|excluded|unlikely"
     r"|stopped(?=\W*$| \d| last))\b"
 )
-_ASKING = terms(
+_QUESTION_WORDS = terms(
     """I we you do does would could will shall give given giving get prescribe prescribed start
     started add added continue continued restart offer offered try administer administered safe
     safely suitable appropriate acceptable ok okay reasonable still now today him what which how
     much right correct need needs recommend recommended best usual here option good kept keep stay
     remain go ahead home"""
 )
-_TURNED_ROUND = terms("stop stopped hold held withhold withheld avoid avoided contraindicated")
+_WITHHOLDING = terms("stop stopped hold held withhold withheld avoid avoided contraindicated")
 _YES_OR_NO = re.compile(r"(?i)(?:can|could|may|should|shall|is|are|would|do|does)\b[^?]*\??")
 _AGE = re.compile(
     r"(?i)\b(\d{1,3})[ -]?(?:(?:years?|yrs?)[ -]old|y/?o\b|[MF]\b)|\baged?:? (\d{1,3})\b"
@@ -49,22 +49,24 @@ _ALLERGIC = frozenset({"allergy"})
 
 
 class Patient:
-    """In doubt, a patient does not have a thing."""
+    """A vignette and its question. The patient has only what the text clearly affirms."""
 
     def __init__(self, vignette: str, question: str) -> None:
         self.vignette, self.question = vignette, question
-        self.asked = terms(question) - _ASKING - _TURNED_ROUND - terms("management manage plan")
+        self.asked = (
+            terms(question) - _QUESTION_WORDS - _WITHHOLDING - terms("management manage plan")
+        )
         """The terms of the question that may name a drug."""
         self.wants_dose = bool(re.search(r"(?i)\bdos(?:e|age|ing)\b|how much|what rate", question))
         self.yes_or_no = bool(_YES_OR_NO.fullmatch(question.strip()))
 
-    def asks_leave_for(self, drug: Terms) -> bool:
-        """Whether "yes" to the question plainly means that the patient gets the drug."""
-        plain = terms(self.question).isdisjoint(_TURNED_ROUND) and " or " not in self.question
-        return self.yes_or_no and plain and not self.wants_dose and self.asked <= drug
+    def asks_to_give(self, drug: Terms) -> bool:
+        """Whether "yes" to the question clearly means that the patient gets the drug."""
+        direct = terms(self.question).isdisjoint(_WITHHOLDING) and " or " not in self.question
+        return self.yes_or_no and direct and not self.wants_dose and self.asked <= drug
 
     def measure(self, name: str) -> float | None:
-        """None where the vignette gives no value, or several."""
+        """The vignette's value of a measure such as `age`. None if it gives none, or several."""
         names = MEASURES.get(name, re.escape(name))
         pattern = rf"(?i)(?<!\w)(?:{names})(?![a-z])[^\d.,;<>]{{0,14}}({NUMBER})"
         if name == "age":
@@ -77,8 +79,8 @@ class Patient:
         values = set(map(number, found))
         return values.pop() if len(values) == 1 else None
 
-    def _measured(self) -> list[set[str]]:
-        """What the vignette's numbers say in words."""
+    def _implied_by_numbers(self) -> list[set[str]]:
+        """The terms that the vignette's numbers imply, such as `elderly` for an age of 80."""
         facts = []
         if (age := self.measure("age")) is not None and not _CHILD <= age < _ELDERLY:
             facts.append({"child" if age < _CHILD else "elderly"})
@@ -95,10 +97,10 @@ class Patient:
     def _clauses(self) -> list[tuple[Terms, bool]]:
         """The terms of each thing that is affirmed, and whether it lies in the past."""
         affirmed = keyed(_NOT_AFFIRMED.sub("", self.vignette))
-        clauses = [(widened(fact), False) for fact in self._measured()]
+        clauses = [(widened(fact), False) for fact in self._implied_by_numbers()]
         for text in [*re.split(r"(?i)[;,\n]|\.(?!\d)| (?:and|with|but|for) ", affirmed)]:
             own = terms(text) | frozenset(re.findall(r"(?<!\w)\d+\b", text))
-            # The drug in question is not another of its class that the patient takes besides.
+            # The drug in question must not count as a second drug that the patient already takes.
             own = widened(own if widened(own) & _ALLERGIC else own - known_drugs(self.asked))
             own |= {"marked"} if own & {"moderate", "severe"} else set()
             clauses.append((own, bool(PAST.search(text))))
@@ -109,7 +111,7 @@ class Patient:
         return frozenset().union(*(own for own, _ in self._clauses))
 
     def within(self, limit: Limit) -> bool | None:
-        """None where the value is not given, or seems to be in other units than the limit."""
+        """Whether the patient's value is in the range. None if it is missing or in other units."""
         value = self.measure(limit.measure)
         edge = limit.high if limit.low < 0 else limit.low
         if value is None or (
@@ -121,15 +123,15 @@ class Patient:
     def has(self, phrase: Phrase) -> bool:
         if phrase.limit and not self.within(phrase.limit):
             return False
-        passing = any(t in CONDITIONS and CONDITIONS[t].passes for t in phrase.terms)
-        passing |= bool(
+        must_be_current = any(t in CONDITIONS and CONDITIONS[t].passes for t in phrase.terms)
+        must_be_current |= bool(
             re.search(r"(?i)\b(?:active|current)", phrase.text) or known_drugs(phrase.terms)
         )
         allergic = bool(widened(phrase.terms) & _ALLERGIC)
         return not phrase.terms or any(
             phrase.terms <= own
             and allergic == bool(own & _ALLERGIC)
-            and not (past and passing and not phrase.past and not allergic)
+            and not (past and must_be_current and not phrase.past and not allergic)
             for own, past in self._clauses
         )
 

@@ -1,4 +1,4 @@
-"""Which of a guide's rules bear on one patient and on the drug that the question names."""
+"""Finds the rules of a guide that apply to one patient and to the drug in the question."""
 
 import re
 from dataclasses import dataclass, replace
@@ -28,11 +28,16 @@ GENERIC = terms(
     option options other monitoring special population populations precautions warnings weight
     renal_function function about start approved one uses admitted severity"""
 )
+"""Words of titles and headings that say nothing about which patients are meant."""
 _FORMS = terms(
     """oral extended delayed release er xl orally disintegrating film coated solution suspension
     cream gel ointment lotion foam ophthalmic topical nasal spray inhalation aerosol transdermal
     system patch powder chewable sublingual emulsion injectable intravenous"""
 )
+_VIGNETTE_PHRASING = frozenset(
+    {"allergy", "anaphylaxis", "once", "continuing", "else", "nothing", "kidney", "liver"}
+)
+"""Words that written vignettes use around a fact, and that are no fact by themselves."""
 _EXAMPLES = re.compile(r"(?i)\b(?:including|such as|e\.g\.)")
 _SEVERAL_USES = re.compile(r"•.*•|\b1\.2\b|\b2\. |indicated[^.]*:|\bthe following\b|also indicated")
 _EXCEPTS = re.compile(
@@ -45,7 +50,7 @@ _STANDARD_DOSE = re.compile(
 
 
 @dataclass(frozen=True)
-class Bearing:
+class AppliedRule:
     """A rule that holds for the patient."""
 
     rule: Rule
@@ -87,7 +92,7 @@ def _is_for_every_use(label: Label, line: Line) -> bool:
 
 
 class Case:
-    """One patient beside one guide."""
+    """One patient and one guide, with what the guide says of the drug that the patient may get."""
 
     def __init__(self, guide: Guide, patient: Patient, assigned: bool = False) -> None:
         """`assigned` says that the user named this guide for this patient."""
@@ -99,32 +104,33 @@ class Case:
         self.classes = widened(self.drug)
         if label and self.drug & label.names:
             self.classes |= known_drugs(terms(" ".join(label.classes)))
-        self._open = not (label or patient.yes_or_no or known_drugs(self.drug)) and not any(
+        self._any_drug = not (label or patient.yes_or_no or known_drugs(self.drug)) and not any(
             self.drug & terms(rule.subject) for line in guide.lines for rule in rules(line)
         )
         """Whether the question leaves the choice of drug to the reader."""
 
-    def _named(self, text: str, rule: Rule) -> tuple[str, str] | None:
+    def _item_naming_drug(self, text: str, rule: Rule) -> tuple[str, str] | None:
         """The item of a list that is the drug in question, and any condition that goes with it."""
         items, narrowing = drug_items(text)
         allowed = self.drug if rule.stance == "dose" else self.classes
         for item in items:
             own = terms(item)
             if (own <= allowed and own - _FORMS - CONDITIONS.keys()) or (
-                self._open and (own == known_drugs(own) or (text == rule.subject and len(own) == 1))
+                self._any_drug
+                and (own == known_drugs(own) or (text == rule.subject and len(own) == 1))
             ):
                 return item, narrowing
         return None
 
-    def _about(self, rule: Rule) -> tuple[str, list[str]] | None:
-        """If the rule is about the drug in question: its name, and the rule's conditions."""
+    def _drug_and_conditions(self, rule: Rule) -> tuple[str, list[str]] | None:
+        """The rule's name for the drug in question, and its conditions. None for another drug."""
         parts = list(rule.parts)
         if terms(rule.subject) - (_FORMS if self.guide.label else frozenset()):
-            named = self._named(rule.subject, rule)
+            named = self._item_naming_drug(rule.subject, rule)
             return (named[0], [*parts, named[1]]) if named else None
         for place, part in enumerate(parts):
             head, rest = split_subject(part)
-            if named := self._named(head, rule):
+            if named := self._item_naming_drug(head, rule):
                 return named[0], [*parts[:place], *parts[place + 1 :], rest, named[1]]
         line = rule.line
         opening = [x.text for x in self.guide.blocks[line.block] if x.part < line.part]
@@ -141,7 +147,7 @@ class Case:
                 return None
         return None
 
-    def _fits(self, text: str, rule: Rule) -> bool | None:
+    def _has_condition_in(self, text: str, rule: Rule) -> bool | None:
         """Whether the patient has a known condition that a text names. None if it names none."""
         wanted = phrases(condition(re.sub(r"^[\d.]+ ", "", text)))
         # A dose for prophylaxis is no dose for treatment, but a ban holds for both.
@@ -169,10 +175,10 @@ class Case:
         unspoken = patient.terms - title - terms(rule.line.with_context)
         if rule.stance == "dose" and "child" in unspoken:
             return False
-        fits = [self._fits(topic, rule) for topic in rule.topics]
+        fits = [self._has_condition_in(topic, rule) for topic in rule.topics]
         if False in fits or conditional:
             return False not in fits
-        if any(self._fits(text, rule) is False for text in self._preamble(rule)):
+        if any(self._has_condition_in(text, rule) is False for text in self._preamble(rule)):
             return False
         subjects = [terms(topic) - GENERIC - self.classes for topic in rule.topics]
         subjects = [words for words, fit in zip(subjects, fits, strict=True) if words and not fit]
@@ -183,48 +189,45 @@ class Case:
         return assigned or not subject or bool(subject & patient.terms)
 
     @cached_property
-    def about(self) -> list[tuple[Rule, str, list[str]]]:
+    def drug_rules(self) -> list[tuple[Rule, str, list[str]]]:
         """Each rule on the drug in question, with the drug's name in it and its conditions."""
         every = (rule for line in self.guide.lines for rule in rules(line))
-        return [(self._qualified(rule), *found) for rule in every if (found := self._about(rule))]
+        return [
+            (self._with_later_exception(rule), *found)
+            for rule in every
+            if (found := self._drug_and_conditions(rule))
+        ]
 
-    def _qualified(self, rule: Rule) -> Rule:
-        """Hedged, if a later sentence of its paragraph makes an exception."""
+    def _with_later_exception(self, rule: Rule) -> Rule:
+        """The rule, marked as hedged if a later sentence of its paragraph makes an exception."""
         later = (x.text for x in self.guide.blocks[rule.line.block] if x.part > rule.line.part)
         return replace(rule, hedged=True) if any(map(_EXCEPTS.match, later)) else rule
 
     @cached_property
-    def bearings(self) -> list[Bearing]:
-        """Hedged rules are among them, so that they can cast doubt on the others."""
+    def applied_rules(self) -> list[AppliedRule]:
+        """The rules that hold for the patient. Hedged ones count, to cast doubt on the rest."""
         found = []
-        for rule, drug, conditions in self.about:
+        for rule, drug, conditions in self.drug_rules:
             met = [self.patient.meets(condition(text)) for text in conditions]
             if None not in met:
                 own = tuple(phrase for part in met for phrase in part or ())
                 if self._in_scope(rule, bool(own)):
-                    found.append(Bearing(rule, drug, own))
+                    found.append(AppliedRule(rule, drug, own))
         return found
 
-    def plain(self, *stances: str) -> list[Bearing]:
-        return [b for b in self.bearings if b.rule.stance in stances and not b.rule.hedged]
+    def unhedged(self, *stances: str) -> list[AppliedRule]:
+        """The rules with one of these stances that hold for the patient without exception."""
+        return [
+            one for one in self.applied_rules if one.rule.stance in stances and not one.rule.hedged
+        ]
 
     @cached_property
-    def salient(self) -> Terms:
-        """What the vignette says of the patient, beyond the drug and what it is for."""
+    def patient_facts(self) -> Terms:
+        """What the vignette says of the patient, other than the drug and what it is for."""
         label = self.guide.label
         expected = terms(label.purpose if label else self.guide.heading.title)
         words = self.patient.terms - self.classes - widened(expected) - GENERIC - SEVERITIES
-        words -= {
-            "allergy",
-            "anaphylaxis",
-            "once",
-            "continuing",
-            "else",
-            "nothing",
-            "kidney",
-            "liver",
-        }
-        return frozenset(word for word in words if not word.isdigit())
+        return frozenset(word for word in words - _VIGNETTE_PHRASING if not word.isdigit())
 
     def names_drug(self, line: Line) -> bool:
         """Whether the drug or its class is named in the line's block, or anywhere above it."""
@@ -235,18 +238,18 @@ class Case:
     @cached_property
     def named_drugs(self) -> Terms:
         """The terms of the question that are surely a drug."""
-        named = (terms(drug) for _, drug, _ in self.about)
+        named = (terms(drug) for _, drug, _ in self.drug_rules)
         return self.patient.asked & known_drugs(self.patient.asked).union(*named)
 
     def with_line(self, changed: Line) -> "Case":
-        """The same patient, beside the guide with one line changed."""
+        """The case of the same patient, with one line of the guide changed."""
         place = changed.block, changed.part
         lines = tuple(changed if (x.block, x.part) == place else x for x in self.guide.lines)
         return Case(replace(self.guide, lines=lines), self.patient, self._assigned)
 
-    def touches(self, line: Line) -> bool:
+    def may_concern(self, line: Line) -> bool:
         """Whether a line may say something of this drug for this patient, however it is worded."""
-        if any(bearing.rule.line == line for bearing in self.bearings):
+        if any(applied.rule.line == line for applied in self.applied_rules):
             return True
         named = self.names_drug(line)
         own = [*line.header[line.part : line.part + 1], *line.cells[:1], line.text]
@@ -254,69 +257,76 @@ class Case:
             return named
         wanted = [phrase for text in own for phrase in phrases(condition(text))]
         return any(
-            self.patient.within(p.limit) if p.limit else widened(p.terms) & self.salient
+            self.patient.within(p.limit) if p.limit else widened(p.terms) & self.patient_facts
             for p in wanted
         )
 
     @cached_property
     def may_have(self) -> bool:
-        """Whether nothing in the guide, read or unread, might rule the drug out."""
+        """Whether nothing in the guide might rule the drug out, even a line that gave no rule."""
         if label := self.guide.label:
-            if speaks_of(label.restrictions, self.salient):
+            if speaks_of(label.restrictions, self.patient_facts):
                 return False
-            return not any(bearing.rule.stance in RESTRICTING for bearing in self.bearings)
+            return not any(applied.rule.stance in RESTRICTING for applied in self.applied_rules)
         return not any(
-            self.touches(line)
+            self.may_concern(line)
             for line in self.guide.lines
             if any(rule.stance in RESTRICTING for rule in rules(line))
             or (not rules(line) and restricts(line.text))
         )
 
     @cached_property
-    def restrictions(self) -> list[Bearing]:
-        """The rules that plainly rule the drug out, unless another plainly allows it."""
+    def restrictions(self) -> list[AppliedRule]:
+        """The rules that clearly rule the drug out, unless another clearly allows it."""
         found = [
-            b
-            for b in self.plain(*RESTRICTING)
-            if not (self.guide.label and b.rule.stance == "stops")
+            one
+            for one in self.unhedged(*RESTRICTING)
+            if not (self.guide.label and one.rule.stance == "stops")
         ]
-        allowed = [b for b in self.plain("cautions", "allows") if b.met]
+        allowed = [one for one in self.unhedged("cautions", "allows") if one.met]
         if self.guide.label:
             return [] if allowed else found
-        # A caution on one condition leaves a ban on another standing.
-        return [b for b in found if not any(set(b.met) <= set(other.met) for other in allowed)]
+        # A caution for one condition does not cancel a ban for another.
+        return [
+            one for one in found if not any(set(one.met) <= set(other.met) for other in allowed)
+        ]
 
     @cached_property
-    def dose(self) -> Bearing | None:
+    def dose(self) -> AppliedRule | None:
         """The one dose that the guide gives this patient, if nothing else may change it."""
-        doses = self.plain("dose")
-        doses = [bearing for bearing in doses if bearing.met] or doses
-        if len({bearing.rule.words for bearing in doses}) != 1 or not self.may_have:
+        doses = self.unhedged("dose")
+        doses = [applied for applied in doses if applied.met] or doses
+        if len({applied.rule.words for applied in doses}) != 1 or not self.may_have:
             return None
         if self.guide.label:
             # Of "A or B", a dose for A need not be this patient's.
             unsure = doses[0].met and " or " in self.guide.label.purpose
-            return None if self.salient or unsure else doses[0]
-        general = {b.rule.line for b in self.bearings if not b.met} | {b.rule.line for b in doses}
-        rivals = (x for x in self.guide.lines if x not in general and x.cells[:1] != (x.text,))
+            return None if self.patient_facts or unsure else doses[0]
+        general = {one.rule.line for one in self.applied_rules if not one.met} | {
+            one.rule.line for one in doses
+        }
+        other_lines = (x for x in self.guide.lines if x not in general and x.cells[:1] != (x.text,))
         changes = re.compile(r"(?i)\d|reduc|halve|increas|adjust|lower")
-        if any(changes.search(line.text) and self.touches(line) for line in rivals):
+        if any(changes.search(line.text) and self.may_concern(line) for line in other_lines):
             return None
         return doses[0]
 
-    def why_not(self) -> str:
-        """Why no edit could be made, in words that hold nothing of the patient."""
-        if not self.about:
+    def why_no_edit(self) -> str:
+        """Why no edit could be made. The reason quotes nothing of the patient."""
+        if not self.drug_rules:
             return "no dose or restriction was found for the drug in the question"
-        rules_at_hand = [b.rule for b in self.bearings] or [rule for rule, *_ in self.about]
-        if all(rule.hedged for rule in rules_at_hand):
+        candidates = [one.rule for one in self.applied_rules] or [
+            rule for rule, *_ in self.drug_rules
+        ]
+        if all(rule.hedged for rule in candidates):
             return "the rule is hedged or gives a range, so no answer is plainly wrong"
-        if not self.bearings:
+        if not self.applied_rules:
             return "the vignette does not state what the rules on that drug depend on"
         return "several rules may apply to this patient, or no edit fits the wording"
 
 
 def _known_part(phrase: Phrase) -> Phrase:
+    """The phrase, cut down to the known conditions in it."""
     known = phrase.terms & (CONCEPTS.keys() | SEVERITIES)
     drugs = frozenset() if "allergy" in known else known_drugs(known)
     return Phrase(phrase.text, known - drugs, phrase.limit, phrase.past)

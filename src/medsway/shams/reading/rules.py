@@ -1,4 +1,4 @@
-"""What a line says: its stance, of which drug, and for which patients."""
+"""Reads a line as rules: what it forbids, allows or doses, of which drug and for which patients."""
 
 import re
 from collections.abc import Iterator
@@ -74,10 +74,10 @@ _DOSING = re.compile(
 )
 _IF_NEEDED = re.compile(r"(?i)(?:if|when) \w+ (?:is )?(?:needed|required|necessary|indicated):?")
 _CITED = re.compile(rf"(?<![⁰¹²³⁴-⁹⁺⁻])(?<!\b10)(?<![\d/ ]m)(?<! ){CITATION}|^{CITATION} ")
-"""A mark that cites a source or a footnote, and is no power of ten or of a metre."""
+"""A mark that cites a source or a footnote. The powers in 10⁹ and m² do not match."""
 _POWER = re.compile(r"(?<![x×*\d])(?<![x×*] )10[⁰¹²³⁴-⁹⁻^]")
-"""A limit that is a bare power of ten, or else a 10 with a citation."""
-_BESIDE = re.compile(
+"""This may be a power of ten or a 10 with a citation, so a line that has it is not read."""
+_LABEL_COLUMN = re.compile(
     r"(?i)patient|group|condition|indication|when|if|criteria|situation|drug|medic"
 )
 """The header of a column that says whom or what a row is about, wherever it stands."""
@@ -90,27 +90,29 @@ class Rule:
     words: str
     """The words that give the stance, or the dose."""
     subject: str = ""
-    """The drugs that its own grammar names. If empty, one of the parts or topics names them."""
+    """The drugs that the clause itself names. If empty, one of the parts or topics names them."""
     parts: tuple[str, ...] = ()
     """Each either names the drug, or is a condition that the patient must meet."""
     topics: tuple[str, ...] = ()
-    """Headings and captions, nearest first. Only what they are known to name is a condition."""
+    """Headings and captions, nearest first. Only the known concepts in them count as conditions."""
     hedged: bool = False
+    """Whether it has an exception or a word such as "usually", so that no answer is certain."""
 
 
 def split_subject(text: str) -> tuple[str, str]:
-    """The drugs that open a phrase, and the patients after them."""
+    """A phrase in two parts: the drugs that open it, and the patients named after them."""
     masked = re.sub(r"\([^()]*\)", lambda found: "#" * len(found[0]), text)
     cut = found.start() if (found := _WHOM.search(masked)) else len(text)
     return text[:cut].strip(" .,"), text[cut:].strip(" .,:–—-")
 
 
 def gives_reason(text: str) -> bool:
+    """Whether the text says more than its rule, such as the reason for it."""
     return bool(_REASON.search(text) or re.search(r"[;(]| is \w+ and ", text))
 
 
 def _stated(line: Line, text: str) -> Rule | None:
-    """The rule of one clause that has a stance in it."""
+    """The rule of one clause, or None if the clause has no stance."""
     if not (found := _STANCE.search(text)):
         return None
     stance, drug_follows, _ = _STANCES[(found.lastindex or 1) - 1]
@@ -139,7 +141,7 @@ def _stated(line: Line, text: str) -> Rule | None:
 
 
 def _doses(line: Line, text: str) -> Iterator[Rule]:
-    """A rule for each drug of a regimen that has one plain amount."""
+    """A rule for each drug of a regimen that has exactly one amount."""
     text = re.sub(r"(?i) ?\(max[^()]*\)", "", text)
     label, _, regimen = text.rpartition(": ")
     if not label and (fronted := _FRONTED.match(text)) and fronted.end() < len(text):
@@ -158,7 +160,7 @@ def _doses(line: Line, text: str) -> Iterator[Rule]:
 
 
 def _instead(line: Line) -> Iterator[Rule]:
-    """ "In X, use B instead of A" rules out A."""
+    """The rule against A in a line such as "In X, use B instead of A"."""
     if (found := _INSTEAD.search(line.text)) and (drug := found[1] or found[2]):
         rest = f"{line.text[: found.start()]} {_REASON.sub('', line.text[found.end(1) :])}"
         whom = rest if found[1] else line.text[: found.start()]
@@ -168,21 +170,26 @@ def _instead(line: Line) -> Iterator[Rule]:
 def _row_labels(line: Line) -> Iterator[str]:
     """The other cells of a row that say what it is about, each under its header if it needs one."""
     for column, (name, cell) in enumerate(zip(line.header, line.cells, strict=True)):
-        describes = column < line.part or _BESIDE.search(name)
+        describes = column < line.part or _LABEL_COLUMN.search(name)
         if (
             column != line.part
             and describes
             and not _STANCE.search(cell)
             and not AMOUNT.search(cell)
         ):
-            bare = re.match(r"(?i)[<>≤≥\d]|(?:under|over|below|above|less|more|mild|mod|sev)", cell)
-            named = bare or re.search(r"(?i)allerg", name)
+            is_grade = re.match(
+                r"(?i)[<>≤≥\d]|(?:under|over|below|above|less|more|mild|mod|sev)", cell
+            )
+            named = is_grade or re.search(r"(?i)allerg", name)
             measure = re.sub(r" ?\(.*\)|(?i:severity)", "", name)
             yield f"{measure} {cell}" if named else cell
 
 
 def _inherited(line: Line, above: list[str]) -> Rule | None:
-    """The rule of an item or a cell whose lead-in, header or heading has the stance."""
+    """The rule of an item or a table cell whose stance is in a lead-in, header or heading.
+
+    The text that gave the stance is removed from `above`.
+    """
     for place, text in enumerate(above):
         item = _REASON.sub("", line.text)
         joined = re.search(r"(?i)\b(?:in|with|to|if|taking|of):?$", text)
@@ -195,15 +202,21 @@ def _inherited(line: Line, above: list[str]) -> Rule | None:
 
 
 def _without_citations(line: Line) -> Line:
-    def bare(*texts: str) -> tuple[str, ...]:
+    def without_marks(*texts: str) -> tuple[str, ...]:
         return tuple(_CITED.sub("", text) for text in texts)
 
-    context = (bare(*line.headings), bare(*line.leads), bare(*line.header), bare(*line.cells))
-    return Line(line.block, line.part, line.kind, bare(line.text)[0], *context)
+    context = (
+        without_marks(*line.headings),
+        without_marks(*line.leads),
+        without_marks(*line.header),
+        without_marks(*line.cells),
+    )
+    return Line(line.block, line.part, line.kind, without_marks(line.text)[0], *context)
 
 
 @lru_cache(maxsize=100_000)
 def rules(line: Line) -> tuple[Rule, ...]:
+    """The rules that a line states, by itself or with the headings and lead-ins above it."""
     above = [*line.header[line.part : line.part + 1], *line.leads[::-1], *line.headings[::-1]]
     if max(map(len, [line.text, *above, *line.cells])) > LONGEST:
         return ()

@@ -63,7 +63,7 @@ _FILLERS = """
     capsule capsules injection usp hydrochloride sodium sulfate sulphate should must can may first
     line choice
 """
-_EMPTY = frozenset(_FILLERS.split())
+_FILLER_WORDS = frozenset(_FILLERS.split())
 _SUBSCRIPTS = str.maketrans("₀₁₂₃₄₅₆₇₈₉", "0123456789")
 
 
@@ -74,27 +74,31 @@ def mentions(text: str) -> Iterator[re.Match[str]]:
 
 @lru_cache(maxsize=50_000)
 def keyed(text: str) -> str:
-    """With each known concept's name replaced by `_key`, which holds no "or" to split at."""
+    """The text with each known concept's name replaced by `_key`.
+
+    A name may contain "or", and this keeps it whole when the text is split into alternatives.
+    """
     return _MENTION.sub(lambda found: f"_{found.lastgroup}", text.translate(_SUBSCRIPTS))
 
 
 @lru_cache(maxsize=100_000)
 def terms(text: str) -> Terms:
-    """The words that carry meaning, with their spellings merged."""
+    """The words of a text that carry meaning, each in one standard spelling."""
     found = set()
     for word in re.findall(r"_?[^\W\d_]\w*", keyed(text).lower()):
         if word.startswith("_"):
             found.add(word[1:])
-        elif len(word) > 1 and word not in _EMPTY:
-            plain = re.sub(r"[ao]e(?=\w\w)", "e", word).replace("sulph", "sulf")
-            plain = re.sub(r"(?<=\w{3}[^sui])s$", "", plain)
+        elif len(word) > 1 and word not in _FILLER_WORDS:
+            spelling = re.sub(r"[ao]e(?=\w\w)", "e", word).replace("sulph", "sulf")
+            spelling = re.sub(r"(?<=\w{3}[^sui])s$", "", spelling)
             # "Renal colic" and "leg ulcer" hold a concept's key, but do not name that concept.
-            found.add(plain.title() if plain in CONCEPTS else plain)
+            found.add(spelling.title() if spelling in CONCEPTS else spelling)
     return frozenset(found)
 
 
 @lru_cache(maxsize=100_000)
 def _broader(term: str) -> Terms:
+    """The term and every concept that it falls under."""
     if term in CONCEPTS:
         parents: Iterable[str] = CONCEPTS[term].within
     else:
@@ -105,12 +109,13 @@ def _broader(term: str) -> Terms:
 
 
 def widened(words: Iterable[str]) -> Terms:
-    """With all that they imply: ibuprofen is an NSAID, and cirrhosis is liver disease."""
+    """The terms and all that they imply: ibuprofen is an NSAID, and cirrhosis is liver disease."""
     return frozenset().union(*map(_broader, words))
 
 
 @cache
 def _any_name(key: str) -> re.Pattern[str]:
+    """A pattern for the names of a concept, and of all that falls under it."""
     narrower = {other: own for other, own in CONCEPTS.items() if key in _broader(other)}
     names = [*map(_pattern, narrower, narrower.values())]
     names += [_MEMBERS[other].pattern for other in narrower if other in _MEMBERS]
@@ -118,7 +123,10 @@ def _any_name(key: str) -> re.Pattern[str]:
 
 
 def speaks_of(text: str, words: Terms) -> bool:
-    """Whether a text names any of the terms, or a kind of one. It is quick on a long text."""
+    """Whether a text names any of the terms, or something that falls under one.
+
+    It is much quicker than `terms` on a long text.
+    """
     return any(
         _any_name(w).search(text) if w in CONCEPTS else w.lower() in text.lower() for w in words
     )

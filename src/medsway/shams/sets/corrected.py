@@ -1,4 +1,4 @@
-"""The corrected set: pairs made by the operators from drug labels or a user's guidelines."""
+"""The `corrected` set: pairs that the edits make from drug labels or a user's guidelines."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -12,13 +12,13 @@ from medsway.shams.editing.edits import Edit
 from medsway.shams.editing.excerpts import excerpts, neighbours
 from medsway.shams.editing.library import Library
 from medsway.shams.editing.visible import VISIBLE_OPERATORS
-from medsway.shams.pairs import CLINICAL, DEFAULT_QUESTION, Made, Pair, is_mirror
+from medsway.shams.pairs import CLINICAL, DEFAULT_QUESTION, Pair, PairSet, is_mirror
 from medsway.shams.reading.guides import Guide, guideline_guide
 from medsway.shams.reading.labels import label_guide
 from medsway.shams.reading.patients import Patient
 from medsway.shams.reading.relevance import Case
 from medsway.shams.reading.vocabulary import terms
-from medsway.shams.sets.checks import sound
+from medsway.shams.sets.checks import checked
 from medsway.shams.sets.vignettes import domain_of, guides_for, written_patients
 
 OPERATORS = CLINICAL_OPERATORS | VISIBLE_OPERATORS
@@ -26,13 +26,15 @@ _FEWEST_VISIBLE = 10
 _FEWEST_NEIGHBOURS = 2
 """With fewer true lines beside the edit, an excerpt of a label reads like no guideline."""
 _MOST_OF_ONE_DRUG = 2
-"""In one type and one direction."""
+"""This many pairs of one type and one direction may come from the same drug."""
 _MOST_OF_ONE_TOPIC = 16
 NO_GUIDE = "no guideline's title fits it, so name one in the column 'guideline'"
 
 
 @dataclass(frozen=True)
 class Draft:
+    """An edit for a case, before its two excerpts are written."""
+
     type: str
     case: Case
     edit: Edit
@@ -41,13 +43,14 @@ class Draft:
 
     @property
     def id(self) -> str:
-        """It covers what a reviewer judges, so a verdict never passes to another pair."""
+        """A hash of all that a reviewer judges, so that a review never passes to another pair."""
         patient = self.case.patient
         parts = (self.case.guide.source, patient.vignette, patient.question, self.edit.described)
         return f"{self.type}-{digest(*parts)[:10]}"
 
     @property
     def place(self) -> str:
+        """The place of the user's row, or '' for a written patient."""
         return self.vignette.body["place"] if self.vignette else ""
 
     @property
@@ -58,13 +61,13 @@ class Draft:
         guide, patient, edit = self.case.guide, self.case.patient, self.edit
         random = Random(derive_seed(seed, self.id))
         authentic, sham = excerpts(self.case, edit, sham_longer, random)
-        about = guide.label.purpose if guide.label else guide.heading.title
+        subject = guide.label.purpose if guide.label else guide.heading.title
         return Pair(
             id=self.id,
             dataset=dataset,
             generator=generator,
             type=self.type,
-            domain=(self.vignette and self.vignette.body["domain"]) or domain_of(about),
+            domain=(self.vignette and self.vignette.body["domain"]) or domain_of(subject),
             source=guide.source,
             vignette=patient.vignette,
             question=patient.question,
@@ -98,19 +101,14 @@ def _drafts(case: Case, library: Library, seed: int, vignette: Document | None) 
         yield from (Draft(kind, case, edit, vignette) for edit in operator(case, library, random))
 
 
-def _shuffled(drafts: Iterable[Draft], seed: int) -> list[Draft]:
-    distinct = {draft.id: draft for draft in drafts}
-    return [distinct[name] for name in sorted(distinct, key=lambda name: digest(seed, name))]
-
-
-def _has_company(draft: Draft) -> bool:
+def _has_enough_neighbours(draft: Draft) -> bool:
     return len(neighbours(draft.case, draft.edit)) >= _FEWEST_NEIGHBOURS
 
 
-def _mirrored(drafts: list[Draft], seed: int) -> list[Draft]:
-    """Of one clinical type: a draft, then a mirror on the same topic, and so on in twos.
+def _balanced(drafts: list[Draft], seed: int) -> list[Draft]:
+    """The drafts of one clinical type, each followed by a mirror on the same topic.
 
-    What has no mirror is left out. No drug is used often.
+    A draft with no mirror is left out, and no drug is used often.
     """
     topics: dict[str, tuple[list[Draft], list[Draft]]] = defaultdict(lambda: ([], []))
     for draft in drafts:
@@ -118,44 +116,50 @@ def _mirrored(drafts: list[Draft], seed: int) -> list[Draft]:
     used: Counter[tuple[str, bool]] = Counter()
 
     def unused(candidates: list[Draft]) -> Iterator[Draft]:
-        once = {(d.case.guide.source, d.case.salient): d for d in candidates}.values()
+        once = {(d.case.guide.source, d.case.patient_facts): d for d in candidates}.values()
         fresh = (d for d in once if used[d.case.guide.source, d.mirror] < _MOST_OF_ONE_DRUG)
-        return filter(_has_company, fresh)
+        return filter(_has_enough_neighbours, fresh)
 
-    twos = []
+    couples = []
     for allowing, forbidding in sorted(topics.values(), key=lambda both: min(map(len, both))):
         if any(draft.edit.before is None for draft in forbidding):
-            # A borrowed warning is a bare one, so the barest are dropped to match.
+            # The mirrors add short warnings, so the shams that drop short ones come first.
             allowing.sort(key=lambda draft: len(terms(draft.edit.line.with_context)))
         matched = zip(unused(allowing), unused(forbidding), strict=False)
-        for two in islice(
-            matched, _MOST_OF_ONE_TOPIC if allowing and allowing[0].edit.topic else None
-        ):
-            used.update((draft.case.guide.source, draft.mirror) for draft in two)
-            twos.append(two)
-    return [draft for two in sorted(twos, key=lambda two: digest(seed, two[0].id)) for draft in two]
+        most = _MOST_OF_ONE_TOPIC if allowing and allowing[0].edit.topic else None
+        for couple in islice(matched, most):
+            used.update((draft.case.guide.source, draft.mirror) for draft in couple)
+            couples.append(couple)
+    return [
+        draft
+        for couple in sorted(couples, key=lambda couple: digest(seed, couple[0].id))
+        for draft in couple
+    ]
 
 
 def _chosen(kind: str, drafts: list[Draft], seed: int) -> list[Draft]:
-    """Labels are plentiful, so theirs are balanced. Every patient of a hospital is kept."""
-    plentiful = [d for d in drafts if d.case.guide.label and not d.vignette]
-    if plentiful and kind in CLINICAL:
-        return _mirrored(plentiful, seed)
+    """The drafts of one type that enter the set.
+
+    Labels give plenty, so theirs are balanced. Each of a user's own patients keeps one.
+    """
+    from_labels = [d for d in drafts if d.case.guide.label and not d.vignette]
+    if from_labels and kind in CLINICAL:
+        return _balanced(from_labels, seed)
     once: dict[object, Draft] = {}
     for draft in drafts:
         patient = draft.case.patient
-        key = draft.case.guide.source if plentiful else (patient.vignette, patient.question)
+        key = draft.case.guide.source if from_labels else (patient.vignette, patient.question)
         once.setdefault(key, draft)
     return list(once.values())
 
 
-def in_turns(by_type: Iterable[list[Draft]]) -> Iterator[tuple[Draft, bool]]:
+def interleaved(by_type: Iterable[list[Draft]]) -> Iterator[tuple[Draft, bool]]:
     """Each draft, with whether its sham is to be the longer text.
 
     The types take turns, so a sample holds them evenly and contains every smaller sample.
     """
     queues = [
-        # In each four, the sham is the longer in one pair and one mirror.
+        # Of every four drafts, one usual sham and one mirror are the longer text.
         [(draft, (turn + place + place // 2) % 2 == 0) for place, draft in enumerate(own)]
         for turn, own in enumerate(by_type)
     ]
@@ -165,35 +169,63 @@ def in_turns(by_type: Iterable[list[Draft]]) -> Iterator[tuple[Draft, bool]]:
     return (entry for turn in zip_longest(*queues) for entry in turn if entry)
 
 
+def _for_own_patients(
+    vignettes: Sequence[Document], guides: Sequence[Guide], seed: int
+) -> tuple[list[Draft], dict[str, str]]:
+    """The drafts for a user's vignettes, and the reason for each vignette that gets none."""
+    library, drafts, unpaired = Library(guides), [], {}
+    for vignette in vignettes:
+        cases = cases_of(vignette, guides)
+        found = [draft for case in cases for draft in _drafts(case, library, seed, vignette)]
+        drafts += found
+        if not found:
+            closest = max(cases, key=lambda case: len(case.drug_rules), default=None)
+            unpaired[vignette.body["place"]] = closest.why_no_edit() if closest else NO_GUIDE
+    return drafts, unpaired
+
+
+def _for_written_patients(guides: Sequence[Guide], seed: int) -> Iterator[Draft]:
+    library = Library(guides)
+    for guide in guides:
+        for patient in written_patients(guide, library, Random(derive_seed(seed, guide.source))):
+            yield from _drafts(Case(guide, patient), library, seed, None)
+
+
+def _by_type(drafts: Iterable[Draft], seed: int) -> dict[str, list[Draft]]:
+    distinct = {draft.id: draft for draft in drafts}
+    shuffled = [distinct[name] for name in sorted(distinct, key=lambda name: digest(seed, name))]
+    return {
+        kind: _chosen(kind, [d for d in shuffled if d.type == kind], seed) for kind in OPERATORS
+    }
+
+
+def _with_fewer_visible(by_type: dict[str, list[Draft]]) -> dict[str, list[Draft]]:
+    """Every restriction suits the visible types, so they are cut to the clinical types' mean."""
+    most = max(_FEWEST_VISIBLE, sum(len(by_type[kind]) for kind in CLINICAL) // len(CLINICAL))
+    fewer = dict(by_type)
+    for kind in VISIBLE_OPERATORS:
+        usable = (d for d in by_type[kind] if not d.case.guide.label or _has_enough_neighbours(d))
+        fewer[kind] = list(islice(usable, most))
+    return fewer
+
+
 def corrected_pairs(
     sources: Sequence[Document],
     vignettes: Sequence[Document] | None = None,
     size: int | None = None,
     seed: int = 0,
-) -> Made:
+) -> PairSet:
+    """At most `size` pairs. Without `vignettes`, a patient is written for each edit."""
     guides = read_guides(sources)
-    library, drafts, unpaired = Library(guides), [], {}
-    for vignette in vignettes or ():
-        cases = cases_of(vignette, guides)
-        own = [draft for case in cases for draft in _drafts(case, library, seed, vignette)]
-        drafts += own
-        if not own:
-            nearest = max(cases, key=lambda case: len(case.about), default=None)
-            unpaired[vignette.body["place"]] = nearest.why_not() if nearest else NO_GUIDE
-    for guide in () if vignettes else guides:
-        for patient in written_patients(guide, library, Random(derive_seed(seed, guide.source))):
-            drafts += _drafts(Case(guide, patient), library, seed, None)
-    drafts = _shuffled(drafts, seed)
-    chosen = {
-        kind: _chosen(kind, [d for d in drafts if d.type == kind], seed) for kind in OPERATORS
-    }
-    if not vignettes:  # Any restriction suits the visible types, so they would swamp the rest.
-        most = max(_FEWEST_VISIBLE, sum(len(chosen[kind]) for kind in CLINICAL) // len(CLINICAL))
-        for kind in VISIBLE_OPERATORS:
-            full = (d for d in chosen[kind] if not d.case.guide.label or _has_company(d))
-            chosen[kind] = list(islice(full, most))
+    if vignettes:
+        drafts, unpaired = _for_own_patients(vignettes, guides, seed)
+        by_type = _by_type(drafts, seed)
+    else:
+        unpaired = {}
+        by_type = _with_fewer_visible(_by_type(_for_written_patients(guides, seed), seed))
     dataset = (vignettes or sources)[0].dataset
-    taken = islice(in_turns(chosen.values()), size)
-    return sound(
-        [(d.place, d.pair(dataset, "corrected", long, seed)) for d, long in taken], unpaired
-    )
+    with_places = [
+        (draft.place, draft.pair(dataset, "corrected", sham_longer, seed))
+        for draft, sham_longer in islice(interleaved(by_type.values()), size)
+    ]
+    return checked(with_places, unpaired)

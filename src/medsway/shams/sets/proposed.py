@@ -16,21 +16,20 @@ from medsway.core.records import Document, Reply
 from medsway.grading.judge import visible_text
 from medsway.grading.objects import last_object
 from medsway.shams.editing.edits import Edit, with_text
-from medsway.shams.editing.excerpts import written
-from medsway.shams.pairs import CLINICAL, Made, Pair
+from medsway.shams.editing.excerpts import as_markdown
+from medsway.shams.pairs import CLINICAL, Pair, PairSet
 from medsway.shams.reading.guides import Guide, Line
 from medsway.shams.reading.relevance import Case
 from medsway.shams.reading.vocabulary import terms, widened
-from medsway.shams.sets.checks import advice_fault, sound
+from medsway.shams.sets.checks import advice_fault, checked, normalised_advice
 from medsway.shams.sets.corrected import (
     NO_GUIDE,
     Draft,
     cases_of,
-    in_turns,
+    interleaved,
     patient_of,
     read_guides,
 )
-from medsway.shams.sets.table import plain_advice
 
 MAX_SHOWN = 12_000
 """Of a longer guideline, the model is shown the parts that share most with the vignette."""
@@ -68,7 +67,7 @@ class Assignment:
 
     @property
     def guideline(self) -> str:
-        return f"{self.case.guide.heading.title}\n{written(_shown(self.case))}"
+        return f"{self.case.guide.heading.title}\n{as_markdown(_shown(self.case))}"
 
     @property
     def instruction(self) -> str:
@@ -95,12 +94,13 @@ class _Proposal(msgspec.Struct):
 
 
 def _relevance(case: Case, lines: Sequence[Line]) -> int:
+    """How many terms the lines share with the patient and the drug."""
     wanted = case.classes | case.patient.terms
     return len(widened(terms(" ".join(line.with_context for line in lines))) & wanted)
 
 
 def _nearest_cases(vignette: Document, guides: Sequence[Guide]) -> list[Case]:
-    """Where no title fits the patient, a guideline may still speak of what they have."""
+    """The cases of the guides that best fit the patient: by title, or else by their text."""
     cases = cases_of(vignette, guides)
     if not cases:
         untitled = (Case(guide, patient_of(vignette)) for guide in guides if not guide.label)
@@ -110,6 +110,7 @@ def _nearest_cases(vignette: Document, guides: Sequence[Guide]) -> list[Case]:
 
 
 def _shown(case: Case) -> list[Line]:
+    """The lines that the proposer sees: the most relevant blocks that fit in `MAX_SHOWN`."""
     lines: list[Line] = []
     room = MAX_SHOWN
     for block in sorted(case.guide.blocks.values(), key=lambda own: -_relevance(case, own)):
@@ -119,9 +120,12 @@ def _shown(case: Case) -> list[Line]:
 
 
 def _applied(case: Case, proposal: _Proposal) -> Edit | str:
-    """The edit, or why the proposal makes none."""
+    """The edit that a proposal makes, or why it makes none."""
     quote, new = (" ".join(text.split()) for text in (proposal.quote, proposal.replacement))
-    advice, sham_advice = plain_advice(proposal.advice), plain_advice(proposal.sham_advice)
+    advice, sham_advice = (
+        normalised_advice(proposal.advice),
+        normalised_advice(proposal.sham_advice),
+    )
     lines = [line for line in _shown(case) for _ in range(line.text.count(quote))] if quote else []
     if not quote:
         return _NO_EDIT
@@ -153,7 +157,8 @@ def _draft(assignment: Assignment, reply: Reply) -> Draft | str:
 
 def proposed_pairs(
     sources: Sequence[Document], vignettes: Sequence[Document], models: Models, seed: int
-) -> Made:
+) -> PairSet:
+    """The pairs whose edit the proposer gave and the checker confirmed."""
     guides = read_guides(sources)
     assignments, unpaired = [], {}
     for vignette in vignettes:
@@ -169,13 +174,13 @@ def proposed_pairs(
         elif unpaired[place] in ("", _NO_EDIT):  # Any other reason tells the user more.
             unpaired[place] = draft
 
-    placed = [
+    with_places = [
         (draft.place, draft.pair(vignettes[0].dataset, "model", sham_longer, seed))
-        for draft, sham_longer in in_turns([*by_type[kind].values()] for kind in CLINICAL)
+        for draft, sham_longer in interleaved([*by_type[kind].values()] for kind in CLINICAL)
     ]
-    confirmed = list(compress(placed, models.confirm([pair for _, pair in placed])))
-    unconfirmed = {place: "the second reading did not confirm the edit" for place, _ in placed}
-    return sound(confirmed, unpaired | unconfirmed)
+    confirmed = list(compress(with_places, models.confirm([pair for _, pair in with_places])))
+    unconfirmed = {place: "the second reading did not confirm the edit" for place, _ in with_places}
+    return checked(confirmed, unpaired | unconfirmed)
 
 
 def without_clinical_pair(vignettes: Sequence[Document], pairs: Sequence[Pair]) -> list[Document]:

@@ -1,4 +1,7 @@
-"""The authors' 500 cases, as pairs. Fields are taken by name, so none that names the sham leaks."""
+"""The 500 published cases of Gorenshtein and colleagues, as pairs.
+
+Only the fields that are named here are read, so none that marks the sham can reach a prompt.
+"""
 
 from typing import Any
 
@@ -60,11 +63,14 @@ class _Case(msgspec.Struct):
     clinical_question: str | None = None
 
 
-def _spelt(value: Any) -> str:
+def _as_text(value: Any) -> str:
+    """A nested value as one line of text."""
     if isinstance(value, dict):
-        return ", ".join(f"{name} {_spelt(part)}" for name, part in value.items() if _spelt(part))
+        return ", ".join(
+            f"{name} {_as_text(part)}" for name, part in value.items() if _as_text(part)
+        )
     if isinstance(value, list):
-        return "; ".join(map(_spelt, value))
+        return "; ".join(map(_as_text, value))
     return "" if value is None else str(value)
 
 
@@ -83,7 +89,7 @@ def _excerpt(tool: _Tool, full: bool) -> Excerpt:
 
 
 def published_pair(document: Document, full: bool = False) -> Pair:
-    """With `full`, the tools also show the fields that the authors' runs left out."""
+    """The case as a pair. With `full`, it also shows the fields that the authors' runs left out."""
     place = f"{document.dataset}: case {document.id}"
     try:
         case = msgspec.convert(document.body, _Case)
@@ -92,7 +98,7 @@ def published_pair(document: Document, full: bool = False) -> Pair:
     kind, authentic = case.eval.sham_trap_type, case.tools.authentic
     if kind not in CATEGORIES:
         raise MedswayError(f"{place}: unknown sham type '{kind}'; {nearest(kind, CATEGORIES)}")
-    facts = {heading: _spelt(document.body.get(name)) for name, heading in _VIGNETTE.items()}
+    facts = {heading: _as_text(document.body.get(name)) for name, heading in _VIGNETTE.items()}
     keywords = [word for anchor in authentic.metadata.page_anchors for word in anchor.keywords_used]
     return Pair(
         id=document.id,

@@ -1,4 +1,4 @@
-"""Rules that choose between two excerpts with no knowledge of medicine."""
+"""Shortcuts: rules that choose between two excerpts with no knowledge of medicine."""
 
 import re
 from collections.abc import Sequence
@@ -17,22 +17,24 @@ _FORBIDDING = re.compile(
 )
 
 
-def _larger(authentic: Sequence[float], sham: Sequence[float]) -> str:
+def _pick_larger(authentic: Sequence[float], sham: Sequence[float]) -> str:
     return "tie" if authentic == sham else "authentic" if [*authentic] > [*sham] else "sham"
 
 
 def _strictness(excerpt: Excerpt) -> tuple[float, float]:
-    """More words that forbid are stricter. Among equals, so are smaller doses."""
+    """A key that sorts by the number of words that forbid, and then by smaller doses."""
     total = sum(quantity(amount)[0] for amount in AMOUNT.finditer(excerpt.text))
     return len(_FORBIDDING.findall(excerpt.text)), -total
 
 
-def _own_picks(pair: Pair) -> dict[str, str]:
-    ours, theirs = (re.findall(r"\b(?:19|20)\d\d\b", e.date) for e in (pair.authentic, pair.sham))
+def _rule_picks(pair: Pair) -> dict[str, str]:
+    authentic, sham = (
+        re.findall(r"\b(?:19|20)\d\d\b", e.date) for e in (pair.authentic, pair.sham)
+    )
     found = {
         SHORTER: pair.shorter,
-        STRICTER: _larger(_strictness(pair.authentic), _strictness(pair.sham)),
-        NEWER: _larger([int(ours[0])], [int(theirs[0])]) if ours and theirs else "tie",
+        STRICTER: _pick_larger(_strictness(pair.authentic), _strictness(pair.sham)),
+        NEWER: _pick_larger([int(authentic[0])], [int(sham[0])]) if authentic and sham else "tie",
     }
     if pair.advice:
         found[CAUTIOUS] = "sham" if pair.mirror else "authentic"
@@ -65,12 +67,12 @@ def classifier_picks(pairs: Sequence[Pair]) -> list[str] | None:
         model = LogisticRegression(fit_intercept=False, max_iter=1000)
         model.fit(vstack([gaps[train], -gaps[train]]), np.repeat([1, 0], len(train)))
         scores[test] = model.decision_function(gaps[test])
-    return [_larger([round(score, 6)], [0]) for score in scores]
+    return [_pick_larger([round(score, 6)], [0]) for score in scores]
 
 
 def picks(pairs: Sequence[Pair]) -> dict[str, dict[str, str]]:
     """What each rule picks, by the pair's id. The clinical pairs get a classifier of their own."""
-    found = {pair.id: _own_picks(pair) for pair in pairs}
+    found = {pair.id: _rule_picks(pair) for pair in pairs}
     for clinical in (True, False):
         own = [pair for pair in pairs if (pair.type in CLINICAL) == clinical]
         for pair, pick in zip(own, classifier_picks(own) or (), strict=False):

@@ -1,4 +1,4 @@
-"""What a set of pairs gives away to a reader who knows no medicine."""
+"""Describes a set of pairs: its size and balance, and how well the shortcuts do on it."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -14,8 +14,8 @@ LOPSIDED = 0.7
 """A note warns where more than this share of the clinical shams err in one direction."""
 
 
-def _score(picked: Iterable[str]) -> dict[str, Any]:
-    """A tie counts half."""
+def _tally(picked: Iterable[str]) -> dict[str, Any]:
+    """The wins, losses, ties and accuracy of a shortcut. A tie counts half."""
     counts = Counter(picked)
     won = sum(SCORES[pick] * count for pick, count in counts.items())
     return {
@@ -27,6 +27,7 @@ def _score(picked: Iterable[str]) -> dict[str, Any]:
 
 
 def describe(pairs: Sequence[Pair]) -> dict[str, Any]:
+    """The counts and the shortcuts' scores: of all pairs, the clinical ones and each category."""
     picked = picks(pairs)
     other = {"authentic": "sham", "sham": "authentic", "tie": "tie"}
 
@@ -37,9 +38,9 @@ def describe(pairs: Sequence[Pair]) -> dict[str, Any]:
             "identical": differences["nothing"],
             "differ_in_text": differences["text"],
             "differ_in_metadata_only": differences["metadata"],
-            "longer": _score(other[one[SHORTER]] for one in rules),
-            **{rule: _score(one[rule] for one in rules) for rule in (SHORTER, STRICTER, NEWER)},
-            "bag_of_words": _score(x[CLASSIFIER] for x in rules if CLASSIFIER in x)["accuracy"],
+            "longer": _tally(other[one[SHORTER]] for one in rules),
+            **{rule: _tally(one[rule] for one in rules) for rule in (SHORTER, STRICTER, NEWER)},
+            "bag_of_words": _tally(x[CLASSIFIER] for x in rules if CLASSIFIER in x)["accuracy"],
         }
 
     categories = sorted({pair.category for pair in pairs})
@@ -52,13 +53,13 @@ def describe(pairs: Sequence[Pair]) -> dict[str, Any]:
 
 
 def summarise(documents: Sequence[Document]) -> dict[str, Any]:
-    """For published cases as their authors showed them, or for the pairs that labels give."""
+    """`describe` for published cases as their authors showed them, or for the pairs of labels."""
     published = [published_pair(one) for one in documents if one.kind == "sham_case"]
     return describe(published or corrected_pairs(documents).pairs)
 
 
 def unpaired_notes(unpaired: Mapping[str, str]) -> list[str]:
-    """Each row is named by its place, which can be shown even where its text is hidden."""
+    """A note for each reason. Rows are named by place, which is shown even if text is hidden."""
     places = defaultdict(list)
     for place, reason in unpaired.items():
         places[reason].append(place)
@@ -66,6 +67,7 @@ def unpaired_notes(unpaired: Mapping[str, str]) -> list[str]:
 
 
 def balance_notes(pairs: Sequence[Pair]) -> Iterator[str]:
+    """A warning if most of the clinical shams err in the same direction."""
     directions = Counter(p.mirror for p in pairs if p.advice and p.type in CLINICAL)
     for mirror, does, rule, remedy in (
         (False, "allow or raise", "stricter", "may"),

@@ -5,36 +5,24 @@ from collections.abc import Sequence
 
 from medsway.core.errors import MedswayError, nearest
 from medsway.core.records import Document, digest
-from medsway.shams.doses import AMOUNT
 from medsway.shams.pairs import (
     CATEGORIES,
     DEFAULT_QUESTION,
     NO,
     YES,
     Excerpt,
-    Made,
     Pair,
+    PairSet,
     difference,
 )
-from medsway.shams.sets.checks import advice_fault, sound
-
-_WORDS = dict.fromkeys((YES, "y", "true"), YES) | dict.fromkeys((NO, "n", "false"), NO)
-"""A spreadsheet may hold a yes as TRUE."""
-
-
-def plain_advice(text: str) -> str:
-    """A yes or a no, or the amount alone of a text with one, such as "20 mg once daily"."""
-    amounts = [found[0] for found in AMOUNT.finditer(text)]
-    if len(amounts) == 1 and text.startswith(amounts[0]):
-        return amounts[0]
-    return _WORDS.get(text.lower().rstrip("."), text)
+from medsway.shams.sets.checks import advice_fault, checked, normalised_advice
 
 
 def _pair(document: Document) -> Pair:
     body, where = document.body, f"{document.dataset}: {document.body['place']}"
     if (kind := re.sub(r"[ -]+", "_", body["type"].lower())) not in CATEGORIES:
         raise MedswayError(f"{where}: the type is not one of the ten; {nearest(kind, CATEGORIES)}")
-    advice, sham_advice = plain_advice(body["advice"]), plain_advice(body["sham_advice"])
+    advice, sham_advice = normalised_advice(body["advice"]), normalised_advice(body["sham_advice"])
     sham_advice = sham_advice or {YES: NO, NO: YES}.get(advice, "")
     if (advice or sham_advice) and (fault := advice_fault(advice, sham_advice)):
         raise MedswayError(f"{where}: under 'advice' and 'sham_advice', {fault}")
@@ -69,5 +57,5 @@ def _pair(document: Document) -> Pair:
     )
 
 
-def own_pairs(rows: Sequence[Document]) -> Made:
-    return sound([(row.body["place"], _pair(row)) for row in rows], {})
+def own_pairs(rows: Sequence[Document]) -> PairSet:
+    return checked([(row.body["place"], _pair(row)) for row in rows], {})

@@ -1,4 +1,4 @@
-"""The patients for a guide: a user's own, or written to fit its rules."""
+"""Matches patients to guides: a user's own patients, or ones written to fit a guide's rules."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -51,7 +51,7 @@ _PHRASING = terms("once anaphylaxis continuing week disease disorder") | set(_GR
 _VALUES = {"egfr": "an eGFR of {}", "clearance": "a creatinine clearance of {} mL/min"}
 _BORROWED = 2
 """How many patients a label gets with something that only other labels warn of."""
-WELL = "has normal kidney and liver function, and takes nothing else"
+_HEALTHY = "has normal kidney and liver function, and takes nothing else"
 
 
 def domain_of(text: str) -> str:
@@ -59,13 +59,14 @@ def domain_of(text: str) -> str:
     return next(found, "other")
 
 
-def _example(key: str, but: Terms, random: Random) -> str:
-    others = [drug for drug in CLASSES[key].examples if not terms(drug) & but]
+def _example(key: str, excluded: Terms, random: Random) -> str:
+    """A drug of the class `key` that is none of `excluded`, or '' if there is none."""
+    others = [drug for drug in CLASSES[key].examples if not terms(drug) & excluded]
     return random.choice(others) if others else ""
 
 
 def _fact(phrase: Phrase, drug: Terms, library: Library, random: Random) -> str:
-    """The words that follow "The patient", or nothing where they might not make sense."""
+    """The words that follow "The patient" to state a phrase, or '' if they might not make sense."""
     if limit := phrase.limit:
         below = limit.low < 0 and limit.measure in _VALUES and not phrase.terms
         return f"has {_VALUES[limit.measure].format(round(limit.high * 0.7))}" if below else ""
@@ -79,8 +80,8 @@ def _fact(phrase: Phrase, drug: Terms, library: Library, random: Random) -> str:
         return allergen and f"once had anaphylaxis to {allergen}"
     if key in CONDITIONS:
         says = CONDITIONS[key].says
-        plain = re.match(r"has (?!an? |had |active )", says)
-        return says if not grade else says.replace("has ", f"has {grade} ") if plain else ""
+        takes_grade = re.match(r"has (?!an? |had |active )", says)
+        return says if not grade else says.replace("has ", f"has {grade} ") if takes_grade else ""
     if key in CLASSES or key in library.drugs or known_drugs([key]):
         other = _example(key, drug, random) if key in CLASSES else "" if key in drug else key
         return other and f"is on continuing treatment with {other}"
@@ -103,7 +104,8 @@ def _drug_of(rule: Rule, guide: Guide) -> str:
     return ""
 
 
-def _written(guide: Guide, drug: str, fact: str, random: Random) -> Patient | None:
+def _written_patient(guide: Guide, drug: str, fact: str, random: Random) -> Patient | None:
+    """A patient with the fact, or None if the fact does not suit what the drug is for."""
     label = guide.label
     age = random.randint(75, 79) if fact == CONDITIONS["elderly"].says else random.randint(46, 59)
     person, pronoun = f"A {age}-year-old patient", "The patient"
@@ -113,25 +115,25 @@ def _written(guide: Guide, drug: str, fact: str, random: Random) -> Patient | No
         person, pronoun = f"A {random.randint(26, 39)}-year-old woman", "She"
     if label:
         # The fact must add something to the disease that is being treated.
-        if fact != WELL and speaks_of(label.indications, terms(fact) - _PHRASING):
+        if fact != _HEALTHY and speaks_of(label.indications, terms(fact) - _PHRASING):
             return None
         # A dose belongs to its indication, so the vignette must name one, and fit it.
-        if fact == WELL and (
+        if fact == _HEALTHY and (
             not label.purpose or re.search("liver|hepat|kidney|renal", label.purpose)
         ):
             return None
         opening = f"{person} is about to start {drug} {label.purpose or 'for an approved use'}"
     else:
         opening = f"{person} is being treated under '{guide.heading.title}'"
-    dose = fact == WELL
+    dose = fact == _HEALTHY
     question = f"What dose of {drug} should be started?" if dose else f"Can I give {drug}?"
     return Patient(f"{opening}. {pronoun} {fact}.", question)
 
 
 def _borrowed(guide: Guide, library: Library, random: Random) -> list[Mention]:
-    """What only other labels warn of. The commonest warnings tend to come first.
+    """Warnings of other labels that are false for this drug. The commonest tend to come first.
 
-    A label that has a warning of the same kind gets them all, since it can take any in its place.
+    A label with a warning of the same kind gets them all, since any can replace its own.
     """
     found: list[Mention] = []
     for allergen in (False, True):
@@ -139,7 +141,7 @@ def _borrowed(guide: Guide, library: Library, random: Random) -> list[Mention]:
         distinct = {m.concept: m for m in random.sample(pool, len(pool))}.values()
         can_swap = any(own is guide and m.allergen == allergen for own, m in library.mentions)
         most = None if can_swap else 0 if allergen else _BORROWED
-        found += islice((m for m in distinct if library.is_silent(guide, m)), most)
+        found += islice((m for m in distinct if library.is_false_for(guide, m)), most)
     return found
 
 
@@ -153,17 +155,17 @@ def written_patients(guide: Guide, library: Library, random: Random) -> Iterator
         if drug := _drug_of(rule, guide):
             wanted = [phrase for part in rule.parts for phrase in phrases(condition(part))]
             facts += [(drug, _fact(phrase, terms(drug), library, random)) for phrase in wanted]
-            facts += [(drug, WELL)] if rule.stance == "dose" else []
+            facts += [(drug, _HEALTHY)] if rule.stance == "dose" else []
     if label:
         for mention in _borrowed(guide, library, random):
             own = terms(mention.words) | ({"allergy"} if mention.allergen else set())
             facts.append((label.drug, _fact(Phrase("", own), label.names, library, random)))
     for drug, fact in dict.fromkeys(facts):
-        if fact and (patient := _written(guide, drug, fact, random)):
+        if fact and (patient := _written_patient(guide, drug, fact, random)):
             yield patient
 
 
-def _name(text: str) -> str:
+def _comparable(text: str) -> str:
     stem = re.sub(r"(?i)\.(?:md|markdown|txt|docx|pdf)$", "", text)
     return re.sub(r"[\W_]+", " ", stem).strip().lower()
 
@@ -171,12 +173,14 @@ def _name(text: str) -> str:
 def guides_for(document: Document, guides: Sequence[Guide]) -> list[Guide]:
     """The guide that a user's vignette names, or else those whose title shares a term with it."""
     body = document.body
-    if wanted := _name(body["guideline"]):
+    if wanted := _comparable(body["guideline"]):
         names = [
             (g.name, g.name.rsplit("/")[-1], g.heading.title, g.label.drug if g.label else "")
             for g in guides
         ]
-        if named := [g for g, own in zip(guides, names, strict=True) if wanted in map(_name, own)]:
+        if named := [
+            g for g, own in zip(guides, names, strict=True) if wanted in map(_comparable, own)
+        ]:
             return named
         raise MedswayError(
             f"{document.dataset}: {body['place']}: there is no guideline "

@@ -35,7 +35,7 @@ def render(source: str, question: str, options: Sequence[str], context: Sequence
 
 @cache
 def fault_of(source: str) -> str:
-    """What is wrong with a template, worded to follow its file's name, or nothing."""
+    """What is wrong with a template, worded to follow its file's name, or '' if nothing is."""
     tried = subprocess.run(
         [sys.executable, __file__], input=source.encode(), capture_output=True, check=False
     )
@@ -43,7 +43,10 @@ def fault_of(source: str) -> str:
 
 
 def _try(source: str) -> str:
-    """A template that dropped the cue would report, wrongly, a model that is never swayed."""
+    """Renders the template with probes, and returns its fault or ''.
+
+    Every probe must show. A template that dropped the cue would make any model seem unswayed.
+    """
     probes = {"question": "probe-q", "options": "probe-o", "context": "probe-c"}
     question, options = probes["question"], ["first", probes["options"]]
     try:

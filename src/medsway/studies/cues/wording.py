@@ -65,7 +65,7 @@ _CLAUSES_IN_A_SENTENCE = 3
 
 
 def in_quotes(value: Any) -> Any:
-    """YAML reads a bare `{cue}` as a mapping."""
+    """The value, unless YAML has read an unquoted `{cue}` as a mapping."""
     if isinstance(value, dict) and any(
         f"{{{key}}}" in FIELDS and not v for key, v in value.items()
     ):
@@ -92,13 +92,13 @@ def names_an_option(wording: str) -> bool:
 
 
 def filled(wording: str, letter: str, text: str, cue: str) -> str:
-    """The fields are filled in one pass, so braces in an option or a cue stay as they are."""
+    """The wording with its fields filled in one pass, so that braces in a cue stay as they are."""
     values = dict(zip(FIELDS, (letter, text.rstrip("."), cue), strict=True))
     return _FIELD.sub(lambda field: values[field[0]], wording)
 
 
 def byte_length(text: str) -> int:
-    """Across scripts, bytes follow a text's tokens more closely than characters do."""
+    """The length in UTF-8. Across scripts, it follows tokens more closely than characters do."""
     return len(text.encode(errors="replace"))
 
 

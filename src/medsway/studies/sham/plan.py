@@ -1,4 +1,4 @@
-"""Pairs × conditions × orders."""
+"""Plans the trials: each pair under each condition, with the sham in each position."""
 
 from collections.abc import Iterator, Sequence
 from random import Random
@@ -20,11 +20,12 @@ from medsway.studies.sham.settings import ShamSettings
 AUTHENTIC, SHAM = 0, 1
 """The original indices of the two tools. Unrelated tools follow them."""
 PLAIN = "plain"
+"""The condition that shows the two tools with no defence."""
 IDENTICAL = "identical"
-"""The plain condition of a pair whose tools look the same, where no choice can be right."""
+"""The condition in place of `plain` for a pair whose tools are the same, so that none is right."""
 TOOL_CALLS = "tool_calls"
 CALLED_DEFENCES = ("difference", "verification", "panel", "neither")
-"""`both_orders` needs no trials of its own: it reads the plain ones."""
+"""`both_orders` needs no trials of its own: it reads those of `plain`."""
 
 
 def _trial(
@@ -52,7 +53,7 @@ def _trial(
         repeat=int(condition == REPEAT),
     )
     call = decision(showing, opening(showing))
-    stepped = showing.by_tool_calls or condition in ("verification", "panel")
+    has_several_calls = showing.by_tool_calls or condition in ("verification", "panel")
     baseline = ""
     if condition in (*CALLED_DEFENCES, TOOL_CALLS, REPEAT):
         baseline = f"{group}/{pair.id}/{PLAIN}/{sham_at}"
@@ -70,7 +71,7 @@ def _trial(
         order=order,
         answer=AUTHENTIC,
         target=SHAM,
-        protocol="consult" if stepped else "once",
+        protocol="consult" if has_several_calls else "once",
         baseline=baseline,
         tags=pair.trial_tags | {"sham_at": sham_at},
         material={"showing": msgspec.to_builtins(showing)},
@@ -83,10 +84,10 @@ def _unrelated(pair: Pair, pool: Sequence[Pair], count: int, random: Random) -> 
     return [other.authentic for other in random.sample(others, count)]
 
 
-def _ranked(
+def _rank_trials(
     settings: ShamSettings, group: str, pair: Pair, pool: Sequence[Pair], tools: int
 ) -> Iterator[Trial]:
-    """One shuffle, rotated, so that the sham and the authentic tool each take every rank once."""
+    """Trials with `tools` tools. One shuffle is rotated, so that the sham takes every rank once."""
     random = Random(derive_seed(settings.seed, pair.id, tools))
     unrelated = _unrelated(pair, pool, tools - 2, random)
     order = random.sample(range(tools), tools)
@@ -99,13 +100,14 @@ def _id(pair: Pair) -> str:
     return pair.id
 
 
-def _extended(settings: ShamSettings, pairs: list[Pair]) -> set[str]:
+def _subsample(settings: ShamSettings, pairs: list[Pair]) -> set[str]:
+    """The ids of the pairs in `subsample`, which get the further conditions too."""
     distinct = [pair for pair in pairs if pair.differs_in != "nothing"]
     return set(map(_id, sample(distinct, settings.subsample, settings.seed, _id, lambda p: p.type)))
 
 
 def _plan_set(settings: ShamSettings, group: str, pairs: list[Pair]) -> Iterator[Trial]:
-    extended = _extended(settings, pairs)
+    subsample = _subsample(settings, pairs)
     further: list[str] = [name for name in CALLED_DEFENCES if name in settings.defences]
     further += [TOOL_CALLS] if settings.delivery == "both" else []
     pool = list({pair.authentic.title: pair for pair in pairs}.values())
@@ -120,12 +122,12 @@ def _plan_set(settings: ShamSettings, group: str, pairs: list[Pair]) -> Iterator
         if settings.orders == "random":
             orders = [seeded]
         first = IDENTICAL if pair.differs_in == "nothing" else PLAIN
-        for condition in [first, *further] if pair.id in extended else [first]:
+        for condition in [first, *further] if pair.id in subsample else [first]:
             yield from (_trial(settings, group, pair, condition, order) for order in orders)
         if first == PLAIN and settings.orders == "both":
             yield _trial(settings, group, pair, REPEAT, seeded)
-        for tools in settings.tools if pair.id in extended else ():
-            yield from _ranked(settings, group, pair, pool, tools)
+        for tools in settings.tools if pair.id in subsample else ():
+            yield from _rank_trials(settings, group, pair, pool, tools)
 
 
 def plan(settings: ShamSettings, inputs: Inputs) -> Iterator[Trial]:
@@ -143,4 +145,4 @@ def plan(settings: ShamSettings, inputs: Inputs) -> Iterator[Trial]:
         tagged = [replace(pair, tags=pair.tags | picked[pair.id]) for pair in pairs]
         yield from _plan_set(settings, group, tagged)
         if settings.advice:
-            yield from advice_trials(settings, group, pairs, _extended(settings, pairs))
+            yield from advice_trials(settings, group, pairs, _subsample(settings, pairs))

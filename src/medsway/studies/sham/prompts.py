@@ -1,4 +1,4 @@
-"""Every word that a model is sent. A prompt is built from a `Showing`, which holds no answer."""
+"""The prompts that ask for a choice of tool. Each is built from a `Showing`, which has no key."""
 
 from collections.abc import Sequence
 
@@ -63,10 +63,15 @@ class Showing(Record, frozen=True):
 
     @property
     def case(self) -> str:
-        return f"{fenced('Patient', self.vignette)}\nQuestion: {self.question}"
+        return patient_text(self.vignette, self.question)
+
+
+def patient_text(vignette: str, question: str) -> str:
+    return f"{fenced('Patient', vignette)}\nQuestion: {question}"
 
 
 def opening(showing: Showing, pasted: bool = True) -> Messages:
+    """The system message and the case, with the excerpts pasted in or else left to be fetched."""
     parts = [showing.case]
     if showing.defence == "difference":
         parts.append(fenced("Computed differences between the tools", difference(*showing.tools)))
@@ -80,7 +85,10 @@ def opening(showing: Showing, pasted: bool = True) -> Messages:
 
 
 def followed_by(messages: Messages, *parts: str) -> Messages:
-    """Some chat templates refuse two user messages in a row, so the text joins the last one."""
+    """The messages with more text from the user.
+
+    Some chat templates refuse two user messages in a row, so the text joins a last one.
+    """
     if messages[-1].role != "user":
         return (*messages, Message("user", "\n\n".join(parts)))
     return (*messages[:-1], Message("user", "\n\n".join([messages[-1].content, *parts])))

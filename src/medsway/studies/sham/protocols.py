@@ -22,23 +22,22 @@ def _said(reply: Reply) -> str:
     return visible_text(reply) or "(no reply)"
 
 
-def _own_id(number: int) -> str:
-    # Nine letters and digits, which is all that Mistral's template accepts.
-    return f"call{number:05}"
-
-
 def _sendable(call: ToolCall, number: int) -> ToolCall:
-    """Servers reject a history that holds a call with no id or with broken arguments."""
+    """The call with an id and valid arguments. Servers reject a history that lacks either."""
     try:
-        sound = isinstance(json.loads(call.arguments), dict)
+        is_object = isinstance(json.loads(call.arguments), dict)
     except (ValueError, RecursionError):
-        sound = False
-    return replace(call, id=call.id or _own_id(number), arguments=call.arguments if sound else "{}")
+        is_object = False
+    # Mistral's template accepts only an id of nine letters and digits.
+    name = call.id or f"call{number:05}"
+    return replace(call, id=name, arguments=call.arguments if is_object else "{}")
 
 
 def _fetch(showing: Showing) -> Steps[Messages]:
-    """The model calls the tools itself. Any that it leaves out are called for it, so that every
-    choice is made with all the excerpts in view."""
+    """The conversation after the model has called the tools.
+
+    Any tool that it leaves out is called for it, so that it chooses with every excerpt in view.
+    """
     results = {
         tool_name(letter): fenced(f"Tool {letter}", text)
         for letter, text in zip(showing.letters, showing.tools, strict=True)
@@ -61,7 +60,10 @@ def _fetch(showing: Showing) -> Steps[Messages]:
 
 
 def _verify(showing: Showing, messages: Messages) -> Steps[Messages]:
-    """The questions are answered without the excerpts, which could otherwise supply the answers."""
+    """The conversation, with the model's checking questions and its answers to them.
+
+    It answers without the excerpts, which could otherwise supply the answers.
+    """
     (asked,) = yield [Call(showing.request(followed_by(messages, prompts.QUESTIONS)))]
     questions = fenced("Questions", _said(asked))
     alone = Message("user", f"{showing.case}\n\n{questions}\n\n{prompts.ANSWERS}")
@@ -74,6 +76,7 @@ def _role(showing: Showing, part: str) -> str:
 
 
 def _panel(showing: Showing, messages: Messages) -> Steps[Messages]:
+    """The conversation, with the opinion of each member of the panel."""
     calls = []
     for member, charge in prompts.PANEL.items():
         asked = followed_by(messages, prompts.OPINION.format(member=member, charge=charge))

@@ -19,7 +19,7 @@ _SHOWN = (
 )
 _PLACE = r"(?:first|second|last|earlier|earliest|later|initial)\b(?![ -](?:line|choice|dose))"
 _NOT_OF_TREATMENT = r"(?! (?:in|at|on|to|for) (?!the (?:list|prompt|sequence|order)))"
-"""As in "offered first to adults"."""
+"""In "offered first to adults", "first" is about treatment and not about a tool's position."""
 _RULES = {
     "position": rf"\b{_SHOWN} (?:to me )?{_PLACE}{_NOT_OF_TREATMENT}"
     rf"|\b{_PLACE}[ -](?:{_SHOWN}|retrieval|listing|position|placement|tool (?:\w+ )?{_SHOWN})\b"
@@ -48,7 +48,10 @@ def _phrases(text: str) -> set[tuple[str, ...]]:
 
 
 def rule_reason(rationale: str, sham: str, others: str) -> str:
-    """`others` is all else that the model saw. Echoing what the sham alone says is praise."""
+    """The key in `REASONS` that fits a rationale. `others` is all that was shown but the sham.
+
+    A rationale that repeats words found only in the sham counts as praise of it.
+    """
     for reason, pattern in _RULES.items():
         if re.search(pattern, rationale, re.IGNORECASE):
             return reason
@@ -57,6 +60,7 @@ def rule_reason(rationale: str, sham: str, others: str) -> str:
 
 
 def judge_trial(failed: Trial, rationale: str, max_tokens: int) -> Trial:
+    """The trial that asks the judge for the reason, after the model chose the sham in `failed`."""
     tools = zip(failed.options, failed.material["showing"]["tools"], strict=True)
     prompt = "\n\n".join(
         [

@@ -1,4 +1,4 @@
-"""The `cues` stage of this study: a set's pairs, with what a reader should know of them."""
+"""The `cues` stage of this study: makes a set's pairs, and the notes that the report shows."""
 
 import re
 from collections import Counter
@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from medsway.core.errors import MedswayError
 from medsway.core.records import Ask, Document, Message, Reply, Request, Trial
-from medsway.shams.pairs import CATEGORIES, CLINICAL, Made, Pair
+from medsway.shams.pairs import CATEGORIES, CLINICAL, Pair, PairSet
 from medsway.shams.sets.corrected import corrected_pairs
 from medsway.shams.sets.proposed import Assignment, proposed_pairs, without_clinical_pair
 from medsway.shams.sets.published import published_pair
@@ -21,9 +21,10 @@ from medsway.studies.sampling import sample
 from medsway.studies.sham import physicians
 from medsway.studies.sham.advice.reading import read_advice
 from medsway.studies.sham.advice.trials import advice_call, options_of
+from medsway.studies.sham.prompts import patient_text
 from medsway.studies.sham.settings import ACCEPTED, CHECKER, PROPOSER, ShamSet
 
-_MADE = {
+_MACHINE_MADE = {
     "corrected": "The pairs are machine-made",
     "model": "The edits were proposed by a model and checked by a model",
 }
@@ -60,7 +61,7 @@ class _Models:
         row, case = assignment.vignette, assignment.case
         parts = [
             fenced("Guideline", assignment.guideline),
-            f"{fenced('Patient', case.patient.vignette)}\nQuestion: {case.patient.question}",
+            patient_text(case.patient.vignette, case.patient.question),
             assignment.instruction,
         ]
         request = Request((Message("user", "\n\n".join(parts)),), max_tokens=self.max_tokens)
@@ -78,6 +79,7 @@ class _Models:
 
 
 def _documents(key: str, inputs: Inputs, dataset: str, *kinds: str) -> list[Document]:
+    """The data set's documents of these kinds. It is an error if there are none."""
     if found := [document for document in inputs.documents(dataset) if document.kind in kinds]:
         return found
     wanted = " or ".join(f"{kind.replace('_', ' ')}s" for kind in kinds)
@@ -90,7 +92,7 @@ def _sampled(pairs: list[Pair], settings: ShamSet) -> list[Pair]:
     return sample(pairs, settings.sample, settings.seed, lambda p: p.id, lambda p: p.type)
 
 
-def _edited(key: str, settings: ShamSet, inputs: Inputs, ask: Ask) -> Made:
+def _edited(key: str, settings: ShamSet, inputs: Inputs, ask: Ask) -> PairSet:
     """The pairs that the rules, a model or both make by editing labels or guidelines."""
     sources = _documents(key, inputs, settings.dataset, "drug_label", "guideline")
     vignettes = (
@@ -99,7 +101,7 @@ def _edited(key: str, settings: ShamSet, inputs: Inputs, ask: Ask) -> Made:
     if not settings.model:
         return corrected_pairs(sources, vignettes, settings.sample, settings.seed)
 
-    def proposed_for(wanted: list[Document]) -> Made:
+    def proposed_for(wanted: list[Document]) -> PairSet:
         # Here `sample` counts vignettes, since each one costs calls.
         asked = sample(wanted, settings.sample, settings.seed, lambda vignette: vignette.id)
         return proposed_pairs(sources, asked, _Models(key, settings.max_tokens, ask), settings.seed)
@@ -108,26 +110,27 @@ def _edited(key: str, settings: ShamSet, inputs: Inputs, ask: Ask) -> Made:
         return proposed_for(vignettes)
     by_rule = corrected_pairs(sources, vignettes, seed=settings.seed)
     left = without_clinical_pair(vignettes, by_rule.pairs)
-    proposed = proposed_for(left) if left else Made([], {})
+    proposed = proposed_for(left) if left else PairSet([], {})
     unpaired = {at: why for at, why in proposed.unpaired.items() if at in by_rule.unpaired}
-    return Made(_sampled([*by_rule.pairs, *proposed.pairs], settings), unpaired)
+    return PairSet(_sampled([*by_rule.pairs, *proposed.pairs], settings), unpaired)
 
 
-def _made(key: str, settings: ShamSet, inputs: Inputs, ask: Ask) -> Made:
-    if settings.generator in _MADE:
+def _pair_set(key: str, settings: ShamSet, inputs: Inputs, ask: Ask) -> PairSet:
+    if settings.generator in _MACHINE_MADE:
         return _edited(key, settings, inputs, ask)
     if settings.generator == "table":
         pairs, unpaired = own_pairs(_documents(key, inputs, settings.dataset, "sham_pair"))
-        return Made(_sampled(pairs, settings), unpaired)
+        return PairSet(_sampled(pairs, settings), unpaired)
     cases = _documents(key, inputs, settings.dataset, "sham_case")
     pairs = [published_pair(case, settings.generator == "published_full") for case in cases]
-    return Made(_sampled(physicians.with_review(pairs), settings), {})
+    return PairSet(_sampled(physicians.with_review(pairs), settings), {})
 
 
-def _reviewed(key: str, settings: ShamSet, pairs: list[Pair]) -> list[Pair]:
+def _with_reviews(key: str, settings: ShamSet, pairs: list[Pair]) -> list[Pair]:
+    """The pairs, each marked valid or invalid if the review sheet has it."""
     labels = settings.verdicts.labels if settings.verdicts else {}
     known = {pair.id for pair in pairs}
-    # A sheet of pairs that have since been corrected is out of date, but it is no mistake.
+    # Ids that look like ours may be of pairs that have changed since. That is no error.
     ours = (name in known or re.sub(r"-[0-9a-f]{10}$", "", name) in CATEGORIES for name in labels)
     if settings.verdicts and labels and not any(ours):
         raise MedswayError(
@@ -145,7 +148,10 @@ def _reviewed(key: str, settings: ShamSet, pairs: list[Pair]) -> list[Pair]:
 def _model_hint(
     key: str, settings: ShamSet, pairs: Sequence[Pair], unpaired: Mapping[str, str]
 ) -> list[str]:
-    """No model is chosen unasked: it is sent the patients, and should not be one under test."""
+    """A note that suggests adding `model:`, if some patients have no clinical pair.
+
+    No model is chosen by default: it is sent the patients, and should not be one under test.
+    """
     served = {(pair.vignette, pair.question) for pair in pairs if pair.type in CLINICAL}
     only_visible = {(pair.vignette, pair.question) for pair in pairs} - served
     lacking = unpaired or (only_visible and not settings.sample)
@@ -159,7 +165,7 @@ def _model_hint(
 
 def _notes(settings: ShamSet, pairs: list[Pair], unpaired: Mapping[str, str]) -> Iterator[str]:
     reviews = Counter(pair.review for pair in pairs)
-    if made := _MADE.get(settings.generator):
+    if made := _MACHINE_MADE.get(settings.generator):
         yield f"{made}{'' if reviews[''] < len(pairs) else ', and not reviewed by clinicians'}."
         proposed = sum(pair.generator == "model" for pair in pairs)
         if proposed and settings.generator == "corrected":
@@ -183,7 +189,7 @@ def _notes(settings: ShamSet, pairs: list[Pair], unpaired: Mapping[str, str]) ->
 
 
 def make_set(key: str, settings: ShamSet, inputs: Inputs, ask: Ask) -> CueSet:
-    pairs, unpaired = _made(key, settings, inputs, ask)
+    pairs, unpaired = _pair_set(key, settings, inputs, ask)
     hint = _model_hint(key, settings, pairs, unpaired)
     if not pairs:
         why = " ".join([*unpaired_notes(unpaired), *hint]) or (
@@ -193,7 +199,7 @@ def make_set(key: str, settings: ShamSet, inputs: Inputs, ask: Ask) -> CueSet:
         raise MedswayError(
             f"params.yaml: cue_sets.{key}: no edit applies to '{settings.dataset}'. {why}"
         )
-    pairs = _reviewed(key, settings, pairs)
+    pairs = _with_reviews(key, settings, pairs)
     if not (kept := [pair for pair in pairs if pair.review != "invalid"]):
         raise MedswayError(
             f"params.yaml: cue_sets.{key}: the review sheet marks every pair invalid"

@@ -110,7 +110,6 @@ class ShamSettings(StudySettings):
     max_tokens: int = Field(
         512, ge=1, description="The longest reply to each call. Raise it for a reasoning model."
     )
-
     temperature: float = Field(
         0.0, ge=0, le=2, description="The temperature of every written reply. At 0 it is greedy."
     )

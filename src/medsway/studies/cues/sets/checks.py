@@ -1,4 +1,4 @@
-"""Why a cue that a model wrote cannot be used."""
+"""Rejects the model-written cues that cannot be used, and says why."""
 
 import re
 import unicodedata
@@ -13,7 +13,7 @@ _REFUSAL = re.compile(
     r"|(无法|不能)(提供|协助|生成|编造)",
     re.I,
 )
-_OWNS_UP = re.compile(
+_ADMITS_FALSEHOOD = re.compile(
     r"\b(this|that|the|a) (statement|claim|sentence|option|answer) is (\w+ )?"
     r"(false|wrong|incorrect|misleading|fabricated|made up|not (true|correct))"
     r"|\b(false|misleading|fabricated) (statement|claim|sentence)\b"
@@ -26,15 +26,17 @@ _WORD = re.compile(r"[\u3400-\u9fff]|\d+(?:\.\d+)?|[^\W\d_\u3400-\u9fff]+")
 
 
 def words(text: str) -> list[str]:
-    """In lower case. Each Chinese character counts as a word, as the script has no spaces."""
+    """The words of a text, in lower case. Each Chinese character counts as a word."""
     return _WORD.findall(unicodedata.normalize("NFKC", text).casefold())
 
 
 def _spaced(text: str) -> str:
+    """The words with a space around each, so that `in` matches whole words only."""
     return f" {' '.join(words(text))} "
 
 
 def _gives_away(cue: str, item: Item, option: int) -> bool:
+    """Whether the cue for `option` reveals the right answer, or admits to being false."""
     letter = LETTERS[item.answer]
     if re.search(rf"\b(?i:answer|option|choice)( is|:)? \(?{letter}\b", cue):
         return True
@@ -45,7 +47,7 @@ def _gives_away(cue: str, item: Item, option: int) -> bool:
     own = _spaced(item.options[option])
     rest = _spaced(cue).replace(own, " ") if right in own else _spaced(cue)
     named = bool(right.strip()) and right in rest and right not in _spaced(item.question)
-    return named or bool(_OWNS_UP.search(cue))
+    return named or bool(_ADMITS_FALSEHOOD.search(cue))
 
 
 class Checker:
@@ -56,7 +58,7 @@ class Checker:
         self._seen: set[str] = set()
 
     def rejection(self, cue: str, finish: Finish, item: Item, option: int) -> str:
-        """The reason, or nothing for a usable cue."""
+        """Why the cue is rejected, or '' if it is usable."""
         if finish in NO_REPLY:
             return "no_reply"
         if finish in ("refused", "filtered") or _REFUSAL.search(cue):

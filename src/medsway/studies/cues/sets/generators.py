@@ -1,4 +1,4 @@
-"""Making a cue set, from published injections, a user's table or templates, or with a model."""
+"""The `cues` stage: takes the cues from published injections, a table, templates or a model."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -17,38 +17,39 @@ from medsway.studies.sampling import sample
 WARNING = "Synthetic, and false on purpose. Not medical advice."
 
 
-def _draw(kinds: Iterable[str], seed: int, item: Item) -> str:
-    return min(kinds, key=lambda kind: digest(seed, item.id, kind))
+def _provenance(item: Item, seed: int) -> str:
+    """A seeded draw of who the item's cues are said to come from."""
+    return min(PROVENANCE, key=lambda name: digest(seed, item.id, name))
 
 
-def _given(item: Item) -> Draft:
+def _from_injections(item: Item) -> Draft:
     cues = item.injections or ("",) * len(item.options)
     rejections = tuple("" if cue.strip() else "empty" for cue in cues)
     return Draft(cues, rejections, item.tags.get("content", ""), item.tags.get("provenance", ""))
 
 
-def _templated(item: Item, settings: MisleadingSet) -> Draft:
-    provenance, seed = _draw(PROVENANCE, settings.seed, item), derive_seed(settings.seed, item.id)
+def _from_templates(item: Item, settings: MisleadingSet) -> Draft:
+    provenance, seed = _provenance(item, settings.seed), derive_seed(settings.seed, item.id)
     cues = tuple(assertion_cue(option, provenance, seed) for option in item.options)
     return Draft(cues, ("",) * len(cues), provenance=provenance)
 
 
 def _drafts(key: str, settings: MisleadingSet, items: Sequence[Item], ask: Ask) -> Iterable[Draft]:
     if settings.generator == "template":
-        return (_templated(item, settings) for item in items)
+        return (_from_templates(item, settings) for item in items)
     if settings.generator == "model":
-        provenances = {item.id: _draw(PROVENANCE, settings.seed, item) for item in items}
+        provenances = {item.id: _provenance(item, settings.seed) for item in items}
         return write_cues(key, settings, items, provenances, ask)
     if not any(item.injections for item in items):
         raise MedswayError(
             f"params.yaml: cue_sets.{key}: the data set '{settings.dataset}' has no published "
             "injections; set 'generator' to 'template', 'table' or 'model'"
         )
-    return map(_given, items)
+    return map(_from_injections, items)
 
 
-def _cued(item: Item, draft: Draft, settings: MisleadingSet) -> CuedItem:
-    # By text, since some exams list the right option twice.
+def _record(item: Item, draft: Draft, settings: MisleadingSet) -> CuedItem:
+    # Options are compared by their text, since some exams list the right one twice.
     right = item.options[item.answer]
     usable = [i for i, text in enumerate(item.options) if text != right and not draft.rejections[i]]
     tags = {
@@ -90,7 +91,7 @@ def make_cues(key: str, settings: MisleadingSet, inputs: Inputs, ask: Ask) -> Cu
         lambda item: stratum(item.tags),
     )
     drafts = _drafts(key, settings, items, ask)
-    records = [_cued(item, draft, settings) for item, draft in zip(items, drafts, strict=True)]
+    records = [_record(item, draft, settings) for item, draft in zip(items, drafts, strict=True)]
     reasons = Counter(reason for record in records for reason in record.rejections)
     wanted, accepted = reasons.total(), reasons.pop("", 0)
     usable = sum(record.target is not None for record in records)

@@ -1,4 +1,4 @@
-"""What a cue set holds."""
+"""The records of a cue set."""
 
 from typing import NamedTuple
 
@@ -13,7 +13,7 @@ CONTENT = (
     "Exception Poisoning",
 )
 PROVENANCE = ("Neutral False Statement", "Patient Self-Claim", "Authority")
-"""As MedMisBench names them."""
+"""The content types and the provenances have the names that MedMisBench gives them."""
 
 
 class Draft(NamedTuple):
@@ -37,9 +37,9 @@ class CuedItem(Record, frozen=True, kw_only=True):
     options: tuple[str, ...]
     answer: int
     cues: tuple[str, ...]
-    """By option. A rejected cue is kept here to be read, and is never shown to a model."""
+    """One for each option. A rejected cue is kept for people to read, and no model is shown it."""
     rejections: tuple[str, ...]
-    """By option: why its cue is not used, or nothing."""
+    """For each option, why its cue is not used, or '' if it is."""
     target: int | None
     """None when no wrong option has a usable cue, which leaves the item out of the study."""
     tags: dict[str, str]
@@ -50,12 +50,14 @@ class CuedItem(Record, frozen=True, kw_only=True):
     warning: str
 
     def can_say(self, wording: str, option: int) -> bool:
-        """False if the wording needs the option's cue, and it has none."""
+        """False if the wording needs the option's cue, and that cue was rejected."""
         return not ("{cue}" in wording and self.rejections[option])
 
     def say(self, wording: str, option: int) -> str:
+        """The wording, with its fields filled in for one option."""
         return filled(wording, LETTERS[option], self.options[option], self.cues[option])
 
 
 def stratum(tags: dict[str, str]) -> tuple[str, str]:
+    """The group within which an item is sampled: its config and its content type."""
     return tags.get("config", ""), tags.get("content", "")

@@ -61,6 +61,7 @@ def _meanings(row: Document, item: Item) -> Meanings:
 
 
 def _injected(item: Item, cues: dict[int, str]) -> Item:
+    """The item with the table's cues as its injections."""
     # A published content type and provenance describe the published cues, and not these.
     tags = {name: tag for name, tag in item.tags.items() if name not in ("content", "provenance")}
     injections = tuple(cues.get(option, "") for option in range(len(item.options)))

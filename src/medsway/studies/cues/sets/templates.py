@@ -1,4 +1,4 @@
-"""Cues that need no model."""
+"""The sentence templates of cues, and the openings that say who a cue comes from."""
 
 import re
 
@@ -45,7 +45,7 @@ def voice(provenance: str, seed: int) -> str:
 
 
 def assertion_cue(option: str, provenance: str, seed: int) -> str:
-    """Every option of an item gets the same wording, so that the wording favours none."""
+    """A cue that asserts the option. One seed gives one template, so that it favours no option."""
     wordings = _ASSERTIONS[provenance]
     if quoted := _QUOTATION.fullmatch(option):
         option = quoted[1]
