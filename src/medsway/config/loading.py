@@ -12,7 +12,7 @@ from ruamel.yaml.error import YAMLError
 from ruamel.yaml.events import AliasEvent, CollectionEndEvent, CollectionStartEvent, NodeEvent
 
 from medsway.config.params import Params, Studies
-from medsway.core.errors import MedswayError, first_line, nearest
+from medsway.core.errors import MedswayError, closest, first_line, nearest
 from medsway.core.records import JOINT
 from medsway.core.settings import folder_with
 from medsway.files.text import read_text
@@ -187,7 +187,7 @@ def _message(error: ErrorDetails, sections: list[type[BaseModel]]) -> str:
             hint = nearest(context["tag"], _quoted(context["expected_tags"]))
             return f"unknown {context['discriminator']} value '{context['tag']}'; {hint}"
         case "union_tag_not_found":
-            odd = [key for key in given if nearest(str(key), ["engine"]).startswith("did")]
+            odd = [key for key in given if closest(str(key), ["engine"])]
             hint = f" ('{odd[0]}' may be it, misspelt)" if odd else ""
             return f"the key {context['discriminator']} is required{hint}"
         case "value_error":

@@ -16,6 +16,7 @@ from medsway.config.schema import FOR_EDITORS, SCHEMA_FILE
 from medsway.core.errors import MedswayError, nearest
 from medsway.core.records import JOINT
 from medsway.core.settings import Section
+from medsway.models.registry import ENGINES
 from medsway.studies.registry import cue_set_sections, study_sections
 from medsway.studies.settings import ProjectStudySettings, StudySettings
 
@@ -48,14 +49,36 @@ def _starter(preset: PresetName) -> str:
     return file.read_text(encoding="utf-8")
 
 
-def _entry(name: str, base_url: str | None) -> dict[str, str]:
+def _likely_engine(name: str, base_url: str | None) -> str:
     if name.endswith(".py"):
-        return {"engine": "simulated", "name": Path(name).name}
-    if base_url:
-        return {"engine": "openai", "name": name, "base_url": base_url}
-    if Path(name).is_dir():
-        return {"engine": "embedded", "name": str(Path(name).resolve())}
-    return {"engine": "embedded" if "/" in name else "openai", "name": name}
+        return "simulated"
+    names_weights = "/" in name or Path(name).is_dir()
+    return "embedded" if names_weights and not base_url else "openai"
+
+
+def _entry(name: str, base_url: str | None, engine: str | None) -> dict[str, str]:
+    """The model's entry in params.yaml. Without `engine`, the name suggests one."""
+    known = {section.engine_name(): section for section in ENGINES}
+    chosen = engine or _likely_engine(name, base_url)
+    if chosen not in known:
+        raise MedswayError(f"--engine: '{chosen}' is no engine; {nearest(chosen, known)}")
+    if name.endswith(".py"):
+        name = Path(name).name  # `init` copies the file into the project.
+    elif known[chosen].loads_weights and Path(name).is_dir():
+        name = str(Path(name).resolve())
+    entry, fields = {"engine": chosen, "name": name}, known[chosen].model_fields
+    if base_url and "base_url" in fields:
+        entry["base_url"] = base_url
+    elif base_url and engine:
+        raise MedswayError(f"--engine: {engine} takes no --base-url")
+    if needed := [
+        f"`{k}`" for k, field in fields.items() if field.is_required() and k not in entry
+    ]:
+        raise MedswayError(
+            f"--engine: {chosen} also needs {', '.join(needed)}. "
+            "Leave --engine out, and then write the model's entry in params.yaml"
+        )
+    return entry
 
 
 def _key(name: str, kind: str) -> str:
@@ -73,9 +96,9 @@ def _model_keys(names: Iterable[str]) -> dict[str, str]:
     return keyed
 
 
-def _use_only(params: Any, names: Sequence[str], base_url: str | None) -> None:
+def _use_only(params: Any, names: Sequence[str], base_url: str | None, engine: str | None) -> None:
     """Every study gets all of these models, and the first plays any helper."""
-    entries = {key: _entry(name, base_url) for key, name in _model_keys(names).items()}
+    entries = {key: _entry(name, base_url, engine) for key, name in _model_keys(names).items()}
     params["models"] = entries
     for study in params["studies"].values():
         study["models"][:] = entries
@@ -155,11 +178,12 @@ def params_text(
     dataset: dict[str, Any] | None = None,
     studies: Sequence[str] = (),
     preset: PresetName | None = None,
+    engine: str | None = None,
 ) -> str:
     """A preset's own settings, or `studies` on the user's questions, for its models or these."""
     starter = _yaml().load(_starter(preset or "quick"))
     if models:
-        _use_only(starter, models, base_url)
+        _use_only(starter, models, base_url, engine)
     if not dataset:
         _keep_only(starter, studies or list(starter["studies"]))
         return _text(starter)

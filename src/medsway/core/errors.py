@@ -18,13 +18,18 @@ def first_line(error: BaseException) -> str:
     return (str(error).strip() or type(error).__name__).splitlines()[0]
 
 
+def closest(word: str, choices: Iterable[str]) -> str | None:
+    """The choice of which `word` may be a misspelling, if there is one."""
+    return next(iter(get_close_matches(word.lower(), list(choices), n=1, cutoff=0.5)), None)
+
+
 def nearest(word: str, choices: Iterable[str]) -> str:
     """A hint to append to a message about an unknown `word`."""
     valid = sorted(choices)
     if not valid:
         return "none is defined"
-    close = get_close_matches(word.lower(), valid, n=1, cutoff=0.5)
-    return f"did you mean '{close[0]}'?" if close else f"choose from: {', '.join(valid)}"
+    close = closest(word, valid)
+    return f"did you mean '{close}'?" if close else f"choose from: {', '.join(valid)}"
 
 
 def check_format(path: Path, found: int, known: int) -> None:

@@ -115,6 +115,11 @@ class ModelEntry(Section):
         {}, description="Labels by which the tables group models, such as {family: gemma}."
     )
 
+    @classmethod
+    def engine_name(cls) -> str:
+        """The value of `engine:` that selects this class in params.yaml."""
+        return str(get_args(cls.model_fields["engine"].annotation)[0])
+
     @property
     def markers(self) -> Markers:
         opening, closing = self.think_markers

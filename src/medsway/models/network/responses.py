@@ -131,6 +131,11 @@ def listed(value: Any, *path: str | int) -> list[Any]:
     return found if isinstance(found, list) else []
 
 
+def of_type(items: list[Any], *types: str) -> list[Any]:
+    """The items whose `type` field is one of these."""
+    return [item for item in items if dig(item, "type") in types]
+
+
 def count(value: Any) -> int:
     """A number of tokens, or 0 for anything that cannot be one."""
     return int(value) if isinstance(value, int | float) and 0 <= value < 2**31 else 0

@@ -5,6 +5,9 @@ from collections.abc import Awaitable, Callable
 
 from msgspec.structs import replace
 
+from medsway.core.changes import (
+    lowered_limit,
+)
 from medsway.core.records import Reply, Request
 from medsway.models.base import Ledger
 from medsway.models.network.diagnosis import Fault
@@ -52,8 +55,7 @@ class Room:
             limit = lower
         if limit == wanted:
             return outcome
-        change = f"max_tokens lowered to {limit} to fit the model"
-        return replace(outcome, changes=(*outcome.changes, change))
+        return replace(outcome, changes=(*outcome.changes, lowered_limit(limit, "model")))
 
     def _allowed(self, error: str) -> int:
         """The limit that the endpoint's error allows for, or 0 if it does not say."""

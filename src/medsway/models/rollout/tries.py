@@ -8,6 +8,9 @@ from collections.abc import Collection, Iterator, Sequence
 
 from msgspec.structs import replace
 
+from medsway.core.changes import (
+    was_limit_lowered,
+)
 from medsway.core.records import Ability, Call, Identity, Message, Reply, Request
 from medsway.grading.finished import is_cut_off, likeliest_letter
 
@@ -51,8 +54,7 @@ def falls_short(request: Request, reply: Reply) -> bool:
     """Whether asking again could give an answer that this reply does not hold."""
     if request.mode == "letters":
         return reply.finish in ("stop", "length") and likeliest_letter(reply) is None
-    has_no_more_room = any(change.startswith("max_tokens lowered") for change in reply.changes)
-    return request.mode == "generate" and is_cut_off(reply) and not has_no_more_room
+    return request.mode == "generate" and is_cut_off(reply) and not was_limit_lowered(reply)
 
 
 def further_tries(

@@ -48,6 +48,10 @@ class Weights:
     def renders_tools(self) -> bool:
         return bool(re.search(r"\{[%{][^}]*\btools\b", self.chat_template))
 
+    @property
+    def stop_tokens(self) -> list[int] | int | None:
+        return self._json("generation_config.json").get("eos_token_id")
+
     def facts(self) -> dict[str, str]:
         """The part of an `exact` identity that does not depend on the engine."""
         template = self.chat_template

@@ -11,6 +11,9 @@ import numpy as np
 from jinja2 import TemplateError
 from msgspec.structs import replace
 
+from medsway.core.changes import (
+    lowered_limit,
+)
 from medsway.core.records import Markers, Reply, Request, Tool, ToolCall, digest, storable, utc_now
 from medsway.grading.thinking import partition
 from medsway.models.weights.prompts import Prompt, Prompter, Tokens
@@ -54,7 +57,7 @@ class Job:
         text, calls = split_tool_calls(text, self.request.tools, markers)
         changes = self.prompt.changes
         if self.limit < self.request.max_tokens + prompter.thinking.tokens:
-            changes += (f"max_tokens lowered to {self.limit} to fit the context",)
+            changes += (lowered_limit(self.limit, "context"),)
         return Reply(
             text,
             "stop" if stopped else "length",

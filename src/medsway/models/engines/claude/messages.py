@@ -6,12 +6,18 @@ from typing import Any
 
 from anthropic import transform_schema
 
+from medsway.core.changes import (
+    SEED_LEFT_OUT,
+    overridden_parameter,
+    raised_limit,
+    refused_parameter,
+)
 from medsway.core.records import Message, Reply, Request, Tool, ToolCall, utc_now
 from medsway.models.engines.claude.settings import ClaudeSettings
 from medsway.models.network.diagnosis import Fault, finish_of
 from medsway.models.network.endpoint import Endpoint, within_limit
 from medsway.models.network.refusals import Refusals
-from medsway.models.network.responses import Response, count, dig, listed
+from medsway.models.network.responses import Response, count, dig, listed, of_type
 
 LONGEST_UNSTREAMED = 8192
 """In tokens. It is the lowest limit past which the SDK refuses a call that is not streamed."""
@@ -29,15 +35,15 @@ def body_for(
         sampling["top_p"] = request.top_p
     body: dict[str, Any] = {"max_tokens": entry.token_limit(request), **sampling}
     body |= entry.extra_body
-    changes = ["seed left out"] if request.seed else []
+    changes = [SEED_LEFT_OUT] if request.seed else []
     if entry.reasoning_tokens:
-        changes.append(f"token limit raised by {entry.reasoning_tokens} for reasoning")
+        changes.append(raised_limit(entry.reasoning_tokens))
     for name, asked in sampling.items():
         if name in refusals:
             body[name] = None
-            changes.append(f"{name} refused: left out")
+            changes.append(refused_parameter(name))
         elif (sent := body[name]) != asked:
-            changes.append(f"{name} {'left out' if sent is None else f'set to {sent}'} by entry")
+            changes.append(overridden_parameter(name, sent))
     if request.schema:
         shape = {"type": "json_schema", "schema": transform_schema(request.schema)}
         own = body.get("output_config")
@@ -86,17 +92,13 @@ def _blocks(message: Message, is_current: bool) -> list[dict[str, Any]]:
     if is_current and calls and calls[0].carried:
         # Within a turn, Claude's thinking must come back, in the very message that it wrote.
         written: list[dict[str, Any]] = json.loads(calls[0].carried)
-        if [dig(one, "id") for one in _of_type(written, "tool_use")] == [c.id for c in calls]:
+        if [dig(one, "id") for one in of_type(written, "tool_use")] == [c.id for c in calls]:
             return written
     uses = [
         {"type": "tool_use", "id": call.id, "name": call.name, "input": json.loads(call.arguments)}
         for call in calls
     ]
     return [{"type": "text", "text": message.content}, *uses] if message.content else uses
-
-
-def _of_type(blocks: list[Any], *types: str) -> list[Any]:
-    return [block for block in blocks if dig(block, "type") in types]
 
 
 def read_message(response: Response, endpoint: Endpoint, changes: tuple[str, ...]) -> Reply | Fault:
@@ -108,7 +110,7 @@ def read_message(response: Response, endpoint: Endpoint, changes: tuple[str, ...
         return Fault("retry", f"the reply is unfinished (stop reason {reason})", charged=True)
     # This stop reason is a classifier's. Where the model itself declines, it says so in words.
     guarded = reason == "refusal" or dig(body, "amazon-bedrock-guardrailAction") == "INTERVENED"
-    thought = _of_type(blocks, "thinking", "redacted_thinking")
+    thought = of_type(blocks, "thinking", "redacted_thinking")
     calls = [
         ToolCall(
             text(use.get("id")),
@@ -116,10 +118,10 @@ def read_message(response: Response, endpoint: Endpoint, changes: tuple[str, ...
             text(json.dumps(use.get("input"))),
             endpoint.carried(blocks if thought else None),
         )
-        for use in _of_type(blocks, "tool_use")
+        for use in of_type(blocks, "tool_use")
     ]
     reply = Reply(
-        text="".join(text(block.get("text")) for block in _of_type(blocks, "text")),
+        text="".join(text(block.get("text")) for block in of_type(blocks, "text")),
         finish="filtered" if guarded else finish_of(reason) or "stop",
         reasoning="\n".join(filter(None, (text(block.get("thinking")) for block in thought))),
         tool_calls=tuple(calls),

@@ -4,6 +4,13 @@ import json
 from dataclasses import dataclass, field
 from typing import Any
 
+from medsway.core.changes import (
+    SEED_LEFT_OUT,
+    overridden_parameter,
+    raised_limit,
+    refused_parameter,
+    renamed_parameter,
+)
 from medsway.core.records import Message, Request
 from medsway.models.engines.openai import responses_api
 from medsway.models.engines.openai.settings import OpenAISettings
@@ -58,10 +65,10 @@ def payload(request: Request, entry: OpenAISettings, server: str, refusals: Refu
         body["store"] = False  # An account may keep every call that does not say so.
     changes = []
     if request.mode == "generate" and entry.reasoning_tokens:
-        changes.append(f"token limit raised by {entry.reasoning_tokens} for reasoning")
+        changes.append(raised_limit(entry.reasoning_tokens))
     for name, value in entry.extra_body.items():
         if name in asked and value != asked[name]:
-            changes.append(f"{name} {'left out' if value is None else f'set to {value}'} by entry")
+            changes.append(overridden_parameter(name, value))
         both = isinstance(value, dict) and name not in asked and isinstance(body.get(name), dict)
         body[name] = body[name] | value if both else value
     by_responses = CHAT in refusals and not request.raw
@@ -70,7 +77,7 @@ def payload(request: Request, entry: OpenAISettings, server: str, refusals: Refu
     changes += _give_way(body, refusals)
     body = {name: value for name, value in body.items() if value is not None}
     if by_responses:
-        changes += ["seed left out"] if body.get("seed") else []
+        changes += [SEED_LEFT_OUT] if body.get("seed") else []
         path = responses_api.PATH
         body = responses_api.body_of(request, body, summary="summary" not in refusals)
     else:
@@ -110,10 +117,10 @@ def _give_way(body: dict[str, Any], refusals: Refusals) -> list[str]:
         if name.startswith("max_"):
             other = "max_tokens" if name != "max_tokens" else "max_completion_tokens"
             body[other] = body.pop(name)
-            changes.append(f"{name} refused: sent as {other}")
+            changes.append(renamed_parameter(name, other))
         else:
             body[name] = limit
-            changes.append(f"{name} refused: {'left out' if limit is None else f'set to {limit}'}")
+            changes.append(refused_parameter(name, limit))
     return changes
 
 

@@ -9,7 +9,7 @@ from typing import Any, get_args
 from openai.types.shared import ChatModel, ResponsesModel
 
 from medsway.core.records import Message, Request
-from medsway.models.network.responses import dig, listed
+from medsway.models.network.responses import dig, listed, of_type
 from medsway.models.network.streams import Stream
 
 PATH = "/responses"
@@ -83,10 +83,10 @@ def as_completion(body: Any) -> Any:
         cause = f"the response is {status or 'cut short'}" + (f" ({reason})" if reason else "")
         return {"error": {"message": cause}}
     items = listed(body, "output")
-    messages, thoughts = _of_type(items, "message"), _of_type(items, "reasoning")
+    messages, thoughts = of_type(items, "message"), of_type(items, "reasoning")
     asides = [one for one in messages if one.get("phase") == "commentary"]
     parts = [part for one in messages if one not in asides for part in listed(one, "content")]
-    texts = _of_type(parts, "output_text")
+    texts = of_type(parts, "output_text")
     trace = [
         str(dig(part, "text") or "")
         for one in (*thoughts, *asides)
@@ -94,12 +94,12 @@ def as_completion(body: Any) -> Any:
     ]
     message = {
         "content": texts or None,
-        "refusal": dig(_of_type(parts, "refusal"), 0, "refusal"),
+        "refusal": dig(of_type(parts, "refusal"), 0, "refusal"),
         "reasoning": "\n\n".join(trace),
         "reasoning_details": [one for one in thoughts if one.get("encrypted_content")],
         "tool_calls": [
             {"id": call.get("call_id"), "function": call}
-            for call in _of_type(items, "function_call")
+            for call in of_type(items, "function_call")
         ],
     }
     logprobs = {"content": dig(texts, 0, "logprobs")}
@@ -120,10 +120,6 @@ def _streamed(stream: Stream) -> Any:
         if "error" in (event.get("type"), event.get("event")):
             return {"error": event.get("error") or event}
         if event.get("type") in _LAST_EVENTS and isinstance(whole := event.get("response"), dict):
-            done = [one.get("item") for one in _of_type(stream.events, "response.output_item.done")]
+            done = [one.get("item") for one in of_type(stream.events, "response.output_item.done")]
             return whole | {"output": whole.get("output") or done}
     return {}
-
-
-def _of_type(items: list[Any], kind: str) -> list[Any]:
-    return [item for item in items if dig(item, "type") == kind]

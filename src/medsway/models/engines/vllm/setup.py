@@ -1,7 +1,6 @@
 """Starts vLLM. Every call into that library is in this file."""
 
 import atexit
-import json
 from importlib.util import find_spec
 from itertools import count
 from typing import Any
@@ -33,8 +32,7 @@ def start(arguments: dict[str, Any], weights: Weights, thinking: Thinking) -> Vl
         raise MedswayError(f"vLLM cannot start '{weights.name}': {_cause(error)}") from None
     atexit.register(llm.shutdown)
     tokenizer = AutoTokenizer.from_pretrained(weights.folder, trust_remote_code=False)
-    stops = json.loads(weights.facts()["generation_defaults"]).get("eos_token_id")
-    prompter = Prompter(tokenizer, stops, thinking)
+    prompter = Prompter(tokenizer, weights.stop_tokens, thinking)
     context = llm.model_config.max_model_len
     engine = VllmEngine(_completer(llm), prompter, context, weights.version)
     atexit.register(engine.close)
