@@ -27,7 +27,7 @@ Place = tuple[str | int, ...]
 
 
 def load_params(path: Path, home: Path | None = None) -> Params:
-    """A file that params.yaml names is looked for beside it, and then in `home`."""
+    """The validated settings. A file that they name is looked for beside `path`, then in `home`."""
     tree, files = _parse(path), _Files(path.parent, home or path.parent)
     try:
         params = Params.model_validate(tree, context={"files": files})
@@ -36,7 +36,7 @@ def load_params(path: Path, home: Path | None = None) -> Params:
     else:
         problems = list(_unknown_references(params)) or list(_forbidden_flows(params))
     if problems:
-        raise MedswayError("\n".join(_at(path, *problem) for problem in problems))
+        raise MedswayError("\n".join(_error_line(path, *problem) for problem in problems))
     return params
 
 
@@ -64,7 +64,7 @@ class _Files:
 
 
 def _parse(path: Path) -> Any:
-    """With ruamel.yaml, as DVC does, so that both read `no` and `1e-3` alike."""
+    """The YAML's values. ruamel.yaml reads them, as in DVC, so both take `no` and `1e-3` alike."""
     if path.stat().st_size > MAX_BYTES:
         raise MedswayError(f"{path.name}: larger than the limit of {MAX_BYTES:,} bytes")
     try:
@@ -92,7 +92,10 @@ class _Size:
 
 
 def _check_expansion(path: Path, events: Iterable[Any]) -> None:
-    """Measures the document without building it, since a few aliases can stand for gigabytes."""
+    """Raises if the document is too large or deep.
+
+    It is measured unbuilt, as aliases can explode.
+    """
     anchored: dict[str, _Size] = {}
     enclosing = [_Size()]
     for event in events:
@@ -123,7 +126,7 @@ def _check_expansion(path: Path, events: Iterable[Any]) -> None:
             )
 
 
-def _at(path: Path, place: Place, message: str) -> str:
+def _error_line(path: Path, place: Place, message: str) -> str:
     node, line = YAML().load(path.read_text(encoding="utf-8-sig")), ""
     for part in place:
         if position := (getattr(getattr(node, "lc", None), "data", None) or {}).get(part):
@@ -138,7 +141,7 @@ def _sections(annotation: Any) -> list[type[BaseModel]]:
     return [section for part in get_args(annotation) for section in _sections(part)]
 
 
-def _follow(location: Place, tree: Any) -> tuple[Place, list[type[BaseModel]]]:
+def _locate(location: Place, tree: Any) -> tuple[Place, list[type[BaseModel]]]:
     """Pydantic's location without its union tags, and the sections that its last part is in."""
     place: list[str | int] = []
     sections: list[type[BaseModel]] = [Params]
@@ -169,7 +172,7 @@ def _tags(section: type[BaseModel]) -> list[str]:
     return [tag for field in fields if field for tag in get_args(field.annotation)]
 
 
-def _quoted(text: str) -> list[str]:
+def _quoted_words(text: str) -> list[str]:
     return text.split("'")[1::2]
 
 
@@ -182,9 +185,11 @@ def _message(error: ErrorDetails, sections: list[type[BaseModel]]) -> str:
         case "missing":
             return "this key is required"
         case "literal_error":
-            return f"{given!r} is not valid; {nearest(str(given), _quoted(context['expected']))}"
+            return (
+                f"{given!r} is not valid; {nearest(str(given), _quoted_words(context['expected']))}"
+            )
         case "union_tag_invalid":
-            hint = nearest(context["tag"], _quoted(context["expected_tags"]))
+            hint = nearest(context["tag"], _quoted_words(context["expected_tags"]))
             return f"unknown {context['discriminator']} value '{context['tag']}'; {hint}"
         case "union_tag_not_found":
             odd = [key for key in given if closest(str(key), ["engine"])]
@@ -199,7 +204,7 @@ def _message(error: ErrorDetails, sections: list[type[BaseModel]]) -> str:
 
 
 def _kind(value: object) -> str:
-    """The type and not the value, which may be a secret pasted in the wrong place."""
+    """The value's type in words. The value is never shown, since it may be a misplaced secret."""
     names = {str: "text", bool: "true or false", list: "a list", dict: "a mapping"}
     return "empty" if value is None else names.get(type(value), f"a {type(value).__name__} value")
 
@@ -211,7 +216,7 @@ def _explain(errors: list[ErrorDetails], tree: Any) -> list[tuple[Place, str]]:
     for error in errors:
         if not (error["type"] == "missing" and error["loc"][:-1] in misspelt):
             location = tuple(part for part in error["loc"] if part != "[key]")
-            place, sections = _follow(location, tree)
+            place, sections = _locate(location, tree)
             problems.setdefault(place, _message(error, sections))
     return list(problems.items())
 
@@ -247,7 +252,10 @@ def _unknown_references(params: Params) -> Iterator[tuple[Place, str]]:
 
 
 def _forbidden_flows(params: Params) -> Iterator[tuple[Place, str]]:
-    """Refused here, before any stage runs, so that not one call can carry the text astray."""
+    """Each place where sensitive text would reach a model that is not allowed it.
+
+    This is checked on loading, so that no stage runs and no call is made.
+    """
     for where, datasets, models in params.flows():
         for key in dict.fromkeys(datasets):
             dataset = params.datasets[key]

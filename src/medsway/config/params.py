@@ -33,7 +33,7 @@ def _for_cues_by_default(entry: Any) -> Any:
 
 
 def _study(entry: Any, validate: ValidatorFunctionWrapHandler, info: ValidationInfo) -> Any:
-    """A study that is off needs no settings.
+    """Validate one entry under `studies:`. A study that is off needs no other settings.
 
     An entry with `file` is the user's own even under the name of a built-in study, so that a
     release that adds a study takes no name from a project.
@@ -161,7 +161,7 @@ class Params(Section):
         """These data sets, and all whose prompts may quote them (as examples or vignettes)."""
         mixes = [set(cue_set.datasets()) for cue_set in self.cue_sets.values()]
         mixes += [set(study.datasets()) for study in self.active_studies().values()]
-        # Built-in studies keep their cue sets apart. A project's own may quote one in another.
+        # A built-in study never mixes its cue sets. A project's own may quote one in another.
         mixes += [set(self.datasets_of(study)) for study in self.own_studies().values()]
         return datasets.union(*(mix for mix in mixes if mix & datasets))
 

@@ -8,7 +8,7 @@ from typing import Any, Literal
 PresetName = Literal["quick", "standard", "paper"]
 
 PRESETS: dict[PresetName, dict[str, dict[str, dict[str, Any]]]] = {
-    # Sized for the shipped run on two cores, with 20 items or more for each finding.
+    # Sized for the shipped run on two cores, with 20 items or more for each conclusion.
     "quick": {
         "cue_sets": {"cues": {"sample": 100}, "sham": {"sample": 50}},
         "studies": {
@@ -49,11 +49,14 @@ PRESETS: dict[PresetName, dict[str, dict[str, dict[str, Any]]]] = {
         },
     },
 }
-"""Under `cue_sets`, by the study that a set is for."""
+"""Under `cue_sets`, the values are keyed by the study that a set is for."""
 
 
 def with_preset(params: Any) -> Any:
-    """Anything of the wrong shape is left as it is, for the schema to refuse."""
+    """The settings with their preset filled in.
+
+    Malformed parts are left for the schema to refuse.
+    """
     name = params.get("preset") if isinstance(params, dict) else None
     preset = next((values for known, values in PRESETS.items() if known == name), None)
     if preset is None:

@@ -60,7 +60,10 @@ class Project:
 
     @property
     def home(self) -> Path:
-        """Holds what outlives a run. It differs from `root` only in DVC's scratch copies."""
+        """The folder of the journal and the vault.
+
+        It differs from `root` only in DVC's scratch copies.
+        """
         named = self.env.dvc_root
         return named.resolve() if named and self.root.is_relative_to(named.resolve()) else self.root
 

@@ -1,4 +1,4 @@
-"""Finds the project's folder, for work too short to be worth loading the settings."""
+"""Finds the project's folder. It imports no pydantic, so that the shortest stages start fast."""
 
 from pathlib import Path
 

@@ -31,9 +31,9 @@ IGNORED_DATA = (
     + "".join(f"{files}\n{files.upper()}\n" for files in _DATA_FILES)
     + f"!/{SCHEMA_FILE}\n"
 )
-"""These are safe from `git add` even before params.yaml names them.
+"""Keeps data files out of `git add`, even before params.yaml names them.
 
-JSON in a folder, `.txt` and `.md` are more often settings, prompts and notes, which git must take.
+JSON in a subfolder, `.txt` and `.md` are not ignored: they are usually settings, prompts or notes.
 """
 _USUAL_KEYS = ("sample", "arms", "placement", "scoring", "max_tokens", "seed")
 _HOW_TO_VARY = (
@@ -87,7 +87,7 @@ def _key(name: str, kind: str) -> str:
 
 
 def _model_keys(names: Iterable[str]) -> dict[str, str]:
-    """Each name under a key of its own."""
+    """The names, each under a distinct valid key."""
     keyed: dict[str, str] = {}
     for name in dict.fromkeys(names):
         stem = _key(re.sub(r"[\W_]+", "-", Path(name).name.removesuffix(".py")), "model")
@@ -97,7 +97,7 @@ def _model_keys(names: Iterable[str]) -> dict[str, str]:
 
 
 def _use_only(params: Any, names: Sequence[str], base_url: str | None, engine: str | None) -> None:
-    """Every study gets all of these models, and the first plays any helper."""
+    """Make these the models of every study. The first also takes each helper's role."""
     entries = {key: _entry(name, base_url, engine) for key, name in _model_keys(names).items()}
     params["models"] = entries
     for study in params["studies"].values():
@@ -180,7 +180,10 @@ def params_text(
     preset: PresetName | None = None,
     engine: str | None = None,
 ) -> str:
-    """A preset's own settings, or `studies` on the user's questions, for its models or these."""
+    """A new params.yaml: the preset's, or `studies` on the user's `dataset`.
+
+    `models` replace the preset's own.
+    """
     starter = _yaml().load(_starter(preset or "quick"))
     if models:
         _use_only(starter, models, base_url, engine)

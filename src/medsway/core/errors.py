@@ -6,11 +6,11 @@ from pathlib import Path
 
 
 class MedswayError(Exception):
-    """A problem that the user can mend. It prints as one message, with no traceback."""
+    """A problem that the user can fix. It prints as one message, with no traceback."""
 
 
 class UnreachableError(MedswayError):
-    """An endpoint or a publisher gave no usable answer, so what is stored may stand in."""
+    """An endpoint or a publisher gave no usable answer. A stored copy may be used instead."""
 
 
 def first_line(error: BaseException) -> str:
@@ -33,6 +33,7 @@ def nearest(word: str, choices: Iterable[str]) -> str:
 
 
 def check_format(path: Path, found: int, known: int) -> None:
+    """Raises if the file's format is newer than this release knows."""
     if found > known:
         raise MedswayError(f"{path}: written in format {found} by a newer medsway; upgrade")
 

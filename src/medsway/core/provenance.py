@@ -4,7 +4,7 @@ from medsway.core.records import Identity, ModelVersion, Origin, Record
 
 
 class Dataset(Record, frozen=True):
-    """What was really read."""
+    """A data set as it was read: its origin, its number of rows and a hash of its content."""
 
     origin: Origin
     rows: int
@@ -12,7 +12,10 @@ class Dataset(Record, frozen=True):
 
 
 class Provenance(Record, frozen=True):
-    """Each step adds to that of the steps it reads."""
+    """Where a step's data came from.
+
+    Each step adds to the provenance of the steps that it reads.
+    """
 
     datasets: dict[str, Dataset] = {}
     identities: dict[str, Identity] = {}

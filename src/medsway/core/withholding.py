@@ -1,7 +1,7 @@
-"""Keeps others' words off the terminal and out of logs while hidden text is at hand.
+"""Keeps other programs' messages off the terminal and out of logs while hidden text is in use.
 
-An endpoint, a library or a user's function may quote a prompt in any form, so nothing is searched
-for: their words are left out whole.
+An endpoint, a library or a user's function may quote a prompt in any form. Searching for the quote
+could miss it, so the whole message is withheld.
 """
 
 import logging
@@ -29,7 +29,10 @@ _is_on = False
 
 
 def quoted(words: str) -> str:
-    """Pass every message that is not medsway's own through this before it is shown."""
+    """The words, or a notice while hidden text is in use.
+
+    Use it on every message from other code.
+    """
     if not _is_on:
         return words
     status = f"{found[0]} " if (found := _STATUS.match(words)) else ""
@@ -42,7 +45,7 @@ class _Screened:
 
     def __init__(self, stream: TextIO) -> None:
         self._stream = stream
-        self._has_told = False
+        self._has_warned = False
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._stream, name)
@@ -51,18 +54,18 @@ class _Screened:
         writer = sys._getframe(1).f_globals.get("__name__", "")
         if not _is_on or writer.partition(".")[0] in _TRUSTED:
             return self._stream.write(text)
-        if text.strip() and not self._has_told:
-            self._has_told = True
+        if text.strip() and not self._has_warned:
+            self._has_warned = True
             self._stream.write(f"What other code prints is {_WITHHELD}]\n")
         return len(text)
 
     def writelines(self, lines: Iterable[str]) -> None:
-        """medsway itself never calls this."""
+        """Drops the lines. Only other code calls this."""
 
 
 @contextmanager
 def withholding(is_hidden: bool) -> Iterator[None]:
-    """Covers `quoted`, others' logs and prints, Python's warnings and unexpected exceptions."""
+    """If `is_hidden`, withhold `quoted` text and other code's logs, prints and exceptions."""
     global _is_on
     if not is_hidden or _is_on:
         yield

@@ -1,1 +1,6 @@
-"""Reading and writing files: our own records, and the tables that people bring."""
+"""Reads and writes files.
+
+medsway's own: `jsonfile`, `parquet`, `database` and `vault`, with `hashes` and `git`. People's:
+`text`, and `tables`, which picks among `grids`, `workbooks` and `nested` and returns `rows`.
+`sheets` writes CSV for them.
+"""

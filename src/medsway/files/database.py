@@ -22,7 +22,10 @@ class DamagedDatabaseError(MedswayError):
 
 @contextmanager
 def naming_damage(path: Path) -> Iterator[None]:
-    """A full disk, a lock or a lack of permission is no damage, and passes through as it is."""
+    """Raise a `DamagedDatabaseError` for SQLite's signs of damage.
+
+    A full disk or a lock is none.
+    """
     try:
         yield
     except UnicodeError:
@@ -38,6 +41,7 @@ def naming_damage(path: Path) -> Iterator[None]:
 
 
 def parts_of(path: Path) -> list[Path]:
+    """The paths of the database and of its two side files."""
     return [path.with_name(path.name + ending) for ending in _PARTS]
 
 
@@ -74,13 +78,13 @@ def open_database(path: Path, version: int, schema: str) -> sqlite3.Connection:
 
 def check_pages(db: sqlite3.Connection, path: Path) -> None:
     with naming_damage(path):
-        (finding,) = db.execute("PRAGMA integrity_check(1)").fetchone()
-    if finding != "ok":
-        raise DamagedDatabaseError(path, finding.splitlines()[-1])
+        (result,) = db.execute("PRAGMA integrity_check(1)").fetchone()
+    if result != "ok":
+        raise DamagedDatabaseError(path, result.splitlines()[-1])
 
 
 def scrub(db: sqlite3.Connection) -> None:
-    """Deleted rows stay in free pages and in the log until this is done."""
+    """Erase deleted rows, which otherwise stay in free pages and in the log."""
     db.execute("VACUUM")
     db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 

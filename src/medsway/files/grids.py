@@ -50,7 +50,7 @@ def is_header(cells: Sequence[object], required: Required) -> bool:
 
 
 def no_header(starts: Iterable[list[Line]], required: Required) -> str:
-    """Says what the line that comes nearest to a header lacks."""
+    """An error message on the columns that the most header-like line lacks."""
     candidates = [_names(cells) for lines in starts for _, cells in lines[:HEADER_WITHIN]] or [[]]
     nearest = max(candidates, key=lambda names: sum(has_columns(names, [c]) for c in required))
     cause = missing_columns(nearest, required) or "there is no header"
@@ -71,9 +71,9 @@ def grid_rows(lines: Iterable[Line], required: Required, *, may_shift: bool) -> 
     }
     rows: list[Row] = []
     for place, cells in lines:
-        if _blank(cells) or _repeats_header(cells, names):
+        if _is_blank(cells) or _repeats_header(cells, names):
             continue
-        if may_shift and not _blank(cells[len(names) :]):
+        if may_shift and not _is_blank(cells[len(names) :]):
             raise RowError(
                 f"{place} has more cells than the header has names. "
                 "Put quotation marks around text that holds the separator"
@@ -86,8 +86,8 @@ def grid_rows(lines: Iterable[Line], required: Required, *, may_shift: bool) -> 
 
 
 def delimited_rows(text: str, required: Required, stated: str = "") -> list[Row]:
-    """Read with the separator under which a header with the required columns appears."""
-    starts = {separator: _start(text, separator) for separator in stated or _SEPARATORS}
+    """The rows, split by the `stated` separator, or else by one that gives the required header."""
+    starts = {separator: _first_lines(text, separator) for separator in stated or _SEPARATORS}
     widths = {
         separator: len(header)
         for separator, lines in starts.items()
@@ -111,7 +111,7 @@ def delimited_rows(text: str, required: Required, stated: str = "") -> list[Row]
         return grid_rows(_lines(text, separator, quoted=False), required, may_shift=True)
 
 
-def _start(text: str, separator: str) -> list[Line]:
+def _first_lines(text: str, separator: str) -> list[Line]:
     lines: list[Line] = []
     with suppress(RowError):
         for line in islice(_lines(text[:1_000_000], separator, strict=False), HEADER_WITHIN):
@@ -145,11 +145,11 @@ def _names(cells: Sequence[object]) -> list[str]:
     return [column_name(cell[:200]) if isinstance(cell, str) else "" for cell in cells]
 
 
-def _blank(cells: Sequence[object]) -> bool:
+def _is_blank(cells: Sequence[object]) -> bool:
     """Whether the cells are empty, or are the rule under a Markdown table's header."""
     return all(isinstance(cell, str) and _BLANK.fullmatch(cell) for cell in cells)
 
 
 def _repeats_header(cells: Sequence[object], names: list[str]) -> bool:
-    """Files that were joined end to end hold their header again."""
+    """Whether the line is the header again, as in files that were joined end to end."""
     return _names(cells[:1]) == names[:1] and _names(cells[: len(names)]) == names

@@ -33,7 +33,7 @@ def write_json(path: Path, content: object) -> None:
 
 
 def is_our_json(path: Path, first_key: str = "") -> bool:
-    """Judges by its opening alone, so that a file of any size or kind costs little."""
+    """Whether `write_json` wrote the file. Only its first bytes are read, so any size is cheap."""
     with path.open("rb") as file:
         opening = b"".join(file.read(100).split())
     content = b'{"%b":' % first_key.encode() if first_key else b""

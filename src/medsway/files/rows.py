@@ -39,15 +39,15 @@ class Unreadable:
 
     reason: str
     date: str = ""
-    """The date that it now holds, for a column in which one is meant."""
+    """The date that Excel made of the cell, for a column that is meant to hold dates."""
 
 
 @dataclass(frozen=True)
 class Row:
     place: str
-    """Where a person finds it: 'row 3', 'line 3' or 'record 3'."""
+    """Where a person finds the row: 'row 3', 'line 3' or 'record 3'."""
     values: dict[str, Any]
-    """By `column_name`."""
+    """The cells, each under the `column_name` of its heading."""
 
     def column(self, *names: str) -> str | None:
         """The first of `names` that the row has."""
@@ -64,7 +64,7 @@ class Row:
 
 @contextmanager
 def errors_at(place: object) -> Iterator[None]:
-    """Turn what is wrong with a row into the user's error, which opens with the place."""
+    """Turn a `RowError` into an error for the user, whose message opens with the place."""
     try:
         yield
     except RowError as error:
@@ -81,7 +81,7 @@ def column_name(heading: str) -> str:
 
 
 def cell_text(value: object) -> str:
-    """A single value as text. Nothing but a true null is empty: 'None' and 'NA' are words."""
+    """A single value as tidied text. Only a true null gives "": 'None' and 'NA' are words."""
     if isinstance(value, Unreadable):
         raise RowError(value.reason)
     if isinstance(value, list | tuple | dict):

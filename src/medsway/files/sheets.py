@@ -11,7 +11,7 @@ _FORMULA_STARTS = ("=", "+", "-", "@")
 
 
 def _as_text(cell: object) -> object:
-    """An apostrophe keeps a spreadsheet from running text as a formula. Numbers stay numbers."""
+    """The cell, with an apostrophe before text that a spreadsheet would run as a formula."""
     if isinstance(cell, str) and (
         cell.lstrip().startswith(_FORMULA_STARTS) or cell.startswith(("\t", "\r"))
     ):
@@ -26,13 +26,16 @@ def to_csv(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
 
 
 def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """With a byte-order mark, without which Excel misreads UTF-8."""
+    """Write UTF-8 with a byte-order mark, without which Excel misreads it."""
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(to_csv(header, rows), encoding="utf-8-sig", newline="")
 
 
 def write_review_sheet(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Never over another file, which may hold hours of someone's labels."""
+    """Write a new CSV file.
+
+    An existing file is refused, as it may hold hours of someone's labels.
+    """
     if path.exists():
         raise MedswayError(f"{path} exists and may hold labels: give another name")
     try:

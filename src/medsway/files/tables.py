@@ -61,7 +61,7 @@ class TableFile:
 
     @cached_property
     def text(self) -> str:
-        """Empty for a file that is no text."""
+        """The decoded text, or "" for a workbook or a Parquet file."""
         return _unfenced(decode(self.data, self.path, self.encoding)) if self.encoding else ""
 
     def rows(self, *required: str | Sequence[str]) -> list[Row]:
@@ -129,12 +129,12 @@ def _unpacked(data: bytes, path: Path) -> bytes:
 
 
 def _unfenced(text: str) -> str:
-    """Blank the code fence around text copied from a chat, keeping the line numbers."""
+    """The text without the code fence of a copy from a chat. Its lines keep their numbers."""
     if (opening := re.match(r"\s*```\w*", text)) and text.rstrip().endswith("```"):
         return "\n" * opening[0].count("\n") + text.rstrip()[opening.end() : -3]
     return text
 
 
 def _unescaped(cell: str) -> str:
-    """Drop the apostrophe that kept a spreadsheet from taking the cell for a formula."""
+    """The cell without the apostrophe that kept a spreadsheet from taking it for a formula."""
     return re.sub(r"^'(?=\s*[=+\-@]|[\t\n])", "", cell).strip()

@@ -33,6 +33,8 @@ class WithheldError(MedswayError):
 
 
 class Vault:
+    """Holds each hidden row's text under its seal, a hash of its data set and that text."""
+
     def __init__(self, path: Path, hidden: Collection[str] = ()) -> None:
         self.path = path
         self.hidden = frozenset(hidden)
@@ -82,7 +84,7 @@ class Vault:
             raise DamagedDatabaseError(self.path, "a row is unreadable") from None
 
     def salvage(self, damaged: Path) -> None:
-        """Take in the rows of a damaged vault whose text still fits their seal."""
+        """Copy in the rows of a damaged vault whose text still matches their seal."""
         self.put(row for row in readable_rows(damaged, "sealed") if _is_whole(*row))
 
     def purge(self, seals: Iterable[str]) -> None:

@@ -96,7 +96,7 @@ def _shown(written: Any, result: Any) -> str | Unreadable:
 
 
 def _formatted(number: float, code: str) -> str | Unreadable:
-    """Keep what the format adds to the meaning: the zeros of 007, the sign of 5%, a unit."""
+    """The number as Excel shows it, with the zeros of 007, the sign of 5% or a unit."""
     if "?/" in code:
         return Unreadable("holds a fraction. Format the cell as text and type it again")
     match = _NUMBER_FORMAT.fullmatch(code.split(";")[0])

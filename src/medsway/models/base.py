@@ -1,4 +1,7 @@
-"""What an engine implements: a `ModelEntry` for its settings, and an `Engine` that answers."""
+"""What an engine implements: a `ModelEntry` for its settings, and an `Engine` that answers.
+
+To add an engine, write both in one module under `engines/`, and list the entry in `registry.py`.
+"""
 
 import math
 import shlex
@@ -18,7 +21,7 @@ from medsway.models.pace import Pace
 NonEmpty = Annotated[str, Field(min_length=1)]
 
 PROBE = Request((Message("user", "Reply with the word OK."),), max_tokens=16)
-"""Tells an endpoint that is down from prompts that it cannot take."""
+"""The smallest useful call. If it fails too, the fault lies with the endpoint and not a prompt."""
 
 EXTRAS = {
     "anthropic": ["anthropic[bedrock,vertex]>=2.25"],
@@ -30,42 +33,49 @@ EXTRAS = {
 
 
 def missing_extra(extra: str, needed_by: str) -> MedswayError:
-    """The command names the extra's own packages, because this project is not on PyPI."""
+    """An error with the `pip install` command. It lists the packages, as medsway is not on PyPI."""
     command = f"pip install {shlex.join(EXTRAS[extra])}"
     return MedswayError(f"{needed_by} needs the `{extra}` extra: {command}")
 
 
 class Ledger(Protocol):
-    """The engine's line to the journal and the budget. Call it from the calling thread only."""
+    """An engine's access to the journal and the budget.
+
+    Use it only from the thread that called `Engine.answer`.
+    """
 
     def admit(self, key: str, request: Request) -> bool:
-        """Ask before a paid call. False: send no more, deliver what is in flight, and return."""
+        """Whether the budget allows this call. Ask before each one.
+
+        After a False, send no more calls, deliver those in flight, and return.
+        """
 
     def deliver(self, replies: Mapping[str, Reply]) -> None:
-        """Hand over replies as soon as they exist. They are on disk when this returns.
+        """Store replies as soon as they exist. They are on disk when this returns.
 
-        A reply under a key that was not asked for is billed, and not kept.
+        A reply whose key was not asked for is charged to the budget, and not kept.
         """
 
     def take_back(self, keys: list[str]) -> None:
-        """Drop replies that were delivered, also by an earlier run, so that they are asked anew."""
+        """Delete delivered replies, even an earlier run's, so that they are asked for again."""
 
     def first_version(self) -> str:
-        """The version on this epoch's first reply, if there has been one."""
+        """The model version on this epoch's first reply, or "" before there is one."""
 
     def recall(self, name: str) -> str | None:
         """Read a note that an earlier process left for this epoch, such as a batch id."""
 
     def remember(self, name: str, value: str | None) -> None:
-        """Write such a note durably, or drop it with None."""
+        """Store a note for later processes of this epoch. None deletes it."""
 
 
 class Engine(Protocol):
     def answer(self, requests: Mapping[str, Request], ledger: Ledger) -> None:
-        """Answer the requests, by journal key, in any order.
+        """Deliver a reply for each request, under the same journal key, in any order.
 
-        Every text in a reply has passed `storable`, and `time` and `version` are set. A problem
-        with one request is that reply's `finish`; one with all of them is a `MedswayError`.
+        Each reply has `time` and `version` set, and its texts have passed `storable`. Report a
+        problem with one request in its reply's `finish`, and raise a `MedswayError` for one that
+        affects them all.
         """
 
 
@@ -80,7 +90,11 @@ class Price(Section):
 
 
 class ModelEntry(Section):
-    """Subclasses import their libraries inside the methods: every command loads the entries."""
+    """One entry under `models:`. A subclass adds its keys, `describe` and `open`.
+
+    It declares `engine` as a `Literal` of its name. Every command imports every entry, so a
+    subclass imports its libraries inside its methods.
+    """
 
     imported: ClassVar[bool] = False
     """Whether its replies come from a file, so that it can be asked nothing."""
@@ -131,7 +145,7 @@ class ModelEntry(Section):
         return "local"
 
     def lane(self, key: str, identity: Identity) -> tuple[str, str]:
-        """Rollouts with the same lane take turns, and the others run side by side."""
+        """The model's queue. Models in one lane take turns, and lanes run side by side."""
         return self.destination, "" if self.destination == "local" else key
 
     @property
@@ -159,7 +173,7 @@ class ModelEntry(Section):
         return request.max_tokens if request.mode == "generate" else 1
 
     def pace(self, root: Path) -> Pace | None:
-        """None where it cannot be foreseen."""
+        """The expected speed, for `medsway estimate`, or None if it is unknown."""
         return None
 
     def recorded(self, trial: Trial) -> tuple[Request, Reply] | None:
@@ -167,16 +181,22 @@ class ModelEntry(Section):
         return None
 
     def guess(self, root: Path) -> Identity:
-        """What to plan with when the model has never been asked what it is, and cannot be."""
+        """An identity to estimate with, if the model is unreachable and none is stored."""
         return Identity(self.engine, self.destination, self.name, "alias", {}, get_args(Ability))
 
     @abstractmethod
     def describe(self, root: Path) -> Identity:
-        """Read what is free to read. Raises `UnreachableError` if nothing answers."""
+        """The model's identity, found without a paid call.
+
+        Raises `UnreachableError` if the model cannot be reached.
+        """
 
     @abstractmethod
     def open(self, root: Path, identity: Identity) -> Engine:
-        """Load the model that `identity` describes. Called only when a reply is really needed."""
+        """The engine for the model that `identity` describes.
+
+        A run calls this only when the journal lacks a reply.
+        """
 
     def check_setup(self, root: Path, identity: Identity) -> None:
         """Raises if a key or a package is missing, for `medsway doctor`. It must cost nothing."""
@@ -185,12 +205,15 @@ class ModelEntry(Section):
         return self.stamp(self.describe(root))
 
     def stamp(self, identity: Identity) -> Identity:
-        """Add the parts of an identity that come from params.yaml and not from the endpoint."""
+        """The identity with the entry's system prompt and epoch label added."""
         prompt = self.system_prompt.text if self.system_prompt else ""
         return replace(identity, system_prompt=prompt, round=self.epoch)
 
     def last_known(self, stored: Identity | None) -> Identity | None:
-        """What to go by while the model cannot be asked, if `stored` is of the same model."""
+        """The identity to use while the model is unreachable.
+
+        None if `stored` is another model's.
+        """
         if stored and (stored.engine, stored.name) == (self.engine, self.name):
             return self.stamp(stored)
         return None

@@ -12,11 +12,11 @@ _SECONDS_A_CALL, _WRITTEN_A_SECOND = 1.0, 50
 
 @dataclass(frozen=True)
 class Pace:
-    """In seconds."""
+    """The seconds taken by each call, each token read and each token written."""
 
     call: float
     read: float
-    """For each token of a prompt that no other prompt opens with."""
+    """A prefix that several prompts share counts once."""
     written: float
     basis: str
 
@@ -31,6 +31,7 @@ def endpoint_pace(concurrency: int) -> Pace:
 
 @cache
 def _flops() -> float:
+    """The operations a second that this processor reaches in a float32 matrix product."""
     import numpy as np
 
     matrix, times = np.ones((1024, 1024), np.float32), []
@@ -42,6 +43,7 @@ def _flops() -> float:
 
 
 def processor_pace(weights: int) -> Pace:
+    """The pace on this processor of a model in which each token passes so many weights."""
     read = 2 * weights / (_SHARE_OF_PEAK * _flops())
     basis = (
         "An embedded model's time is for this processor in float32. A GPU, or a processor that "

@@ -1,4 +1,4 @@
-"""What the http and python engines share: sessions that outlive a kill, and reading the outputs."""
+"""What the http and python engines share: resuming sessions, and reading the outputs."""
 
 import json
 import re
@@ -15,12 +15,12 @@ from medsway.models.network.diagnosis import Fault, finish_of
 from medsway.models.network.endpoint import Endpoint, within_limit
 from medsway.models.network.inputs import inputs_for
 from medsway.models.network.live import Attempt, LiveEngine, spoils_session
-from medsway.models.network.responses import count
+from medsway.models.network.responses import token_count
 
 OUTPUTS = ("answer", "version", "trace", "session", "finish", "prompt_tokens", "completion_tokens")
 
 Outputs: TypeAlias = Mapping[str, Any]
-"""By the names in `OUTPUTS`. A name that is there with None was expected, and did not come."""
+"""An application's outputs, by the names in `OUTPUTS`. None means expected but absent."""
 Ask: TypeAlias = Callable[[dict[str, Any]], Awaitable[Outputs | Fault]]
 
 _ONE_TURN_ONLY = (
@@ -32,28 +32,28 @@ _BROKEN = re.compile(r"(?i)error|fail|abort|cancel|time[d_ ]*out|incomplete|dead
 
 
 class ApplicationEngine(LiveEngine):
-    """The journal notes which session holds each answered turn, for as long as that is certain."""
+    """Notes each answered turn's session id in the journal, so that a later run can continue it."""
 
-    def __init__(self, endpoint: Endpoint, taken: Collection[str]) -> None:
+    def __init__(self, endpoint: Endpoint, input_names: Collection[str]) -> None:
         super().__init__(endpoint)
-        self._taken = taken
-        self.sends_token_limit = "max_tokens" in taken
+        self._input_names = input_names
+        self.sends_token_limit = "max_tokens" in input_names
 
     @abstractmethod
-    def reached(self) -> AbstractAsyncContextManager[Ask]:
-        """Gives the function that hands the application its inputs."""
+    def open_application(self) -> AbstractAsyncContextManager[Ask]:
+        """Yields the function that sends the application its inputs, and returns its outputs."""
 
     @asynccontextmanager
-    async def connected(self, ledger: Ledger) -> AsyncIterator[Attempt]:
-        async with self.reached() as ask:
+    async def connect(self, ledger: Ledger) -> AsyncIterator[Attempt]:
+        async with self.open_application() as ask:
             yield partial(self._attempt, ask, ledger)
 
     async def _attempt(self, ask: Ask, ledger: Ledger, key: str, request: Request) -> Reply | Fault:
         if request.has_history and request.follows:
             return await self._continue(ask, ledger, key, request)
         turns = sum(message.role != "system" for message in request.messages)
-        if turns > 1 and not {"messages", "history"} & set(self._taken):
-            return self.endpoint.settle(Fault("unsupported", _ONE_TURN_ONLY))
+        if turns > 1 and not {"messages", "history"} & set(self._input_names):
+            return self.endpoint.reply_or_fault(Fault("unsupported", _ONE_TURN_ONLY))
         return await self._turn(ask, ledger, key, request, None)
 
     async def _continue(
@@ -62,7 +62,7 @@ class ApplicationEngine(LiveEngine):
         note = _note(request.follows)
         if (session := ledger.recall(note)) is None:
             return self.endpoint.failure("the session that held the earlier turns is lost")
-        # The note goes first: after a kill, nobody knows whether the session took this turn.
+        # Delete the note before the call: after a kill, nobody knows if the session took the turn.
         ledger.remember(note, None)
         outcome = await self._turn(ask, ledger, key, request, json.loads(session))
         if isinstance(outcome, Fault) and outcome.status in _UNKNOWN_SESSION:
@@ -75,10 +75,10 @@ class ApplicationEngine(LiveEngine):
         self, ask: Ask, ledger: Ledger, key: str, request: Request, session: Any
     ) -> Reply | Fault:
         limit = self.endpoint.entry.token_limit(request)
-        inputs, changes = inputs_for(request, self._taken, limit, session)
+        inputs, changes = inputs_for(request, self._input_names, limit, session)
         outputs = await ask(inputs)
         if isinstance(outputs, Fault):
-            return self.endpoint.settle(outputs, changes=changes)
+            return self.endpoint.reply_or_fault(outputs, changes=changes)
         if session is not None and outputs.get("session") in (None, ""):
             outputs = {**outputs, "session": session}
         outcome = self._read(outputs, changes, limit)
@@ -90,7 +90,7 @@ class ApplicationEngine(LiveEngine):
 
     def _read(self, outputs: Outputs, changes: tuple[str, ...], limit: int) -> Reply | Fault:
         texts = {name: _as_text(outputs.get(name)) for name in OUTPUTS}
-        at_limit = self.sends_token_limit and count(outputs.get("completion_tokens")) == limit
+        at_limit = self.sends_token_limit and token_count(outputs.get("completion_tokens")) == limit
         finish = finish_of(texts["finish"]) or ("length" if at_limit else "stop")
         if outputs.get("finish") and texts["finish"] is None:
             advice = "It must give a word, such as `blocked` or `length`, or else nothing."
@@ -110,8 +110,8 @@ class ApplicationEngine(LiveEngine):
             text=text(texts["answer"]),
             finish=finish,
             reasoning=text(texts["trace"]),
-            prompt_tokens=count(outputs.get("prompt_tokens")),
-            completion_tokens=count(outputs.get("completion_tokens")),
+            prompt_tokens=token_count(outputs.get("prompt_tokens")),
+            completion_tokens=token_count(outputs.get("completion_tokens")),
             version=text(texts["version"]) if "version" in outputs else self.endpoint.entry.name,
             time=utc_now(),
             changes=changes,
@@ -124,7 +124,7 @@ def _note(key: str) -> str:
 
 
 def _as_text(value: Any) -> str | None:
-    """A number counts as its digits. A list, an object or a truth value is no text."""
+    """A text or a number as text. None for a list, an object or a truth value."""
     return (
         str(value) if isinstance(value, str | int | float) and not isinstance(value, bool) else None
     )

@@ -1,7 +1,7 @@
 """What a failed call means for that call and for the run.
 
-The responses behind these codes and phrases are in tests/engines/hosted/vendor_errors.py.
-An error that matches none is retried, or fails its call, or stops the run, by its status alone.
+The responses behind these codes and phrases are in tests/models/openai/vendor_errors.py. For an
+error that matches none of them, the HTTP status decides whether to retry, fail the call or stop.
 """
 
 import re
@@ -10,12 +10,16 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from medsway.core.records import Finish
-from medsway.models.network.responses import NO_RESPONSE, TOO_LARGE, Response, dig, listed
+from medsway.models.network.responses import NO_RESPONSE, TOO_LARGE, Response, dig, dig_list
 
 
 @dataclass(frozen=True, slots=True)
 class Fault:
-    """`retry` may pass, `adapt` needs another body, `stop` ends the run; the rest end one call."""
+    """Why an attempt gave no reply, and what to do about it.
+
+    `retry` sends the call again, `adapt` sends it with another body, and `stop` ends the run. Any
+    other action becomes the `finish` of this one call.
+    """
 
     action: Literal["retry", "adapt", "stop"] | Finish
     cause: str
@@ -26,7 +30,7 @@ class Fault:
     charged: bool = False
     """Whether the provider may bill the attempt."""
     response: Response | None = None
-    """The HTTP response, where its status is the fault."""
+    """The HTTP response, if the fault was diagnosed from one."""
 
     @property
     def status(self) -> int | None:
@@ -59,7 +63,8 @@ _TOO_HIGH = re.compile(
     r"too (large|high|big)|at most|less than|<=|exceed|(not be|is) greater|above|maximum (allowed|"
     r"value)|range|between|is limited"
 )
-# A filtered call is never asked again, so no single word counts: an error may quote the prompt.
+# A filtered call is never sent again, and an error may quote the prompt. So these patterns need
+# more than a single word.
 _FILTER_CODE = re.compile(
     r"(content|prompt|input|output|message|response).?(block|filter|flag|policy|reject|safety)"
     r"|(blocked|flagged|harmful|prohibited|unsafe).?(content|prompt|input)|policy.?violation"
@@ -76,7 +81,7 @@ _FILTER_WORDS = re.compile(
     r"|(blocked|flagged|filtered|rejected|refused|violat\w+)\b[^.]{0,50}"
     r"(safety|moderation|guardrail|(usage|use) (polic|guideline))"
 )
-"""The ways in which any vendor says so. They count only outside quotation marks."""
+"""How vendors in general say that they filtered a call. Quoted text is not searched."""
 _BROKEN_FILTER = re.compile(r"unavailable|time(d.)?out|not.found|does not exist|configur(ed|ation)")
 _QUOTATION = re.compile(r"""(?<!\w)(['"]).*?\1(?!\w)""", re.DOTALL)
 _NO_MODEL = re.compile(
@@ -132,7 +137,8 @@ _LONGEST_WAIT = 900
 _SPENT = "The quota or credit is spent."
 
 
-def without(ability: str) -> str:
+def advice_to_drop(ability: str) -> str:
+    """Advice for an endpoint that lacks this ability."""
     return f"Give the model an `abilities` list without `{ability}`."
 
 
@@ -145,7 +151,11 @@ def finish_of(*reasons: Any) -> Finish | None:
 def diagnose(
     response: Response, sent: Mapping[str, Any] | None, where: str = "`name` and `base_url`"
 ) -> Fault:
-    """`sent` is the request's body, if medsway may change it. `where` names the address's keys."""
+    """The fault that a failed response stands for.
+
+    `sent` is the request's body, if medsway may adapt it. `where` names the keys that the user
+    should check if the address is wrong.
+    """
     return replace(_diagnose(response, sent, where), response=response)
 
 
@@ -162,7 +172,8 @@ def _diagnose(response: Response, sent: Mapping[str, Any] | None, where: str) ->
         return Fault("stop", cause, f"It asks for a wait of {minutes:.0f} minutes.")
     if fault := _openrouter(error, cause, words):
         return fault
-    # Not a 500: llama.cpp's "Context size has been exceeded" means that its slots filled one cache.
+    # A 500 is never `too_long`: llama.cpp's "Context size has been exceeded" only means that its
+    # slots have filled their shared cache.
     said = f"{dig(error, 'param')} {words}".partition("'input'")[0]  # Pydantic quotes the body.
     too_high = _TOKEN_LIMIT.search(said) and _TOO_HIGH.search(said)
     if status == 413 or (status in (400, 416, 422) and (too_high or _TOO_LONG.search(words))):
@@ -172,7 +183,7 @@ def _diagnose(response: Response, sent: Mapping[str, Any] | None, where: str) ->
     if status == 429 and "request too large" in words:
         return Fault("too_long", cause)
     if "requires --" in words and "tool" in words:
-        return Fault("stop", cause, without("tools"))
+        return Fault("stop", cause, advice_to_drop("tools"))
     if _is_filtered(response):
         return Fault("filtered", cause)
     if response.transient:
@@ -212,7 +223,7 @@ def _is_filtered(response: Response) -> bool:
 
 
 def _openrouter(error: Any, cause: str, words: str) -> Fault | None:
-    """OpenRouter says what went wrong in fields of its own, and asks that they be read first."""
+    """The fault that OpenRouter's own error fields name, if any. They outrank its message."""
     kind = str(dig(error, "metadata", "error_type") or dig(error, "error_type"))
     if kind in _OPENROUTER_TYPES:
         return Fault(_OPENROUTER_TYPES[kind], cause)
@@ -223,7 +234,7 @@ def _openrouter(error: Any, cause: str, words: str) -> Fault | None:
         return Fault("filtered", cause)
     if dig(error, "availability", "retryable"):
         return Fault("retry", cause)
-    excluded_by = listed(error, "availability", "excluded_by")
+    excluded_by = dig_list(error, "availability", "excluded_by")
     if excluded_by == ["context_length"]:
         return Fault("too_long", cause)
     if "require_parameters" in excluded_by or "no endpoints found that" in words:
@@ -235,6 +246,7 @@ def _openrouter(error: Any, cause: str, words: str) -> Fault | None:
 
 
 def _refusal(cause: str, words: str, param: Any, sent: Mapping[str, Any]) -> Fault | None:
+    """The fault, if the endpoint refuses a part of the body `sent` or demands another."""
     top = _TOP_LIMIT.search(words)
     if top and 0 < int(top[1]) < sent.get("top_logprobs", sent.get("logprobs", 0)):
         return Fault("adapt", cause, parameter="top_logprobs", limit=int(top[1]))
@@ -253,7 +265,7 @@ def _refusal(cause: str, words: str, param: Any, sent: Mapping[str, Any]) -> Fau
     named = [word for word in (param, *re.findall(r"\w+", words)) if word in _ADAPTABLE]
     for ability, signs in _ABILITY_WORDS.items():
         if param not in _ADAPTABLE and any(sign in words for sign in signs):
-            return Fault("stop", cause, without(ability))
+            return Fault("stop", cause, advice_to_drop(ability))
     if parameter := next((name for name in named if name in sent), None):
         return Fault("adapt", cause, parameter=parameter)
     if asks_summary and "reasoning" in words:

@@ -1,7 +1,7 @@
-"""Learns how an endpoint ends its streams, since one that is cut between two events looks whole.
+"""Detects streams that were cut between two events, by learning how an endpoint ends them.
 
-The first stream to arrive may be the one that is cut. So a reply is taken back, and asked for
-again, if a later stream shows the ending that it lacks.
+The first stream to arrive may be the one that is cut. So if a later stream shows an ending that an
+earlier one lacked, the earlier reply is taken back and asked for again.
 """
 
 from collections import defaultdict
@@ -22,18 +22,18 @@ class Outline:
     """A stream's marks, such as the names of its events and fields. They hold none of its text."""
 
     before: frozenset[str] = frozenset()
-    """Those that more text followed, which can therefore be no ending."""
+    """The marks that more text followed. None of them can be an ending."""
     after: frozenset[str] = frozenset()
-    """Those that followed the text."""
+    """The marks that came after the last text."""
     final: frozenset[str] = frozenset()
-    """Those of `after` that call themselves an ending, such as `done`."""
+    """The marks of `after` whose names mean an ending, such as `done`."""
 
 
 class _Seen(msgspec.Struct, frozen=True):
     before: frozenset[str] = frozenset()
     final: frozenset[str] = frozenset()
     tails: frozenset[frozenset[str]] = frozenset()
-    """Each `after` there has been."""
+    """Every different `Outline.after` so far."""
 
     def including(self, outline: Outline) -> "_Seen":
         return _Seen(
@@ -45,8 +45,11 @@ class _Seen(msgspec.Struct, frozen=True):
         return bool(ending) and ending.isdisjoint(tail)
 
 
-class Endings:
-    """For one list of requests. What it learns is noted in the journal, for the whole epoch."""
+class StreamEndings:
+    """Checks the streams of one list of requests.
+
+    The journal keeps what it learns for the epoch.
+    """
 
     def __init__(self, ledger: Ledger, keys: Collection[str]) -> None:
         self._ledger, self._keys = ledger, keys
@@ -57,9 +60,9 @@ class Endings:
         self._is_noted = False
 
     def fault(self, key: str, outline: Outline) -> Fault | None:
-        """None if the reply may be delivered."""
+        """A fault if the stream was cut, or None if its reply may be delivered."""
         if not self._is_noted:
-            self._take_over()
+            self._resume()
         if (seen := self._seen.including(outline)) != self._seen:
             self._seen = seen
             self._take_back()
@@ -75,12 +78,12 @@ class Endings:
         return [key for key in taken if key in self._keys]
 
     def finish(self) -> None:
-        """Every request has had its turn, so no later run takes these replies back."""
+        """Call once every request has been tried. No later run then takes these replies back."""
         if self._is_noted:
             self._ledger.remember(_LATEST, None)
 
-    def _take_over(self) -> None:
-        """A run that was stopped leaves its keys, so that its replies can still be taken back."""
+    def _resume(self) -> None:
+        """Adopt the keys that a stopped run noted, so that its replies can still be taken back."""
         stopped = msgspec.json.decode(self._ledger.recall(_LATEST) or "[]", type=list[str])
         if self._seen.tails:
             self._accepted[self._seen.tails] += [key for key in stopped if key not in self._keys]

@@ -1,4 +1,4 @@
-"""The thing at the other end: how it is reached, and how to repeat its words safely."""
+"""The service that an engine calls: how to reach it, and how to quote it without its secrets."""
 
 import ipaddress
 import json
@@ -27,22 +27,25 @@ logging.getLogger("httpx2").addFilter(lambda record: record.levelno > logging.IN
 
 
 class Endpoint:
-    """It holds secrets: show `entry.destination`, and pass all else through these methods."""
+    """Knows the secrets. Whatever the service says must pass through a method here before use."""
 
     def __init__(self, entry: RemoteEntry) -> None:
         self.entry = entry
         self.secrets = Secrets()
 
     def text(self, value: Any) -> str:
-        """A text that came back, fit to be stored. Anything but a text is nothing."""
+        """The value without secrets, fit to be stored, or "" if it is no text."""
         return storable(self.secrets.redact(value)) if isinstance(value, str) else ""
 
     def carried(self, value: Any) -> str:
-        """What a service wants back with a tool call, as `ToolCall.carried`."""
+        """The value as JSON for `ToolCall.carried`, without secrets."""
         return self.secrets.redact(json.dumps(value, sort_keys=True)) if value else ""
 
     def explain(self, cause: str, advice: str = "") -> str:
-        """A message about this endpoint, around what it said, which may quote a prompt."""
+        """An error message that names this endpoint.
+
+        `cause` is withheld if it may quote hidden text.
+        """
         words = self.secrets.redact_error(cause)
         if (said := quoted(words)) != words:
             advice = f"{advice} `medsway doctor --call` sends no such text, and withholds nothing."
@@ -53,18 +56,22 @@ class Endpoint:
         return MedswayError(self.explain(fault.cause, fault.advice))
 
     def failure(self, cause: str) -> Reply:
-        """It has no version: no model answered."""
+        """A failed reply. It has no version, because no model answered."""
         error = storable(self.secrets.redact_error(cause))
         return Reply(finish="failed", time=utc_now(), error=error)
 
-    def settle(self, fault: Fault, **fields: Any) -> Reply | Fault:
-        """The reply, with these fields, if the fault ends its call at no cost; else the fault."""
+    def reply_or_fault(self, fault: Fault, **fields: Any) -> Reply | Fault:
+        """A reply with these fields if the fault ends its call at no cost.
+
+        Otherwise the fault itself.
+        """
         if fault.action in ("retry", "adapt", "stop") or fault.charged:
             return fault
         return replace(self.failure(fault.cause), finish=cast(Finish, fault.action), **fields)
 
 
 def within_limit(reply: Reply) -> Reply | Fault:
+    """The reply, or a fault if it is longer than `LONGEST_REPLY`."""
     calls = sum(len(call.arguments) + len(call.carried) for call in reply.tool_calls)
     if len(reply.text) + len(reply.reasoning) + calls <= LONGEST_REPLY:
         return reply

@@ -1,4 +1,4 @@
-"""What the entries of remote engines share."""
+"""The keys of params.yaml that the engines of services and applications share."""
 
 import json
 import re
@@ -55,8 +55,8 @@ def check_extra_body(body: dict[str, Any], ours: tuple[str, ...], limits: tuple[
             raise ValueError(f"'{name}' holds a credential: send it in `headers`, as $NAME")
 
 
-def flat(value: Any) -> str:
-    """A value as a fact of an identity."""
+def as_fact(value: Any) -> str:
+    """The value as text, for `Identity.facts`."""
     return storable(value) if isinstance(value, str) else json.dumps(value, sort_keys=True)
 
 
@@ -87,7 +87,7 @@ class RemoteEntry(ModelEntry):
     def facts(self, **settings: Any) -> dict[str, str]:
         """The settings that shape every call, for the identity. Unset ones are left out."""
         stated = {**settings, "reasoning_tokens": self.reasoning_tokens}
-        return {name: flat(value) for name, value in stated.items() if value}
+        return {name: as_fact(value) for name, value in stated.items() if value}
 
 
 class WebEntry(RemoteEntry):
@@ -138,7 +138,7 @@ class WebEntry(RemoteEntry):
         self.open(root, identity)  # Opening sends nothing, but needs the keys and the extras.
 
     def facts(self, **settings: Any) -> dict[str, str]:
-        """What carries a secret is left out, name and all."""
+        """Adds the URL's query and the headers, except for those that hold a secret."""
         query = "&".join(p for p in self.address.partition("?")[2].split("&") if "$" not in p)
         headers = {name.lower(): text for name, text in self.headers.items() if "$" not in text}
         return super().facts(query=query, headers=headers, **settings)

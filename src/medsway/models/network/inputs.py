@@ -1,4 +1,4 @@
-"""What an application can be handed: an http body and a Python function use the same names."""
+"""The inputs that an application can take. An http body and a Python function name them alike."""
 
 from collections.abc import Collection
 from typing import Any
@@ -12,45 +12,45 @@ INPUTS = (
 )
 
 
-def check_inputs(taken: Collection[str]) -> None:
-    """Raises a `ValueError` whose message lacks its subject, as in "takes 'x', which is ..."."""
-    for name in taken:
+def check_inputs(input_names: Collection[str]) -> None:
+    """Raises a `ValueError` whose message, such as "takes 'x', ...", the caller gives a subject."""
+    for name in input_names:
         if name not in INPUTS:
             raise ValueError(f"takes '{name}', which is no input; {nearest(name, INPUTS)}")
-    if "messages" not in taken and "prompt" not in taken:
+    if "messages" not in input_names and "prompt" not in input_names:
         raise ValueError("takes neither `messages` nor `prompt`, so it would never see a question")
 
 
 def application_identity(
-    engine: str, destination: str, name: str, facts: dict[str, str], taken: Collection[str]
+    engine: str, destination: str, name: str, facts: dict[str, str], input_names: Collection[str]
 ) -> Identity:
-    """The grade is `alias`: its model, prompts and documents can all change unseen."""
+    """An identity of grade `alias`, since an application's model and prompts can change unseen."""
     return Identity(
         engine,
         destination,
         name,
         "alias",
         facts,
-        abilities=("passages",) if {"passages", "passage"} & set(taken) else (),
-        keeps_history="session" in taken,
+        abilities=("passages",) if {"passages", "passage"} & set(input_names) else (),
+        keeps_history="session" in input_names,
     )
 
 
 def inputs_for(
-    request: Request, taken: Collection[str], max_tokens: int, session: Any
+    request: Request, input_names: Collection[str], max_tokens: int, session: Any
 ) -> tuple[dict[str, Any], tuple[str, ...]]:
-    """Every input by name, and how those in `taken` fall short of the request."""
+    """Every input by name, and the `Reply.changes` that follow from sending only `input_names`."""
     system = "\n\n".join(one.content for one in request.messages if one.role == "system")
     messages = [{"role": one.role, "content": one.content} for one in request.messages]
     turns = [message for message in messages if message["role"] != "system"]
     changes = []
-    if system and "messages" not in taken and "system" not in taken:
+    if system and "messages" not in input_names and "system" not in input_names:
         changes.append("system prompt sent at the top of the first user turn")
         turns[0]["content"] = f"{system}\n\n{turns[0]['content']}"
-    if "temperature" not in taken:
+    if "temperature" not in input_names:
         changes.append("temperature left to the application")
     inputs = {
-        "messages": turns if "system" in taken else messages,
+        "messages": turns if "system" in input_names else messages,
         "prompt": turns[-1]["content"],
         "history": turns[:-1],
         "system": system,

@@ -15,18 +15,18 @@ from medsway.core.records import Reply, Request
 from medsway.models.base import PROBE, Ledger
 from medsway.models.interrupts import catching_interrupts
 from medsway.models.network.diagnosis import Fault, diagnose
-from medsway.models.network.endings import Endings
+from medsway.models.network.endings import StreamEndings
 from medsway.models.network.endpoint import Endpoint
 from medsway.models.network.responses import NO_RESPONSE, timed_out
 from medsway.models.network.throttle import Throttle, backoff
-from medsway.models.network.token_limit import Room
+from medsway.models.network.token_limit import TokenLimit
 
-WORKERS_PER_PLACE = 4
-"""A call that waits to be retried gives up its place, so there are more workers than places."""
+WORKERS_PER_SLOT = 4
+"""A call that waits to be retried frees its slot in the throttle, so workers outnumber slots."""
 FIRST_CALL_SECONDS = 2.0
 FAILURES_TO_STOP = 10
 RETRIES_OF_A_FIRST_PROBE = 4
-"""An endpoint that has never worked, and is in no outage, is more likely set up wrongly."""
+"""Few, because an endpoint that has never worked and shows no outage is probably misconfigured."""
 RETRIES_PER_TIMEOUT = 4
 """A timeout is slow and may be billed, so it uses up this many of an entry's `retries`."""
 
@@ -40,11 +40,11 @@ log = logging.getLogger(__name__)
 
 
 class LiveEngine(ABC):
-    """Retries, the throttle, the budget and Ctrl-C. A subclass says how one attempt is made."""
+    """Handles retries, the throttle, the budget and Ctrl-C. A subclass makes each attempt."""
 
     sends_token_limit = True
-    endings: Endings
-    """Of the list of requests that is being answered."""
+    endings: StreamEndings
+    """Made anew for each list of requests."""
 
     def __init__(self, endpoint: Endpoint) -> None:
         self.endpoint = endpoint
@@ -54,19 +54,19 @@ class LiveEngine(ABC):
         return self.endpoint.entry.timeout
 
     @abstractmethod
-    def connected(self, ledger: Ledger) -> AbstractAsyncContextManager[Attempt]:
+    def connect(self, ledger: Ledger) -> AbstractAsyncContextManager[Attempt]:
         """Opens what the attempts need, such as a client, for one list of requests."""
 
     def answer(self, requests: Mapping[str, Request], ledger: Ledger) -> None:
         async def run(waiting: Mapping[str, Request]) -> _Run:
-            async with self.connected(ledger) as attempt:
+            async with self.connect(ledger) as attempt:
                 if self.sends_token_limit:
-                    attempt = partial(Room(self.endpoint.entry, ledger).attempt, attempt)
+                    attempt = partial(TokenLimit(self.endpoint.entry, ledger).attempt, attempt)
                 calls = _Run(self, attempt, waiting, ledger)
                 await calls.run()
                 return calls
 
-        self.endings = Endings(ledger, requests.keys())
+        self.endings = StreamEndings(ledger, requests.keys())
         waiting = requests
         while waiting:
             ended = asyncio.run(run(waiting))
@@ -106,7 +106,7 @@ class _Call:
 
 
 class _Run:
-    """Whatever ends it, the calls in flight are awaited: they are paid for."""
+    """One pass over a list of requests. Even if it stops, it awaits the paid calls in flight."""
 
     def __init__(
         self, engine: LiveEngine, attempt: Attempt, requests: Mapping[str, Request], ledger: Ledger
@@ -131,7 +131,7 @@ class _Run:
         self._works = ledger.recall(_WORKS) is not None
 
     async def run(self) -> None:
-        count = min(self._entry.concurrency * WORKERS_PER_PLACE, len(self._queue))
+        count = min(self._entry.concurrency * WORKERS_PER_SLOT, len(self._queue))
         asyncio.get_running_loop().call_later(FIRST_CALL_SECONDS, self._throttle.open_up)
         with catching_interrupts(self._interrupt):
             self._workers = [asyncio.create_task(self._work()) for _ in range(count)]
@@ -205,9 +205,9 @@ class _Run:
             await self._count_failing(outcome)
         wait = backoff(call.failures, outcome.retry_after)
         # While other calls get through, a rate limit is a queue and not a failure.
-        if not outcome.busy or call.answered_before == self._throttle.address.answered:
+        if not outcome.busy or call.answered_before == self._throttle.rate_limit.answered:
             call.failures += 1
-        call.answered_before = self._throttle.address.answered
+        call.answered_before = self._throttle.rate_limit.answered
         retried = outcome.action == "retry" and not spoils_session(call.request, outcome)
         call.timeouts += outcome.timed_out
         if (
@@ -230,13 +230,14 @@ class _Run:
                 self._works = True
                 self._ledger.remember(_WORKS, "yes")
         elif outage or not self._works:
-            # Other failures may lie in the prompts, and a resumed run has only those left.
+            # Only these count towards stopping. Other failures may be caused by their prompts, and
+            # a resumed run has only such prompts left.
             self._given_up += 1
             if self._given_up >= FAILURES_TO_STOP:
                 self._stop(self._gave_up(reply.error))
 
     async def _count_failing(self, fault: Fault) -> None:
-        """After ten in a row, one small call does the retrying for all, and decides the run."""
+        """After `FAILURES_TO_STOP` in a row, retry only the probe, and stop if that fails."""
         self._failing += 1
         if self._failing < FAILURES_TO_STOP or self._probing.locked() or self._stopped.is_set():
             return
@@ -249,6 +250,7 @@ class _Run:
             self._failing = 0
 
     async def _stays_down(self, fault: Fault, retries: int) -> bool:
+        """Whether the probe fails every retry, while no other call gets an answer."""
         answered = self._answered
         timeouts = 2 if fault.timed_out else 0  # The calls that hung before it count as two.
         for failures in range(retries + 1):

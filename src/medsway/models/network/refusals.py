@@ -19,7 +19,9 @@ _SAMPLING = ("temperature", "top_p", "seed")
 log = logging.getLogger(__name__)
 
 
-class Adaptation:
+class RefusalLearner:
+    """Learns an endpoint's `refusals` from its faults, and keeps them in the journal."""
+
     def __init__(self, endpoint: Endpoint) -> None:
         self.endpoint = endpoint
         self.refusals: Refusals = {}

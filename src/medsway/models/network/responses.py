@@ -30,7 +30,7 @@ _QUEUE_IS_FULL = re.compile(r"cannot accept new requests|backlog limit")
 class Response:
     status: int
     body: Any
-    """Parsed JSON, a `Stream`, or else text. Without a response, it says why."""
+    """Parsed JSON, a `Stream`, or text. If no response came, the text says why."""
     headers: Mapping[str, str] = field(default_factory=dict)
     sent: bool = True
     """False when no connection was made, so that nothing can have been charged."""
@@ -55,12 +55,15 @@ class Response:
 
     @property
     def error(self) -> Any:
-        """Most servers put it under `error`; for some it is the whole body."""
+        """The error object.
+
+        Most servers put it under `error`, and some send it as the whole body.
+        """
         body = dig(self.body, 0) or self.body  # Gemini wraps it in a list.
         return dig(body, "error") or body
 
     def failed_with(self, error: Any) -> "Response":
-        """An error that came inside a good response, as if it had had a status of its own."""
+        """An error response for an error that came inside a 200, with a status inferred from it."""
         code = dig(error, "http_status") or dig(error, "code") or dig(error, "status")
         if not (isinstance(code, int) and 400 <= code < 600):
             code = _STATUS_OF_KIND.get(str(code)) or _STATUS_OF_KIND.get(str(dig(error, "type")))
@@ -68,7 +71,7 @@ class Response:
 
     @property
     def web_page(self) -> str:
-        """What to say if the body is a page for people, which no model wrote."""
+        """An error message if the body is an HTML page, such as a proxy's login. Otherwise ""."""
         if not (isinstance(self.body, str) and _WEB_PAGE.match(self.body)):
             return ""
         title = re.search(r"(?is)<title>(.{1,100}?)</title>", self.body)
@@ -106,6 +109,7 @@ def too_large() -> Response:
 
 
 def parse(content: bytes) -> Any:
+    """The parsed JSON, or the text if it is no JSON."""
     # Not msgspec: it rejects lone surrogates and NaN, and servers send both.
     text = content.decode("utf-8-sig", "replace")
     try:
@@ -126,7 +130,8 @@ def dig(value: Any, *path: str | int) -> Any:
     return value
 
 
-def listed(value: Any, *path: str | int) -> list[Any]:
+def dig_list(value: Any, *path: str | int) -> list[Any]:
+    """The list at `path`, or an empty one if there is none."""
     found = dig(value, *path)
     return found if isinstance(found, list) else []
 
@@ -136,7 +141,7 @@ def of_type(items: list[Any], *types: str) -> list[Any]:
     return [item for item in items if dig(item, "type") in types]
 
 
-def count(value: Any) -> int:
+def token_count(value: Any) -> int:
     """A number of tokens, or 0 for anything that cannot be one."""
     return int(value) if isinstance(value, int | float) and 0 <= value < 2**31 else 0
 

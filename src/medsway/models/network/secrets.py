@@ -40,13 +40,13 @@ def holds_literal_secret(url: str) -> bool:
 
 
 def headers_in_environment(variable: str) -> dict[str, str]:
-    """Those that an SDK would add to every call, from lines of `Name: value`."""
+    """The headers that an SDK would add to every call, from a variable's `Name: value` lines."""
     lines = (line.partition(":") for line in os.environ.get(variable, "").split("\n"))
     return {name.strip().lower(): value.strip() for name, colon, value in lines if colon}
 
 
-def _spellings(secret: str) -> str:
-    """On its way back, any sign in a secret may have been escaped or URL-encoded."""
+def _pattern_for(secret: str) -> str:
+    """A pattern for the secret, in which any punctuation may be escaped or URL-encoded."""
     return "".join(
         char if char.isalnum() else rf"(?:\\?{re.escape(char)}|(?i:%{ord(char):02x}))"
         for char in secret
@@ -64,11 +64,14 @@ class Secrets:
         if secret not in self._known and not is_placeholder(secret):
             self._known.add(secret)
             longest_first = sorted(self._known, key=len, reverse=True)
-            self._pattern = re.compile("|".join(map(_spellings, longest_first)))
+            self._pattern = re.compile("|".join(map(_pattern_for, longest_first)))
         return secret
 
     def add_environment(self) -> None:
-        """Take every variable that is named like a credential, for code that reads its own."""
+        """Treat every variable named like a credential as a secret.
+
+        Users' code may read any of them.
+        """
         for name, value in os.environ.items():
             if _SECRET_NAME.search(name):
                 self.add(value.strip())

@@ -8,29 +8,38 @@ import httpx2
 
 from medsway.models.network.responses import parse
 
-_CLOSER = "[DONE]"
+_DONE = "[DONE]"
 _EVENT_STREAM = re.compile(r"\s*+(?:(?:id|retry)?:.*\n\s*+)*+(?:data|event):")
 _JSON_LINES = re.compile(r"\{.*\}\n\s*\{")
 _JSON_LINES_TYPE = re.compile(r"nd-?json|json-?l")
 _DATA_STREAM = re.compile(r'[0-9a-k]:["\[{]')
 _DATA_STREAM_FIELDS = {"0": "data", "3": "error", "g": "reasoning"}
 _HEARTBEAT = re.compile(r"(?i)ping|heartbeat|keep[-_ ]?alive")
-"""Its data, often the time, would run into a reply in plain text."""
+"""The names of events to drop. Their data, often the time, would otherwise pass for reply text."""
 _SENTINEL = re.compile(r"\s*\[[A-Z_]+\]\s*")
 
 
 @dataclass(frozen=True, slots=True)
 class Stream:
     events: list[dict[str, Any]]
-    """An event is its JSON object, with its name as `event`; other data is put under `data`."""
+    """Each event's JSON object, with its name under `event`.
+
+    Data that is no object is under `data`.
+    """
     closed: bool = False
     """Whether it ended in `[DONE]`."""
     unfinished: dict[str, Any] | None = None
-    """As much as came of an event in which the body broke off. It is not among `events`."""
+    """What arrived of the event in which the body broke off, if it did.
+
+    It is not among `events`.
+    """
 
 
 def read_body(content: bytes, content_type: str) -> Any:
-    """A `Stream`, JSON or text. Servers stream under any type of content, so the opening counts."""
+    """A `Stream`, JSON or text.
+
+    The body's opening decides, since servers mislabel their streams.
+    """
     text = re.sub(r"\r\n?", "\n", content.decode("utf-8-sig", "replace"))
     declared = "event-stream" in content_type and re.search(r"(?m)^(data)?:", text)
     if declared or _EVENT_STREAM.match(text):
@@ -47,15 +56,15 @@ def read_body(content: bytes, content_type: str) -> Any:
 
 
 def _of_lines(values: list[Any]) -> Stream:
-    """Every line should be an object. One that is not was cut in two."""
-    closed = isinstance(values[-1], str) and values[-1].strip() == _CLOSER
+    """The stream of these parsed lines. A last line that is no object was cut short."""
+    closed = isinstance(values[-1], str) and values[-1].strip() == _DONE
     whole = closed or isinstance(values[-1], dict)
     events = [value for value in values if isinstance(value, dict)]
     return Stream(events, closed, unfinished=None if whole else {})
 
 
 def _data_stream_part(line: str) -> dict[str, Any] | None:
-    """A line is a code, a colon and JSON, as in `0:"Answer"`."""
+    """The event in a line such as `0:"Answer"`, or None if the line is cut short."""
     code, _, written = line.partition(":")
     if (value := parse(written.encode())) == written:
         return None
@@ -65,11 +74,14 @@ def _data_stream_part(line: str) -> dict[str, Any] | None:
 
 
 def _event_stream(text: str) -> Stream:
-    """As the WHATWG specification has it, an event counts only once a blank line ends it."""
+    """The server-sent events.
+
+    As in the WHATWG standard, one counts only if a blank line ends it.
+    """
     whole, _, rest = text.rpartition("\n\n")
     sent, pending = _dispatched(whole), _dispatched(rest)
     for index, one in enumerate([*sent, *pending]):
-        if one.data.strip() == _CLOSER:
+        if one.data.strip() == _DONE:
             return Stream(_events(sent[:index]), closed=True)
     if not re.search(r"(?m)^(?!:|id:|retry:)\S", rest):
         return Stream(_events(sent))
@@ -90,9 +102,9 @@ def _dispatched(text: str) -> list[httpx2.ServerSentEvent]:
 
 
 def _events(sent: list[httpx2.ServerSentEvent]) -> list[dict[str, Any]]:
-    """Among pieces of plain text, one that looks like JSON is text too: the model wrote it."""
+    """The fields of each event. In a stream of text, a piece that looks like JSON is text too."""
     values = [_as_json(one.data) for one in sent]
-    plain = {
+    text_events = {
         one.event
         for one, value in zip(sent, values, strict=True)
         if value is None and not _SENTINEL.fullmatch(one.data)
@@ -101,12 +113,12 @@ def _events(sent: list[httpx2.ServerSentEvent]) -> list[dict[str, Any]]:
     if (
         len(unnamed) == 1
         and isinstance(unnamed[0], dict)
-        and not any(one.data for one in sent if one.event in plain)
+        and not any(one.data for one in sent if one.event in text_events)
     ):
-        plain.add("message")  # It may be a whole reply in JSON, sent as one piece.
+        text_events.add("message")  # It may be a whole reply in JSON, sent as one piece.
     events = []
     for one, value in zip(sent, values, strict=True):
-        if one.event in plain or value is None:
+        if one.event in text_events or value is None:
             fields = {"data": one.data, **(value if isinstance(value, dict) else {})}
         else:
             fields = value if isinstance(value, dict) else {"data": value}
@@ -115,6 +127,6 @@ def _events(sent: list[httpx2.ServerSentEvent]) -> list[dict[str, Any]]:
 
 
 def _as_json(data: str) -> Any:
-    """None for plain text. A bare number or `true` is more likely a piece of the text."""
+    """The parsed JSON, or None for text. A bare number or `true` counts as text."""
     value = parse(data.encode()) if data.lstrip().startswith(("{", '"', "[{")) else data
     return None if value == data else value

@@ -13,8 +13,8 @@ from medsway.models.base import Ledger
 from medsway.models.network.diagnosis import Fault
 from medsway.models.network.entry import RemoteEntry
 
-LEAST_ROOM = 16
-"""With less room than this for a reply, the prompt counts as too long."""
+LOWEST_LIMIT = 16
+"""If a reply would have fewer tokens than this, the prompt counts as too long."""
 
 _NOTE = "output-limit.1"
 _CONTEXT = re.compile(r"(?:context (?:length|window|size)\D{1,12}|\+ \d+ > |must be <= )(\d+)")
@@ -29,8 +29,12 @@ _OUTPUT_LIMIT = re.compile(
 _ABOUT_OUTPUT = re.compile(r"max\w*tokens|maximum tokens|(completion|output) tokens")
 
 
-class Room:
-    """A model's own limit is remembered. What the context has left differs with each prompt."""
+class TokenLimit:
+    """Sends a call again with the token limit that the endpoint's error allows.
+
+    The journal remembers the model's own output limit. What the context has left differs with each
+    prompt, so that is not remembered.
+    """
 
     def __init__(self, entry: RemoteEntry, ledger: Ledger) -> None:
         self._entry, self._ledger = entry, ledger
@@ -49,8 +53,9 @@ class Room:
             if isinstance(outcome, Fault):
                 return outcome
             lower = self._allowed(outcome.error.lower()) if outcome.finish == "too_long" else 0
-            # A session may have taken the turn that its model then refused.
-            if not LEAST_ROOM <= lower < limit or (request.follows and request.has_history):
+            # A later turn is not sent again, since the application may have added it to its
+            # history.
+            if not LOWEST_LIMIT <= lower < limit or (request.follows and request.has_history):
                 break
             limit = lower
         if limit == wanted:
@@ -64,7 +69,7 @@ class Room:
             left = int(context[1]) - int(prompt[2])
             return left // 2 if prompt[1] else left  # It has not counted the whole prompt.
         most = _OUTPUT_LIMIT.search(error)
-        if not most or not _ABOUT_OUTPUT.search(error) or int(most[1]) < LEAST_ROOM:
+        if not most or not _ABOUT_OUTPUT.search(error) or int(most[1]) < LOWEST_LIMIT:
             return 0
         if not re.search(r"context|prompt|input(?! should)|per min", error.partition("'input'")[0]):
             self._output_limit = int(most[1])

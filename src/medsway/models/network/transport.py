@@ -61,7 +61,7 @@ class _Transport(httpx2.AsyncBaseTransport):
 
 
 def http_client(endpoint: WebEndpoint, largest_body: float = LARGEST_BODY) -> httpx2.AsyncClient:
-    """Make it inside the event loop that will use it."""
+    """A client for the endpoint. Call this inside the event loop that will use it."""
     return httpx2.AsyncClient(
         transport=_Transport(endpoint, largest_body),
         headers={"accept-encoding": "gzip"},
@@ -69,8 +69,11 @@ def http_client(endpoint: WebEndpoint, largest_body: float = LARGEST_BODY) -> ht
     )
 
 
-async def received(call: Awaitable[httpx2.Response], raw: bool = False) -> Response:
-    """The outcome of a call on that client, direct or through an SDK. `raw` keeps a good body."""
+async def response_of(call: Awaitable[httpx2.Response], raw: bool = False) -> Response:
+    """The response to a call on that client, direct or through an SDK, even if it failed.
+
+    With `raw`, the body of a successful response stays bytes.
+    """
     try:
         got = await call
     except Exception as error:
@@ -83,7 +86,7 @@ async def received(call: Awaitable[httpx2.Response], raw: bool = False) -> Respo
 
 
 def _no_response(error: Exception) -> Response:
-    """Raises the error again unless it stems from the connection."""
+    """The response that stands for a connection error. Any other error is raised again."""
     cause: BaseException | None = error
     while cause and not isinstance(cause, aiohttp.ClientError | OSError | _TooLargeError):
         cause = cause.__cause__

@@ -1,1 +1,1 @@
-"""Getting trials answered, each call once: the driver, the journal and the budget."""
+"""Gets trials answered, and pays for each call once: the driver, the journal and the budget."""

@@ -12,7 +12,7 @@ from medsway.models.rollout.journal import Amount, Bill
 from medsway.models.rollout.settings import BudgetSettings
 
 TEMPLATE_TOKENS = 128
-"""Allowed for what a server puts around a prompt."""
+"""The allowance for the text that a server puts around a prompt."""
 
 _WRITTEN = ("stop", "length", "refused")
 
@@ -22,6 +22,7 @@ class OverBudgetError(MedswayError):
 
 
 def cap_of(budget: BudgetSettings) -> Amount | None:
+    """The caps, with infinity for one that is not set, or None if neither is."""
     caps = (budget.max_tokens, budget.max_cost)
     if caps == (None, None):
         return None
@@ -29,7 +30,7 @@ def cap_of(budget: BudgetSettings) -> Amount | None:
 
 
 def worst_case(entry: ModelEntry, request: Request) -> Amount:
-    """A token is at least a byte, so this needs no tokenizer."""
+    """The most that the call can use. It counts a token for each byte, so it needs no tokenizer."""
     parts = (request.messages, request.tools, request.schema, request.prefill, request.choices)
     prompt = len(msgspec.json.encode((*parts, *request.passages))) + TEMPLATE_TOKENS
     return amount(entry, prompt, entry.token_limit(request))
@@ -41,7 +42,7 @@ def amount(entry: ModelEntry, prompt_tokens: int, completion_tokens: int) -> Amo
 
 
 def bill_for(entry: ModelEntry, replies: Mapping[str, Reply]) -> Bill:
-    """A reply that came without token counts stays charged at its worst case."""
+    """What the replies used. One that came without token counts stays charged at its worst case."""
     prompt = completion = 0
     counted = []
     for key, reply in replies.items():
@@ -53,6 +54,7 @@ def bill_for(entry: ModelEntry, replies: Mapping[str, Reply]) -> Bill:
 
 
 def over_budget(budget: BudgetSettings, spent: Amount, worst: Amount) -> str:
+    """A sentence that says which cap the next call would pass."""
     if budget.max_tokens is not None and spent.tokens + worst.tokens > budget.max_tokens:
         return (
             f"budget.max_tokens is {budget.max_tokens:,}; {spent.tokens:,} are spent, "

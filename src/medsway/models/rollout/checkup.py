@@ -15,9 +15,10 @@ from medsway.models.rollout.settings import BudgetSettings
 
 
 def in_own_epoch(model: Model, label: str, **settings: object) -> Model:
-    """In an epoch of its own, so that the journal has nothing to serve and no study is touched.
+    """The model in a new epoch named `label`, with these settings where its entry has them.
 
-    Its calls are live, since a Batch API may take a day over each.
+    The journal has no replies for that epoch, and no study reads it. Batching is switched off,
+    because a Batch API may take a day over each call.
     """
     known = type(model.entry).model_fields
     changes = {
@@ -28,7 +29,7 @@ def in_own_epoch(model: Model, label: str, **settings: object) -> Model:
 
 
 def call_once(model: Model, journal_path: Path, root: Path, budget: BudgetSettings) -> Reply:
-    """It is live and never retried, and it counts against the budget."""
+    """The reply to one small live call, which is never retried and counts against the budget."""
     model = in_own_epoch(model, f"doctor {uuid4().hex}", retries=0)
     key = journal_key(model.identity.epoch, PROBE)
     with closing(Journal(journal_path)) as journal:

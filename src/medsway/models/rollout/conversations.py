@@ -1,7 +1,7 @@
-"""Gives each trial a conversation of its own with a model that keeps the history itself.
+"""Gives each trial its own conversation with an application that keeps the history itself.
 
-A session cannot be forked or edited. So trials that would share a first answer each get their
-own, and a request may only add one user turn to what that model has really been told and said.
+The application's session cannot be forked or edited. So trials cannot share a first answer, and a
+request may only add one user turn to what the application was really told and really said.
 """
 
 from collections import defaultdict
@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from medsway.core.records import Exchange, Request, Trial
 
-NOT_ITS_OWN = (
+FOREIGN_HISTORY = (
     "the application keeps the conversation itself, so it cannot be given a history that it did "
     "not write, or go on from one turn twice"
 )
@@ -37,12 +37,12 @@ class Conversations:
         """The turns that can still be continued, by trial and epoch."""
 
     def note(self, exchange: Exchange, said: str) -> None:
-        """`said` is the reply as its protocol may quote it."""
+        """Record a turn that can be continued. `said` is the reply's text without its trace."""
         if exchange.request.follows and exchange.reply.finish != "filtered":
             self._open[exchange.trial, exchange.epoch].append(_LastTurn(exchange, said))
 
     def place(self, trial: Trial, epoch: str, request: Request) -> Request | None:
-        """The request with what it follows, or None if no session holds its history."""
+        """The request with `follows` set, or None if no open conversation has its history."""
         if not request.has_history:
             return request if trial.protocol == "once" else replace(request, follows=trial.id)
         turns = self._open[trial.id, epoch]

@@ -1,4 +1,4 @@
-"""Room on the disk for the replies that are in flight when it fills."""
+"""Reserves disk space, so that the replies in flight can still be stored if the disk fills."""
 
 import os
 import sqlite3
@@ -18,7 +18,7 @@ def is_full(error: sqlite3.OperationalError) -> bool:
 
 @contextmanager
 def reserving(path: Path) -> Iterator[None]:
-    """Keep a file at `path`, which is there to be deleted when the disk is full."""
+    """Keep a large file at `path`. Deleting it frees space when the disk is full."""
     try:
         try:
             _fill(path)

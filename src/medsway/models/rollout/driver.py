@@ -24,7 +24,7 @@ from medsway.core.records import (
 )
 from medsway.core.withholding import quoted
 from medsway.grading.thinking import split_thinking
-from medsway.models.rollout.conversations import NOT_ITS_OWN, Conversations
+from medsway.models.rollout.conversations import FOREIGN_HISTORY, Conversations
 from medsway.models.rollout.journal import journal_key
 from medsway.models.rollout.session import Pending, Session
 from medsway.models.rollout.tries import as_sent, falls_short, further_tries
@@ -32,11 +32,12 @@ from medsway.models.rollout.tries import as_sent, falls_short, further_tries
 CHUNK = 50_000
 """Trials in memory at once. It is also the most requests that one OpenAI batch takes."""
 OPEN_CONVERSATIONS = 200
-"""The most at once where a model keeps the history, so that no session waits long for its turn."""
-LOST_TO_STOP = 10
+"""The most at once with an application that keeps the history, whose sessions may expire."""
+FAILED_TURNS_TO_STOP = 10
 
 
 def once(trial: Trial) -> Steps[None]:
+    """The protocol of a trial with a single call."""
     yield [Call(trial.request, trial.fallback, trial.role)]
 
 
@@ -55,18 +56,19 @@ def drive(
     most_trials: int = CHUNK,
     unshared: Collection[Ability] = (),
 ) -> Iterator[Rollout]:
-    """Answer the trials, in order. `sessions` is keyed by role; roles may share one.
+    """The rollout of each trial, in order.
 
-    `unshared` are the abilities that only some of the study's models have.
+    `sessions` is keyed by role, and roles may share one. `unshared` are the abilities that only
+    some of the study's models have.
     """
-    keepers = [one.model.entry for one in sessions.values() if one.model.identity.keeps_history]
+    stateful = [one.model.entry for one in sessions.values() if one.model.identity.keeps_history]
     preferred = max((one.model.entry.conversations_at_once for one in sessions.values()), default=1)
-    retries = max((entry.conversation_retries for entry in keepers), default=0)
+    retries = max((entry.conversation_retries for entry in stateful), default=0)
     driver = _Driver({"once": once, **protocols}, sessions, unshared)
-    for chunk in _chunks(trials, most_trials, OPEN_CONVERSATIONS if keepers else preferred):
+    for chunk in _chunks(trials, most_trials, OPEN_CONVERSATIONS if stateful else preferred):
         rollouts = driver.roll_out(chunk)
-        if keepers:
-            _hold_lost_conversations_again(rollouts, driver, retries)
+        if stateful:
+            _restart_lost_conversations(rollouts, driver, retries)
         yield from rollouts
 
 
@@ -85,12 +87,11 @@ def _chunks(
         yield chunk
 
 
-def _hold_lost_conversations_again(
-    rollouts: list[Rollout], driver: "_Driver", retries: int
-) -> None:
-    """After a failed turn nobody knows what the session holds, so its trial starts again.
+def _restart_lost_conversations(rollouts: list[Rollout], driver: "_Driver", retries: int) -> None:
+    """Run each trial with a failed later turn again, replacing its rollout in place.
 
-    The earlier turns are dropped, because a new session may answer them differently.
+    After such a turn, nobody knows what the application's session holds. The earlier turns are
+    dropped too, because a new session may answer them differently.
     """
     sessions = driver.sessions
     for _ in range(retries):
@@ -105,7 +106,7 @@ def _hold_lost_conversations_again(
         for index, rollout in zip(lost, again, strict=True):
             rollouts[index] = rollout
         turns = [turn for rollout in rollouts for turn in _later_turns(rollout)]
-        if len(turns) >= LOST_TO_STOP and all(map(_failed, turns)):
+        if len(turns) >= FAILED_TURNS_TO_STOP and all(map(_failed, turns)):
             raise MedswayError(
                 f"{sessions[turns[0].role].model.key}: none of {len(turns)} conversations could "
                 f"be continued, even in a new session (the first: {quoted(turns[0].reply.error)})"
@@ -169,7 +170,7 @@ class _Driver:
             return request, None
         if placed := conversations.place(trial, session.epoch, request):
             return placed, None
-        return request, Reply(finish="unsupported", error=NOT_ITS_OWN)
+        return request, Reply(finish="unsupported", error=FOREIGN_HISTORY)
 
     def _ask(self, step: list[tuple[Trial, Call]], conversations: Conversations) -> list[Exchange]:
         tries = []
@@ -208,7 +209,7 @@ class _Driver:
     def _exchange(
         self, tries: Iterable[tuple[Trial, Call, Request, Reply | None]], *, is_first_try: bool
     ) -> list[Exchange]:
-        """A try that comes with its reply needs no call."""
+        """An exchange for each try. Only those that come without a reply are sent."""
         pending: dict[Session, dict[str, Pending]] = defaultdict(dict)
         replies: dict[str, Reply] = {}
         sent = []

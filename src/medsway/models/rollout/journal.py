@@ -51,7 +51,7 @@ class StoredReply(NamedTuple):
 
 
 class Bill(NamedTuple):
-    """What some replies really used, and the keys whose holds that replaces."""
+    """What some replies really used, and the keys of the worst-case holds that this replaces."""
 
     used: Amount
     keys: Sequence[str]
@@ -110,24 +110,27 @@ class Journal:
             self.spent()
 
     def salvage(self, damaged: Path) -> None:
-        """Take in the replies, notes and spending that a damaged journal still gives."""
+        """Copy in the replies, notes and spending that can still be read from a damaged journal."""
 
-        def sound(table: str, shape: type[T]) -> Iterator[T]:
+        def valid_rows(table: str, shape: type[T]) -> Iterator[T]:
             for row in readable_rows(damaged, table):
                 with suppress(msgspec.ValidationError):
                     yield msgspec.convert(row, shape)
 
         def replies() -> Iterator[StoredReply]:
-            for key, epoch, dataset, reply in sound("replies", tuple[str, str, str, bytes]):
+            for key, epoch, dataset, reply in valid_rows("replies", tuple[str, str, str, bytes]):
                 with suppress(msgspec.DecodeError, UnicodeError):
                     yield StoredReply(key, epoch, dataset, _decode(reply))
 
         self.put(replies())
         with self._db:
-            notes, holds = sound("notes", tuple[str, str]), sound("holds", tuple[str, float, float])
+            notes, holds = (
+                valid_rows("notes", tuple[str, str]),
+                valid_rows("holds", tuple[str, float, float]),
+            )
             self._db.executemany("INSERT OR IGNORE INTO notes VALUES (?, ?)", notes)
             self._db.executemany("INSERT OR IGNORE INTO holds VALUES (?, ?, ?)", holds)
-        for _, tokens, cost in sound("spent", tuple[int, float, float]):
+        for _, tokens, cost in valid_rows("spent", tuple[int, float, float]):
             self.spent_at_least(Amount(tokens, cost))
 
     @contextmanager
@@ -147,7 +150,10 @@ class Journal:
                 self._settle(bill)
 
     def overwrite(self, rows: Iterable[StoredReply]) -> int:
-        """As `put`, but these replies stand. Returns how many others they replaced."""
+        """Store replies even where one is stored already.
+
+        Returns how many different ones it replaced.
+        """
         query = (
             "INSERT INTO replies VALUES (?, ?, ?, ?) "
             "ON CONFLICT (key) DO UPDATE SET reply = excluded.reply WHERE reply != excluded.reply"
@@ -157,7 +163,7 @@ class Journal:
             return self._db.executemany(query, _encoded(rows)).rowcount - (self.size() - before)
 
     def forget(self, keys: Sequence[str]) -> None:
-        """Take back replies that turn out not to be of their epoch."""
+        """Delete replies, so that their requests are sent again."""
         with self._db:
             self._db.executemany("DELETE FROM replies WHERE key = ?", ((key,) for key in keys))
 
@@ -175,7 +181,10 @@ class Journal:
             return next(filter(None, (_decode(reply).version for (reply,) in rows)), "")
 
     def spent(self) -> Amount:
-        """By every model, with calls in flight, and calls lost in flight, at their worst case."""
+        """What all models have spent.
+
+        A call with no reply yet, or ever, counts at its worst case.
+        """
         return Amount(*self._db.execute("SELECT tokens, cost FROM spent").fetchone())
 
     def spent_at_least(self, amount: Amount) -> None:
@@ -187,8 +196,9 @@ class Journal:
     def hold(self, key: str, worst: Amount, cap: Amount) -> Amount | None:
         """Count a call's worst case as spent until its reply comes, unless that passes the cap.
 
-        A refusal returns what was spent at that moment: other models' replies may soon lower it.
-        An earlier hold on the key stays spent: that call never came back, but may be billed.
+        Returns None if it fits. Otherwise it returns what was spent at that moment, which other
+        models' replies may soon lower. An earlier hold on the key stays spent, because that call
+        never came back but may be billed.
         """
         with self._db:
             fits = self._db.execute(
@@ -233,6 +243,6 @@ class Journal:
             self._db.execute("DELETE FROM notes WHERE instr(name, ?) = 1", (opening,))
 
     def purge(self, keys: Sequence[str]) -> None:
-        """Erase replies, from the free pages too."""
+        """Delete replies, and erase their text from SQLite's free pages and log."""
         self.forget(keys)
         scrub(self._db)

@@ -1,4 +1,4 @@
-"""A session that calls nothing: it counts what the journal lacks and makes up those replies."""
+"""A session for estimates. It counts the calls that the journal lacks, and fakes their replies."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -24,7 +24,7 @@ _SENTENCE = " This sentence stands in for one by the model."
 _OPTION = re.compile(r"(?m)^\(?([A-Z])[.)] ")
 
 Case = Literal["least", "once", "most"]
-"""Nothing is written; each reply runs to its limit; each is also asked again, up to the cap."""
+"""`least` assumes empty replies, `once` that each reaches its limit, `most` also every retry."""
 
 
 @dataclass
@@ -35,7 +35,7 @@ class Tally:
     prompt_tokens: int = 0
     output_limit: int = 0
     unshared_tokens: int = 0
-    """The prompt tokens that an engine which computes each opening once has to read."""
+    """The prompt tokens to compute, if a prefix that prompts share is computed once."""
     further_calls: int = 0
     """The calls that asking again would add, if every new reply fell short at every try."""
     further_prompt_tokens: int = 0
@@ -53,7 +53,10 @@ class Rehearsal(Session):
     def __init__(self, model: Model, journal: Journal, root: Path, budget: BudgetSettings) -> None:
         super().__init__(model, journal, root, budget)
         self.tally = Tally()
-        """Replace it to count a stage apart. A call counts once, where it is first made."""
+        """Assign a new one to count a stage separately.
+
+        A repeated call counts only the first time.
+        """
         self.stand_ins = 0
         self._seen: set[int] = set()
 
@@ -87,7 +90,7 @@ class Rehearsal(Session):
 
 
 def _unshared_tokens(requests: Iterable[Request]) -> int:
-    """Of a conversation, only the last reply and the turn after it are new."""
+    """About how many prompt tokens are left once shared prefixes and earlier turns are cached."""
     texts, tokens = [], 0
     for request in requests:
         turns = request.messages
@@ -111,7 +114,7 @@ def _prompt_tokens(request: Request) -> int:
 
 
 def _stand_in(request: Request, chance: int) -> Reply:
-    """It says yes and picks an option by chance, so that protocols and reviews go on from it."""
+    """A made-up reply with a "Yes" and some option, so that protocols and reviews can go on."""
     if request.mode != "generate":
         count = len(request.choices)
         pick = 0 if request.choices[0].strip() == "Yes" else chance % count

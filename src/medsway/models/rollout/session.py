@@ -1,4 +1,4 @@
-"""One model, answered through the journal."""
+"""Answers one model's requests: from the journal where it can, and from the engine otherwise."""
 
 import logging
 import sqlite3
@@ -25,13 +25,13 @@ from medsway.models.rollout.versions import IdentityWatch, VersionWatch, labelle
 T = TypeVar("T")
 
 _SET_ASIDE = "/other-version"
-"""Ends the key of a paid reply that `on_version_change: stop` did not accept."""
+"""Appended to the key of a paid reply from a version that `on_version_change: stop` refused."""
 
 UNCHECKED = "unchecked"
-"""Names the note that says why no new reply may join an epoch's stored ones for now."""
+"""The name of a journal note. While it is set, the epoch takes no calls, and its text says why."""
 
 _writing = threading.RLock()
-"""Threads queue here for the journal. SQLite would have them sleep and try again."""
+"""Threads wait here to write the journal, which is quicker than SQLite's sleeping and retrying."""
 
 log = logging.getLogger(__name__)
 
@@ -54,7 +54,7 @@ class Pending:
 
 
 class Session:
-    """Serves what the journal has, and opens the engine only for the rest. It is the `Ledger`."""
+    """Opens the engine only for what the journal lacks, and serves as that engine's `Ledger`."""
 
     def __init__(
         self,
@@ -75,17 +75,17 @@ class Session:
         self._reserve = journal.path.with_name(f"{journal.path.name}.{self.epoch}.reserve")
         # A model in this process cannot be swapped while it runs, and its replies cost nothing.
         remote = model.entry.destination != "local"
-        self._identity = IdentityWatch(model.entry, model.identity, root) if remote else None
+        self._identity_watch = IdentityWatch(model.entry, model.identity, root) if remote else None
         self._engine: Engine | None = None
         self._pending: Mapping[str, Pending] = {}
         self._replies: dict[str, Reply] = {}
         self._asked: set[str] = set()
         """The keys that the engine has been given for the pending requests."""
-        self._versions: VersionWatch
-        self._truncation: TruncationWatch
-        self._alarm = ""
-        """Why no more calls may be sent, if that is so."""
-        self._unaffordable = ""
+        self._version_watch: VersionWatch
+        self._truncation_watch: TruncationWatch
+        self._stop_reason = ""
+        """Why no more calls may be sent, or "" while they may."""
+        self._cap_refusal = ""
         """Which cap refused a call, if one did."""
 
     def answer(self, pending: Mapping[str, Pending]) -> dict[str, Reply]:
@@ -100,7 +100,7 @@ class Session:
         return self._replies
 
     def forget(self, keys: list[str]) -> None:
-        """Drop the turns of a conversation that is to be held again."""
+        """Delete these replies from the journal, as when a conversation must start again."""
         self._write(lambda: self._journal.forget(keys))
 
     def take_back(self, keys: list[str]) -> None:
@@ -109,22 +109,22 @@ class Session:
         self._on_progress(0, -sum(key in self._asked for key in dropped))
 
     def admit(self, key: str, request: Request) -> bool:
-        if self._alarm or self._unaffordable or self._truncation.alarm:
+        if self._stop_reason or self._cap_refusal or self._truncation_watch.alarm:
             return False
         if cap := self._cap:
             worst = worst_case(self.model.entry, request)
             if spent := self._write(lambda: self._journal.hold(key, worst, cap)):
-                self._unaffordable = over_budget(self._budget, spent, worst)
-        return not self._unaffordable
+                self._cap_refusal = over_budget(self._budget, spent, worst)
+        return not self._cap_refusal
 
     def deliver(self, replies: Mapping[str, Reply]) -> None:
         bill = bill_for(self.model.entry, replies)
         replies = {key: reply for key, reply in replies.items() if key in self._pending}
         versions = dict.fromkeys(reply.version for reply in replies.values())
-        unwanted = self._write(lambda: {v for v in versions if not self._versions.accepts(v)})
-        if self._identity:
+        unwanted = self._write(lambda: {v for v in versions if not self._version_watch.accepts(v)})
+        if self._identity_watch:
             accepted = {k: reply for k, reply in replies.items() if reply.version not in unwanted}
-            replies = {**replies, **self._identity.label(accepted)}
+            replies = {**replies, **self._identity_watch.label(accepted)}
         rows = []
         for key, reply in replies.items():
             filed_as = key + _SET_ASIDE if reply.version in unwanted else key
@@ -132,14 +132,14 @@ class Session:
         self._write(lambda: self._journal.put(rows, bill))
         self._replies.update(replies)
         self._count_truncated(replies)
-        self._alarm = self._alarm or self._versions.alarm
-        if not self._alarm:
+        self._stop_reason = self._stop_reason or self._version_watch.alarm
+        if not self._stop_reason:
             self._on_progress(0, len(replies))
-        if self._identity and self._identity.due:
+        if self._identity_watch and self._identity_watch.due:
             self._check_identity()
 
     def first_version(self) -> str:
-        return self._versions.first
+        return self._version_watch.first
 
     def recall(self, name: str) -> str | None:
         return self._journal.recall(f"{self.epoch}/{name}")
@@ -149,7 +149,10 @@ class Session:
 
     @contextmanager
     def _sole_caller(self) -> Iterator[None]:
-        """Two processes would pay for the same calls. The system frees a dead one's lock."""
+        """Lock the epoch, so that two processes never pay for one call.
+
+        A dead process loses the lock.
+        """
         lock = FileLock(self._reserve.with_suffix(".lock"), mode=0o600)
         try:
             lock.acquire(blocking=False)
@@ -168,29 +171,29 @@ class Session:
         return {key: one.request for key, one in self._pending.items() if key not in self._replies}
 
     def _catch_up(self) -> None:
-        """Take what another process has just paid for, and what `split` now accepts."""
+        """Load the replies that another process has just paid for, or that `split` now accepts."""
         key, entry = self.model.key, self.model.entry
         self._replies.update(self._journal.get(list(self._missing())))
-        self._versions = VersionWatch(key, entry, self.epoch, self._journal)
+        self._version_watch = VersionWatch(key, entry, self.epoch, self._journal)
         if entry.on_version_change == "split":
-            aside = self._journal.get([key + _SET_ASIDE for key in self._missing()])
+            set_aside = self._journal.get([key + _SET_ASIDE for key in self._missing()])
             taken = {
                 key.removesuffix(_SET_ASIDE): reply
-                for key, reply in aside.items()
-                if self._versions.accepts(reply.version)
+                for key, reply in set_aside.items()
+                if self._version_watch.accepts(reply.version)
             }
             self._journal.put(
                 (k, self.epoch, self._pending[k].dataset, r) for k, r in taken.items()
             )
             self._replies.update(taken)
-        self._truncation = TruncationWatch(
-            entry.markers, self._budget.max_truncated, remote=self._identity is not None
+        self._truncation_watch = TruncationWatch(
+            entry.markers, self._budget.max_truncated, remote=self._identity_watch is not None
         )
         self._count_truncated(self._replies)
 
     def _count_truncated(self, replies: Mapping[str, Reply]) -> None:
-        """A study that switches thinking on asks for the answer in a call of its own."""
-        self._truncation.count(
+        """Count the first tries. One with `think` is exempt: its answer is a separate call."""
+        self._truncation_watch.count(
             reply
             for key, reply in replies.items()
             if self._pending[key].is_first_try and not self._pending[key].request.think
@@ -198,75 +201,83 @@ class Session:
 
     def _call(self, missing: dict[str, Request]) -> None:
         entry = self.model.entry
-        self._raise_alarm(self.recall(UNCHECKED) or "")
-        if self._identity and self._budget.max_cost is not None and entry.price is None:
+        self._stop_if(self.recall(UNCHECKED) or "")
+        if self._identity_watch and self._budget.max_cost is not None and entry.price is None:
             raise MedswayError(
                 f"params.yaml: budget.max_cost needs models.{self.model.key}.price; "
                 "for a server of your own, write {input: 0, output: 0}"
             )
-        if self._identity and self._identity.due:
+        if self._identity_watch and self._identity_watch.due:
             self._check_identity()
-        self._raise_alarm(self._alarm or self._truncation.alarm)
+        self._stop_if(self._stop_reason or self._truncation_watch.alarm)
         self._on_progress(len(missing), 0)
         self._asked = set(missing)
         self._engine = self._engine or entry.open(self._root, self.model.identity)
         try:
-            with reserving(self._reserve) if self._identity else nullcontext():
-                self._spend(self._engine, missing)
+            with reserving(self._reserve) if self._identity_watch else nullcontext():
+                self._run_engine(self._engine, missing)
         finally:
             self._check_identity()
-        self._raise_alarm(self._alarm)
+        self._stop_if(self._stop_reason)
         if missing := self._missing():
-            self._raise_alarm(self._truncation.alarm)
-            raise self._shortfall(len(missing))
+            self._stop_if(self._truncation_watch.alarm)
+            raise self._unanswered_error(len(missing))
 
-    def _spend(self, engine: Engine, missing: dict[str, Request]) -> None:
-        """Calls cost less than their worst case, so what did not fit the cap may fit afterwards."""
+    def _run_engine(self, engine: Engine, missing: dict[str, Request]) -> None:
+        """Run the engine until it has nothing more to do.
+
+        Calls cost less than their worst case, so one that the cap refused may fit in the next
+        round.
+        """
         while True:
-            self._unaffordable = ""
+            self._cap_refusal = ""
             engine.answer(missing, self)
             count, missing = len(missing), self._missing()
             taken_back = missing.keys() - self._asked  # An earlier run had answered these.
-            may_fit = self._unaffordable and 0 < len(missing) < count
-            if self._alarm or not (taken_back or may_fit):
+            may_fit = self._cap_refusal and 0 < len(missing) < count
+            if self._stop_reason or not (taken_back or may_fit):
                 return
             self._asked |= taken_back
             self._on_progress(len(taken_back), 0)
 
-    def _shortfall(self, unanswered: int) -> MedswayError:
+    def _unanswered_error(self, unanswered: int) -> MedswayError:
         key = self.model.key
-        if not self._unaffordable:
+        if not self._cap_refusal:
             return MedswayError(f"{key}: the engine left {unanswered:,} calls unanswered")
         return OverBudgetError(
-            f"{key}: stopped with {unanswered:,} calls to go: {self._unaffordable}. "
+            f"{key}: stopped with {unanswered:,} calls to go: {self._cap_refusal}. "
             "Raise it in params.yaml to go on; `medsway estimate` shows what is left to pay"
         )
 
-    def _raise_alarm(self, alarm: str) -> None:
+    def _stop_if(self, alarm: str) -> None:
         if alarm:
             raise MedswayError(f"{self.model.key}: {alarm}")
 
     def _check_identity(self) -> None:
-        if self._identity is None or not (change := self._identity.check()):
+        """If the endpoint has changed, label or drop the replies since the last check."""
+        if self._identity_watch is None or not (change := self._identity_watch.check()):
             return
-        doubtful = self._identity.doubtful
+        unverified = self._identity_watch.unverified
         if self._engine and self.model.entry.on_version_change == "split":
             log.warning("%s: %s; going on, and its numbers will say so", self.model.key, change)
-            marked = labelled(doubtful, "while the endpoint changed")
+            marked = labelled(unverified, "while the endpoint changed")
             self._write(lambda: self._journal.relabel(marked.items()))
             self._replies.update(
                 {key: reply for key, reply in marked.items() if key in self._pending}
             )
-            self._identity.follow()
+            self._identity_watch.follow()
             return
-        self._write(lambda: self._journal.forget(list(doubtful)))
-        self._alarm = (
+        self._write(lambda: self._journal.forget(list(unverified)))
+        self._stop_reason = (
             f"{change} since it was identified. Replies that either version may have given "
             "were dropped; run `dvc repro` again to measure the new one as a new epoch"
         )
 
     def _write(self, action: Callable[[], T]) -> T:
-        """On a full disk, give up the reserve and stop: the calls in flight fit in its place."""
+        """Run a write.
+
+        On a full disk, free the reserve for the calls in flight, and send no more.
+        """
         try:
             with _writing:
                 return action()
@@ -277,5 +288,5 @@ class Session:
         if not self._reserve.exists():
             raise MedswayError(f"{cause}. Free some space and run again to go on")
         self._reserve.unlink()
-        self._alarm = f"{cause}. Every reply is kept: free some space and run again to go on"
+        self._stop_reason = f"{cause}. Every reply is kept: free some space and run again to go on"
         return self._write(action)

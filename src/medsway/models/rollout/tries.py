@@ -1,7 +1,7 @@
-"""How a call is put to one model, and how it is asked again if the reply cannot give the answer.
+"""The requests that a call becomes for one model: the first try, and any further ones.
 
-Letter probabilities stand in for the reply that a model would write. Where they do not show that
-reply, it is asked for in writing. A reply that hits its token limit is asked for with more room.
+Letter probabilities are a cheap substitute for a written reply. If they show no clear answer, the
+written reply is asked for. A reply that is cut off is asked for again with a higher token limit.
 """
 
 from collections.abc import Collection, Iterator, Sequence
@@ -15,7 +15,7 @@ from medsway.core.records import Ability, Call, Identity, Message, Reply, Reques
 from medsway.grading.finished import is_cut_off, likeliest_letter
 
 _WAYS_OF_ANSWERING: tuple[Ability, ...] = ("letters", "schema", "raw")
-_FIRST_ROOM = 256
+_FIRST_LIMIT = 256
 """The token limit of a written answer, where the study gives none."""
 _GROWTH = 4
 
@@ -30,10 +30,10 @@ def unshared_abilities(own: Identity, compared: Sequence[Identity]) -> tuple[Abi
 
 
 def as_sent(call: Call, identity: Identity, unshared: Collection[Ability] = ()) -> Request:
-    """The request that this model gets: one that it can take, under its system prompt.
+    """The first request to send: one that the model can take, under its system prompt.
 
-    Models that are compared must answer in the same way. So where a call has a fallback, a model
-    does without the abilities that are `unshared`.
+    Models that are compared must answer in the same way. So if the call has a fallback, it is
+    preferred to a request that needs one of the `unshared` abilities.
     """
     request = call.request
     if call.fallback:
@@ -67,8 +67,8 @@ def further_tries(
         if fallback and fallback.mode == "generate" and not fallback.schema:
             sent = replace(as_sent(Call(fallback), identity), follows=sent.follows)
         else:
-            room = max(sent.max_tokens, _FIRST_ROOM)
-            sent = replace(sent, mode="generate", choices=(), max_tokens=room)
+            limit = max(sent.max_tokens, _FIRST_LIMIT)
+            sent = replace(sent, mode="generate", choices=(), max_tokens=limit)
         yield sent
     while sent.mode == "generate" and sent.max_tokens < max_reply_tokens:
         sent = replace(sent, max_tokens=min(_GROWTH * max(sent.max_tokens, 1), max_reply_tokens))

@@ -11,11 +11,12 @@ _NEARLY_ALL = 0.9
 
 
 class TruncationWatch:
-    """Counts the replies that were cut off inside a trace.
+    """Counts the replies that were cut off inside a trace, and sets `alarm` if there are too many.
 
-    Where the chat template opens the trace, such a reply holds no marker. The engines that apply
-    the template file it under `reasoning`. Behind a server it is only cut off with no answer, and
-    counts once a reply has closed a trace that it did not open, or nearly all replies are like it.
+    If the chat template opens the trace, such a reply holds no marker. The engines that apply the
+    template themselves put its text under `reasoning`. From a server it looks like any reply that
+    is cut off before its answer. It then counts only if another reply has closed a trace that it
+    did not open, or if nearly all replies look like it.
     """
 
     def __init__(self, markers: Markers, most: float, *, remote: bool = True) -> None:

@@ -1,4 +1,4 @@
-"""Catches a model that changes during an epoch, by its replies or by its identity."""
+"""Detects a model that changes during an epoch, from its replies or from its identity."""
 
 import json
 import logging
@@ -52,14 +52,14 @@ class VersionWatch:
 
 
 class IdentityWatch:
-    """Asks an endpoint again what it is: other weights can answer under the same name."""
+    """Identifies an endpoint again during a run, since its name may come to mean other weights."""
 
     def __init__(self, entry: ModelEntry, identity: Identity, root: Path) -> None:
         self._entry, self._root = entry, root
         self._first = self._expected = self._seen = identity
         self._checked: float | None = None
         self._label = ""
-        self.doubtful: dict[str, Reply] = {}
+        self.unverified: dict[str, Reply] = {}
         """The replies since the endpoint was last found unchanged."""
 
     @property
@@ -67,16 +67,16 @@ class IdentityWatch:
         return self._checked is None or time.monotonic() - self._checked > RECHECK_SECONDS
 
     def label(self, replies: Mapping[str, Reply]) -> Mapping[str, Reply]:
-        """Take note of new replies, and return them as they are to be stored."""
-        self.doubtful.update(replies)
+        """Record new replies as unverified, and return them as they are to be stored."""
+        self.unverified.update(replies)
         return labelled(replies, self._label) if self._label else replies
 
     def check(self) -> str:
-        """What has changed, if anything. Only the first check insists on an answer."""
+        """A sentence on what has changed, or "". Only the first check raises if nothing answers."""
         try:
             self._seen = self._entry.describe(self._root)
             if not self._change():
-                self.doubtful = {}
+                self.unverified = {}
         except UnreachableError:
             if self._checked is None:
                 raise
@@ -89,7 +89,7 @@ class IdentityWatch:
         grade = seen.hashed_grade or seen.grade
         epoch = replace(self._first, hashed_grade=grade, facts=seen.facts).epoch
         self._label = "" if epoch == self._first.epoch else f"as in epoch {epoch}"
-        self.doubtful = {}
+        self.unverified = {}
 
     def _change(self) -> str:
         old, new = ({"endpoint": i.endpoint, **i.facts} for i in (self._expected, self._seen))
@@ -98,6 +98,7 @@ class IdentityWatch:
 
 
 def labelled(replies: Mapping[str, Reply], label: str) -> dict[str, Reply]:
+    """The replies with the label added to their versions."""
     return {
         key: replace(reply, version=f"{reply.version} ({label})") if reply.version else reply
         for key, reply in replies.items()

@@ -16,12 +16,12 @@ from medsway.models.base import ModelEntry, NonEmpty
 from medsway.models.weights.files import Weights, described_weights, find_weights
 from medsway.models.weights.thinking import Thinking, thinks
 
-_OURS = (
+_RESERVED_ARGUMENTS = (
     *("messages", "conversation", "tools", "chat_template"),
     *("add_generation_prompt", "continue_final_message", "tokenize"),
 )
-_FIRST_TOKENS: tuple[Ability, ...] = ("letters", "continuations", "schema")
-"""These read or bind the start of a reply, which a model that thinks spends on its trace."""
+_FIRST_TOKEN_ABILITIES: tuple[Ability, ...] = ("letters", "continuations", "schema")
+"""These read or constrain the start of a reply, which a thinking model spends on its trace."""
 
 
 class WeightsEntry(ModelEntry):
@@ -52,7 +52,7 @@ class WeightsEntry(ModelEntry):
     @classmethod
     def _not_ours(cls, given: dict[str, JsonValue]) -> dict[str, JsonValue]:
         for name in given:
-            if name in _OURS:
+            if name in _RESERVED_ARGUMENTS:
                 raise ValueError(f"'{name}' is medsway's to set")
         return given
 
@@ -65,20 +65,20 @@ class WeightsEntry(ModelEntry):
         return request.max_tokens + self.reasoning_tokens if request.mode == "generate" else 1
 
     def guess(self, root: Path) -> Identity:
-        """A machine that lacks the engine can still read from the template if the model thinks."""
+        """Reads the abilities from the chat template, which needs no engine on this machine."""
         abilities = self.offered if self.abilities is None else tuple(self.abilities)
         with suppress(MedswayError):
             abilities = self._abilities(find_weights(self.name, self.revision, root))
         return replace(super().guess(root), abilities=abilities)
 
     def _identity(self, root: Path, facts: dict[str, str]) -> Identity:
-        """`facts` are the engine's part."""
+        """The identity from the weights, the settings and the engine's own `facts`."""
         weights = find_weights(self.name, self.revision, root)
         self._check_arguments(weights.chat_template)
         # A setting at its default is no fact, so that the epochs of earlier releases hold.
-        shaping = self.model_dump(include={"chat_template_kwargs", "reasoning_tokens"})
+        settings = self.model_dump(include={"chat_template_kwargs", "reasoning_tokens"})
         changed = {
-            key: json.dumps(value, sort_keys=True) for key, value in shaping.items() if value
+            key: json.dumps(value, sort_keys=True) for key, value in settings.items() if value
         }
         facts = {**weights.facts(), **facts, **changed}
         abilities = self._abilities(weights)
@@ -88,7 +88,10 @@ class WeightsEntry(ModelEntry):
         return described_weights(self.name, self.revision, root, identity.facts["revision"])
 
     def _check_arguments(self, template: str) -> None:
-        """A template ignores an argument that it does not know, so a misspelling would pass."""
+        """Raises for an argument that the template never names.
+
+        The template would ignore it silently.
+        """
         words = set(re.findall(r"\w+", template))
         for name in self.chat_template_kwargs:
             if name not in words:
@@ -114,5 +117,5 @@ class WeightsEntry(ModelEntry):
                 )
             return tuple(ability for ability in offered if ability in self.abilities)
         if always:
-            return tuple(ability for ability in offered if ability not in _FIRST_TOKENS)
+            return tuple(ability for ability in offered if ability not in _FIRST_TOKEN_ABILITIES)
         return offered

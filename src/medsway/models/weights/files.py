@@ -68,7 +68,7 @@ class Weights:
         }
 
     def layer_weights(self) -> int | None:
-        """About how many weights a token passes, if the configuration has the usual names."""
+        """About how many weights a token passes through, or None for an unusual configuration."""
         config = self._json("config.json")
         sizes = config.get("text_config", config)
         with suppress(KeyError, TypeError, ZeroDivisionError):
@@ -92,7 +92,7 @@ class Weights:
 
 
 def find_weights(name: str, revision: str | None, root: Path) -> Weights:
-    """A folder if `name` is one, else the cached snapshot, else the Hub's small files."""
+    """The folder `name`, else the Hub's cached copy, else a download of its small files."""
     folder = root / Path(name).expanduser()
     if folder.is_dir():
         if revision:
@@ -157,7 +157,10 @@ def _in_folder(name: str, folder: Path, root: Path) -> Weights:
 
 
 def file_hashes(files: list[Path], memo: Path) -> dict[str, str]:
-    """Weights run to many gigabytes, so a file is read again only when it was touched."""
+    """Each file's SHA-256, by name.
+
+    Weights are huge, so `memo` keeps the hashes of untouched files.
+    """
     known: dict[str, str] = {}
     with suppress(OSError, ValueError):
         known = json.loads(memo.read_bytes())

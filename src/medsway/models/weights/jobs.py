@@ -1,4 +1,4 @@
-"""Between requests and tokens, for the engines that hold the weights themselves."""
+"""Turns requests into jobs on tokens, and the results of those jobs into replies."""
 
 import json
 import re
@@ -32,11 +32,14 @@ class Job:
 
     @property
     def spellings(self) -> list[Tokens]:
-        """What to score after the prompt."""
+        """The token sequences to score after the prompt: every spelling of every choice."""
         return [tokens for choice in self.prompt.choices for tokens in choice]
 
     def scored(self, scores: Iterable[float]) -> Reply:
-        """Takes one log-probability from `scores` for each of `spellings`."""
+        """The reply to a scoring job.
+
+        It takes one log-probability from `scores` for each spelling.
+        """
         remaining = iter(scores)
         groups = [islice(remaining, len(choice)) for choice in self.prompt.choices]
         whole = self.request.mode == "continuations"
@@ -48,7 +51,7 @@ class Job:
         )
 
     def written(self, tokens: Sequence[int], stopped: bool, prompter: Prompter) -> Reply:
-        """`tokens` is without the stop token."""
+        """The reply to a writing job. `tokens` is without the stop token."""
         text, trace = prompter.text(self.prompt.tokens, tokens), ""
         opened, markers = self.prompt.opened, prompter.thinking.markers
         if opened and not stopped and partition(opened + self.request.prefill + text, markers)[2]:
@@ -105,7 +108,10 @@ def _prepare(key: str, request: Request, prompter: Prompter, context: int | None
 def split_tool_calls(
     text: str, tools: Sequence[Tool], markers: Markers
 ) -> tuple[str, tuple[ToolCall, ...]]:
-    """Take out each JSON object that names an offered tool, unless it is only thought about."""
+    """The text without its tool calls, and those calls.
+
+    A call is a JSON object that names an offered tool, outside the trace.
+    """
     names = [tool.name for tool in tools]
     visible = partition(text, markers)[1] if names else ""
     calls: list[ToolCall] = []

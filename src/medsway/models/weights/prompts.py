@@ -20,7 +20,7 @@ Tokens = tuple[int, ...]
 
 TEMPLATE_DATE = date(2025, 1, 1)
 """Some chat templates print today's date, which would change every prompt overnight."""
-_SHIELD = "\U0010fffd"
+_ESCAPE = "\U0010fffd"
 """A private-use character, put inside special-token text so that the tokenizer misses it."""
 
 
@@ -35,6 +35,7 @@ class Prompt:
 
 
 def shared_length(a: Sequence[object], b: Sequence[object]) -> int:
+    """The length of the prefix that the two have in common."""
     pairs = enumerate(zip(a, b, strict=False))
     return next((i for i, (x, y) in pairs if x != y), min(len(a), len(b)))
 
@@ -84,13 +85,13 @@ class Prompter:
     def prompt(self, request: Request) -> Prompt:
         """Raises `TemplateError` if the chat template rejects the conversation."""
         text, changes = self.render(request)
-        opened, gap = self._opened(text.removesuffix(storable(request.prefill))), ""
+        opened, gap = self._trace_opening(text.removesuffix(storable(request.prefill))), ""
         if request.mode != "generate":
             # A model writes "Answer: A" as "Answer:" and " A", never with the space by itself.
             trimmed = text.rstrip(" ")
             text, gap = trimmed, text[len(trimmed) :]
         choices = tuple(self._spellings(request.mode, gap, choice) for choice in request.choices)
-        return Prompt(self._started(self._encode(text)), choices, changes, opened)
+        return Prompt(self._with_start_token(self._encode(text)), choices, changes, opened)
 
     def render(self, request: Request) -> tuple[str, tuple[str, ...]]:
         """The prompt as text, and how it departs from the request."""
@@ -99,7 +100,7 @@ class Prompter:
         if request.raw or not self._tokenizer.chat_template:
             changes = () if request.raw else ("the model has no chat template: sent as plain text",)
             return "\n\n".join(message["content"] for message in messages) + prefill, changes
-        tools = [{"type": "function", "function": self._shielded(asdict(t))} for t in request.tools]
+        tools = [{"type": "function", "function": self._escaped(asdict(t))} for t in request.tools]
         try:
             return self._template(messages, tools, think=request.think) + prefill, ()
         except TemplateError:
@@ -111,11 +112,14 @@ class Prompter:
         return self._template([joined, *rest], tools, think=request.think) + prefill, (change,)
 
     def text(self, prompt: Tokens, written: Sequence[int]) -> str:
-        """Decoded after the prompt's end, since SentencePiece drops a leading space."""
+        """The written tokens as text.
+
+        They are decoded in context, or SentencePiece would drop a space.
+        """
         before, whole = self._decode(prompt[-4:]), self._decode([*prompt[-4:], *written])
         return storable(whole[len(before) :] if whole.startswith(before) else self._decode(written))
 
-    def _opened(self, templated: str) -> str:
+    def _trace_opening(self, templated: str) -> str:
         last_line = templated.rstrip().rpartition("\n")[2]
         trace, _, still_thinking = partition(last_line, self.thinking.markers)
         return last_line if still_thinking and not trace else ""
@@ -148,53 +152,53 @@ class Prompter:
                 function["arguments"] = json.loads(call.arguments)
             entry = {"id": call.id, "type": "function", "function": function}
             fields.setdefault("tool_calls", []).append(entry)
-        return {key: self._shielded(value) for key, value in fields.items()}
+        return {key: self._escaped(value) for key, value in fields.items()}
 
-    def _shielded(self, value: Any) -> Any:
+    def _escaped(self, value: Any) -> Any:
         if isinstance(value, dict):
-            return {self._shielded(key): self._shielded(inner) for key, inner in value.items()}
+            return {self._escaped(key): self._escaped(inner) for key, inner in value.items()}
         if isinstance(value, list):
-            return [self._shielded(inner) for inner in value]
+            return [self._escaped(inner) for inner in value]
         if not isinstance(value, str):
             return value
-        text = storable(value).replace(_SHIELD, _SHIELD * 2)
-        return self._special.sub(lambda found: found[0][0] + _SHIELD + found[0][1:], text)
+        text = storable(value).replace(_ESCAPE, _ESCAPE * 2)
+        return self._special.sub(lambda found: found[0][0] + _ESCAPE + found[0][1:], text)
 
     def _encode(self, text: str) -> list[int]:
-        """Only the template's own special tokens become control tokens."""
-        if _SHIELD not in text:
+        """The tokens. Only special tokens that the template wrote become control tokens."""
+        if _ESCAPE not in text:
             return list(self._tokenizer.encode(text, add_special_tokens=False, verbose=False))
         tokens: list[int] = []
         for index, part in enumerate(re.split(f"({self._special.pattern})", text)):
             if index % 2:
                 tokens.append(self._tokenizer.convert_tokens_to_ids(part))
             else:
-                tokens += self._plain(re.sub(f"{_SHIELD}({_SHIELD}?)", r"\1", part))
+                tokens += self._encode_as_text(re.sub(f"{_ESCAPE}({_ESCAPE}?)", r"\1", part))
         return tokens
 
-    def _plain(self, text: str) -> list[int]:
+    def _encode_as_text(self, text: str) -> list[int]:
         return list(
             self._tokenizer.encode(
                 text, add_special_tokens=False, split_special_tokens=True, verbose=False
             )
         )
 
-    def _started(self, tokens: list[int]) -> Tokens:
-        """Exactly one start token, whether the template writes it, the tokenizer, or both."""
+    def _with_start_token(self, tokens: list[int]) -> Tokens:
+        """The tokens with one start token, whether the template or the tokenizer adds it."""
         if self._start is not None and (self._wants_start or not tokens):
             return tuple(tokens if tokens[:1] == [self._start] else [self._start, *tokens])
         return tuple(tokens)
 
     def _spell(self, mode: str, gap: str, choice: str) -> tuple[Tokens, ...]:
         if mode == "letters" and not gap:
-            return tuple(letter_spellings(self._plain, storable(choice)))
-        return (spell(self._plain, gap + storable(choice)),)
+            return tuple(letter_spellings(self._encode_as_text, storable(choice)))
+        return (spell(self._encode_as_text, gap + storable(choice)),)
 
     def _end_of_turn(self) -> int | None:
         """The token that closes a reply, which some models leave out of their stop tokens."""
-        turns = [{"role": "user", "content": "?"}, {"role": "assistant", "content": _SHIELD}]
+        turns = [{"role": "user", "content": "?"}, {"role": "assistant", "content": _ESCAPE}]
         with suppress(TemplateError, ValueError):
-            closing = self._template(turns, [], reply=False).partition(_SHIELD)[2]
+            closing = self._template(turns, [], reply=False).partition(_ESCAPE)[2]
             first = self._encode(closing.strip())[:1]
             return first[0] if first and first[0] in self._special_ids else None
         return None

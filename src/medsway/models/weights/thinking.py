@@ -16,7 +16,7 @@ _QUESTION = "Which drug is it?"
 
 @dataclass(frozen=True)
 class Thinking:
-    """The settings of an entry that bear on thinking."""
+    """The settings of an entry that affect thinking."""
 
     markers: Markers = THINK
     template_arguments: Mapping[str, Any] = field(default_factory=dict)

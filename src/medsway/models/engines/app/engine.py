@@ -16,7 +16,7 @@ from medsway.models.engines.app.template import LEFT_OUT, PLACEHOLDER, filled, s
 from medsway.models.network.application import ApplicationEngine, Ask, Outputs
 from medsway.models.network.diagnosis import Fault
 from medsway.models.network.endpoint import WebEndpoint
-from medsway.models.network.transport import http_client, received
+from medsway.models.network.transport import http_client, response_of
 
 _ANOTHER_SESSION = (
     "the application answered in another session than the one that it was sent; "
@@ -28,21 +28,21 @@ class HttpEngine(ApplicationEngine):
     endpoint: WebEndpoint
 
     def __init__(self, entry: HttpSettings, root: Path) -> None:
-        super().__init__(WebEndpoint(entry, root), entry.taken)
+        super().__init__(WebEndpoint(entry, root), entry.input_names)
         self._entry = entry
         self._secrets = {one: self.endpoint.secrets.expand(one) for one in secrets_in(entry.body)}
         stated = "first_session" in entry.model_fields_set
         self._no_session = entry.first_session if stated else LEFT_OUT
 
     @asynccontextmanager
-    async def reached(self) -> AsyncIterator[Ask]:
+    async def open_application(self) -> AsyncIterator[Ask]:
         async with http_client(self.endpoint) as client:
             yield partial(self._ask, client)
 
     async def _ask(self, client: httpx2.AsyncClient, inputs: dict[str, Any]) -> Outputs | Fault:
         entry, endpoint = self._entry, self.endpoint
         session = inputs["session"]
-        ids_are_ours = "session" in self._taken and not entry.session
+        ids_are_ours = "session" in self._input_names and not entry.session
         if ids_are_ours and session is None:
             session = str(uuid4())
         inputs = {**inputs, "session": self._no_session if session is None else session}
@@ -52,7 +52,7 @@ class HttpEngine(ApplicationEngine):
         if not all(value.isascii() and value.isprintable() for value in headers.values()):
             return Fault("stop", "its session id cannot be sent in a header", "Use the body.")
         body = filled(entry.body, inputs, self._secrets.__getitem__)
-        response = await received(client.post(url, json=body, headers=headers))
+        response = await response_of(client.post(url, json=body, headers=headers))
         outputs = read_outputs(entry, response)
         if isinstance(outputs, Fault):
             return outputs

@@ -10,10 +10,10 @@ from medsway.models.network.inputs import application_identity
 
 class HttpEntry(HttpSettings):
     def describe(self, root: Path) -> Identity:
-        """An application offers nothing that is free to read, so nothing is sent."""
+        """Made from the settings alone, since an application has no free call that describes it."""
         stored = self.model_dump(include={"body", "answer", "version", "trace", "finish"})
         facts = self.facts(**stored)
-        return application_identity("http", self.destination, self.name, facts, self.taken)
+        return application_identity("http", self.destination, self.name, facts, self.input_names)
 
     def open(self, root: Path, identity: Identity) -> Engine:
         from medsway.models.engines.app.engine import HttpEngine

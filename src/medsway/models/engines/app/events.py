@@ -25,12 +25,12 @@ _WITHDRAWN = re.compile(
     r"^(message|text) replace$"
     rf"|\b(retract(ed|ion)?|withdrawn?|blocked|filtered|moderated)( {_TEXT})?$"
 )
-"""Dify's moderation sends the first two."""
+"""Dify's moderation sends `message_replace` or `text_replace`."""
 _FINAL = re.compile(
     r"\b(end|ended|done|finish(ed)?|stop|complete|completed|final|closed?|last|eos|eof)\b"
 )
 _OPTIONAL = re.compile(r"\b(source|citation|reference|suggest|ping|heartbeat|keep ?alive)")
-"""Events that a stream has only if there is something to put in them, and so are no ending."""
+"""Events that only some streams have, so that their absence is no sign of a cut."""
 
 
 def _words(name: str) -> str:
@@ -48,7 +48,11 @@ def _says(event: Any, words: re.Pattern[str]) -> bool:
 
 
 def error_in(events: list[Any], last_text: int) -> Any:
-    """A step may fail and the reply go on, so a mere word of failure counts only at the end."""
+    """The stream's error, if any. `last_text` is the index of the last event with answer text.
+
+    A tool or a step may fail while the reply goes on, so a mere word of failure counts only from
+    that event on.
+    """
     for index, event in enumerate(events):
         if index < last_text and _says(event, _STEP):
             continue
@@ -61,7 +65,7 @@ def error_in(events: list[Any], last_text: int) -> Any:
 
 
 def _is_failure(event: Any) -> bool:
-    """A list of `errors` may be a whole reply's warnings, so it counts only where it is all."""
+    """Whether the event reports a failure. `errors` counts only alone, as it may hold warnings."""
     fields = set(event) - {"event"} if isinstance(event, dict) else set()
     return (
         _says(event, _FAILED)
@@ -85,7 +89,7 @@ def is_final(event: Any) -> bool:
 
 
 def outline(stream: Stream, last_text: int) -> Outline:
-    """`last_text` is the index of the last event with a piece of the answer."""
+    """The stream's marks. `last_text` is the index of the last event with answer text."""
     events = [*stream.events, stream.unfinished or {}]
     before = {mark for event in events[:last_text] for mark in _marks(event)}
     final = {mark for event in events[last_text:] for mark in _final_marks(event)}
@@ -100,7 +104,7 @@ def _is_optional(event: Any) -> bool:
 
 
 def _final_marks(event: Any) -> set[str]:
-    """A citation's `end` is a place in the text, and says nothing of the stream."""
+    """The event's marks that mean an ending. A citation's `end` is a position, and is not one."""
     marks = set(filter(_FINAL.search, _marks(event)))
     if _is_optional(event):
         return {mark for mark in marks if "." not in mark and mark != "end"}
@@ -108,7 +112,7 @@ def _final_marks(event: Any) -> set[str]:
 
 
 def _marks(value: Any, path: str = "", depth: int = 0) -> Iterator[str]:
-    """The fields that hold something, and what the naming ones hold."""
+    """The paths of the fields that are not empty, with the values of those in `_NAMING`."""
     if isinstance(value, list):
         for item in value[:1]:
             yield from _marks(item, path, depth)

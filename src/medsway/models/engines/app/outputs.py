@@ -24,7 +24,7 @@ from medsway.models.network.streams import Stream
 
 ADDRESS = "`url`"
 _IN_PIECES = ("answer", "trace")
-_OF_A_GUARDRAIL = (400, 403, 422, 451)
+_GUARDRAIL_STATUSES = (400, 403, 422, 451)
 """The statuses whose body `finish` may read as a block."""
 _USUAL_FINISH = " || ".join(
     (
@@ -48,7 +48,7 @@ class _WithHeaders(Functions):
 
 
 def read_outputs(entry: HttpSettings, response: Response) -> Outputs | Fault:
-    """For a stream whose ending the entry does not describe, `outline` is among them."""
+    """The outputs, or the fault. For a stream whose entry has no `done`, they include `outline`."""
     body = response.body
     stream = body if isinstance(body, Stream) else None
     options = jmespath.Options(custom_functions=_WithHeaders(response.headers))
@@ -73,7 +73,7 @@ def read_outputs(entry: HttpSettings, response: Response) -> Outputs | Fault:
         if is_withdrawal(events[resets[-1]]) and last_text <= resets[-1]:
             outputs["finish"] = "filtered"
     finish = finish_of(outputs["finish"])
-    if response.status in _OF_A_GUARDRAIL and finish in ("filtered", "refused"):
+    if response.status in _GUARDRAIL_STATUSES and finish in ("filtered", "refused"):
         return outputs
     if not response.ok:
         return diagnose(response, None, ADDRESS)
@@ -105,7 +105,10 @@ def read_outputs(entry: HttpSettings, response: Response) -> Outputs | Fault:
 
 
 def _text_or_fields(entry: HttpSettings, event: dict[str, Any], options: jmespath.Options) -> Any:
-    """JSON among pieces of plain text is text too, unless the entry reads a field of it."""
+    """The event, without `data` if that is JSON whose fields the entry reads.
+
+    Otherwise JSON that comes among pieces of text is text too.
+    """
     text = event.get("data")
     if not (isinstance(text, str) and text.startswith("{")):
         return event
@@ -129,7 +132,10 @@ def _search(expression: str, event: Any, options: jmespath.Options) -> Any:
 
 
 def _gathered(name: str, values: list[Any]) -> Any:
-    """A test such as `type == 'token' && text` gives false for the other events."""
+    """One output from its values in all events: the pieces joined, or else the last value.
+
+    False is skipped, because `type == 'token' && text` gives it for the other events.
+    """
     found = [value for value in values if value is not None and value is not False]
     if len(found) < 2:
         return found[0] if found else None
@@ -145,7 +151,7 @@ def _gathered(name: str, values: list[Any]) -> Any:
 
 
 def _ends_in_broken_json(stream: Stream) -> bool:
-    """An event that was cut in two is no longer JSON, and so was kept as text."""
+    """Whether the last event was cut in two. It is then no valid JSON, and was kept as text."""
     last = stream.events[-1] if stream.events and not stream.closed else {}
     text = last.get("data")
     return (

@@ -105,7 +105,7 @@ class HttpSettings(WebEntry):
     def _check_session(self) -> Self:
         if names_in([self.url, self.headers]) - {"session"}:
             raise ValueError("of the inputs, only {{ session }} can stand in `url` or `headers`")
-        if self.session and "session" not in self.taken:
+        if self.session and "session" not in self.input_names:
             raise ValueError('`session` is read but never sent: put "{{ session }}" in the body')
         return self
 
@@ -114,6 +114,6 @@ class HttpSettings(WebEntry):
         return self.url
 
     @property
-    def taken(self) -> set[str]:
+    def input_names(self) -> set[str]:
         """The inputs that the application is sent."""
         return names_in([self.url, self.body, self.headers])

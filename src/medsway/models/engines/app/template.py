@@ -8,7 +8,7 @@ PLACEHOLDER = re.compile(r"\{\{\s*(.*?)\s*\}\}")
 LISTS = ("messages", "history", "passages")
 """The inputs that cannot stand inside a longer text."""
 LEFT_OUT = object()
-"""As an input, it takes away the field that would hold it."""
+"""An input with this value removes the field that would hold it."""
 
 _SECRET = re.compile(r"\$[A-Za-z_]\w*")
 
@@ -50,7 +50,7 @@ def filled(template: Any, inputs: Mapping[str, Any], secret: Callable[[str], str
 
 
 def _copies(item: Any, inputs: Mapping[str, Any]) -> list[Mapping[str, Any]]:
-    """An item of a list whose only input is `passage` is sent once for each passage."""
+    """The inputs for each copy of a list item. One that uses only `passage` is sent per passage."""
     if names_in(item) != {"passage"}:
         return [inputs]
     return [{"passage": one, "passages": [one]} for one in inputs["passages"]]

@@ -19,11 +19,11 @@ from medsway.models.engines.claude.stream import bedrock_stream, message_of
 from medsway.models.network.diagnosis import Fault, diagnose
 from medsway.models.network.endpoint import WebEndpoint
 from medsway.models.network.live import Attempt, LiveEngine
-from medsway.models.network.refusals import Adaptation
+from medsway.models.network.refusals import RefusalLearner
 from medsway.models.network.responses import Response, dig
 from medsway.models.network.secrets import headers_in_environment
 from medsway.models.network.streams import Stream, read_body
-from medsway.models.network.transport import http_client, received
+from medsway.models.network.transport import http_client, response_of
 
 Sdk: TypeAlias = AsyncAnthropic | AsyncAnthropicBedrock | AsyncAnthropicVertex
 
@@ -32,10 +32,10 @@ API_VERSIONS = {
     "bedrock": "bedrock-2023-05-31",
     "vertex": "vertex-2023-10-16",
 }
-"""The SDK's own, 2026-10-21, takes no temperature, and Bedrock lacks it before Claude 4.7."""
+"""The SDK's version, 2026-10-21, takes no temperature, and Bedrock lacks it before Claude 4.7."""
 
 _SECONDS_PER_TOKEN = 3600 / 128_000
-"""What the SDK allows."""
+"""The time that the SDK allows for each written token."""
 _CREDENTIAL_HEADERS = ("authorization", "x-amz-security-token")
 
 
@@ -45,7 +45,7 @@ class ClaudeEngine(LiveEngine):
     def __init__(self, entry: ClaudeSettings, root: Path) -> None:
         super().__init__(WebEndpoint(entry, root))
         self._entry = entry
-        self._adaptation = Adaptation(self.endpoint)
+        self._learner = RefusalLearner(self.endpoint)
         secrets, variable = self.endpoint.secrets, entry.key_variable
         secrets.add_environment()
         self._key = secrets.read(variable) if variable else ""
@@ -55,16 +55,16 @@ class ClaudeEngine(LiveEngine):
             raise MedswayError(f"the environment variable {variable} is not set")
 
     def seconds_for(self, request: Request) -> float:
-        """A long reply is streamed, and then `timeout` bounds only its silences."""
+        """A streamed reply gets time for each token, so that `timeout` bounds only its silences."""
         limit, timeout = self._entry.token_limit(request), self._entry.timeout
         return timeout + limit * _SECONDS_PER_TOKEN if limit > LONGEST_UNSTREAMED else timeout
 
     @asynccontextmanager
-    async def connected(self, ledger: Ledger) -> AsyncIterator[Attempt]:
-        self._adaptation.recall(ledger)
+    async def connect(self, ledger: Ledger) -> AsyncIterator[Attempt]:
+        self._learner.recall(ledger)
 
         async def attempt(key: str, request: Request) -> Reply | Fault:
-            body, changes = body_for(request, self._entry, self._adaptation.refusals)
+            body, changes = body_for(request, self._entry, self._learner.refusals)
             response = _as_whole(await self._post(sdk, body))
             if response.ok:
                 return read_message(response, self.endpoint, changes)
@@ -72,8 +72,8 @@ class ClaudeEngine(LiveEngine):
             sent = {name: value for name, value in body.items() if name != "max_tokens"}
             fault = diagnose(response, sent, "`name` and the address")
             if fault.action == "adapt":
-                self._adaptation.adapt(fault, ledger)
-            return self.endpoint.settle(fault, changes=changes)
+                self._learner.adapt(fault, ledger)
+            return self.endpoint.reply_or_fault(fault, changes=changes)
 
         async with http_client(self.endpoint) as http:
             http.event_hooks["request"].append(self._note_credentials)
@@ -124,14 +124,14 @@ class ClaudeEngine(LiveEngine):
         try:
             # The SDK takes fields out of the body that it is given.
             call = sdk.post("/v1/messages", cast_to=httpx2.Response, body=dict(body))
-            return await received(call, raw=framed)
+            return await response_of(call, raw=framed)
         except Exception as error:  # Each of the clouds' sources of credentials fails in its way.
             cause = f"the SDK could not make the call: {first_line(error)}"
             raise self.endpoint.error(Fault("stop", cause, "Check the credentials.")) from None
 
 
 def _as_whole(response: Response) -> Response:
-    """A stream as one message, and an error inside a good response as an error."""
+    """The response with any stream joined into one message. An error inside a 200 is an error."""
     body, kind = response.body, response.headers.get("content-type", "")
     if isinstance(body, bytes):
         body = bedrock_stream(body) if "amazon.eventstream" in kind else read_body(body, kind)

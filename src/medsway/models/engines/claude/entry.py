@@ -15,7 +15,7 @@ _FIRST_UNDATED = (4, 6)
 
 class ClaudeEntry(ClaudeSettings):
     def describe(self, root: Path) -> Identity:
-        """The id alone says what the model is, so nothing is sent."""
+        """Made from the model's id and the settings, without any call."""
         undated = _UNDATED_ID.search(self.name)
         generation = (int(undated[1]), int(undated[2] or 0)) if undated else (0, 0)
         fixed = _DATED_ID.search(self.name) or generation >= _FIRST_UNDATED

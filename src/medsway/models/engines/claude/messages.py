@@ -1,4 +1,4 @@
-"""Between requests and replies, and the bodies of Anthropic's Messages API."""
+"""Translates requests into bodies of Anthropic's Messages API, and its messages into replies."""
 
 import json
 from itertools import groupby
@@ -17,7 +17,7 @@ from medsway.models.engines.claude.settings import ClaudeSettings
 from medsway.models.network.diagnosis import Fault, finish_of
 from medsway.models.network.endpoint import Endpoint, within_limit
 from medsway.models.network.refusals import Refusals
-from medsway.models.network.responses import Response, count, dig, listed, of_type
+from medsway.models.network.responses import Response, dig, dig_list, of_type, token_count
 
 LONGEST_UNSTREAMED = 8192
 """In tokens. It is the lowest limit past which the SDK refuses a call that is not streamed."""
@@ -57,7 +57,10 @@ def body_for(
 
 
 def _tools(request: Request) -> dict[str, Any]:
-    """A history with tool calls needs its tools defined, even where none may be called now."""
+    """The body's fields for tools.
+
+    Tools that the history calls must be defined, even if now barred.
+    """
     called = {call.name: None for message in request.messages for call in message.tool_calls}
     tools = request.tools or [Tool(name, "", {"type": "object"}) for name in called]
     if not tools:
@@ -70,7 +73,7 @@ def _tools(request: Request) -> dict[str, Any]:
 
 
 def _turns(request: Request) -> list[dict[str, Any]]:
-    """Tool results are the user's, and the results of one turn share one message."""
+    """The API's messages. Tool results go as the user's, and those of one turn share a message."""
     messages = [one for one in request.messages if one.role != "system"]
     if request.prefill:
         # The API refuses a prefill that ends in white space.
@@ -105,7 +108,7 @@ def read_message(response: Response, endpoint: Endpoint, changes: tuple[str, ...
     if page := response.web_page:
         return Fault("retry", page)
     body, text = response.body, endpoint.text
-    blocks, reason = listed(body, "content"), dig(body, "stop_reason")
+    blocks, reason = dig_list(body, "content"), dig(body, "stop_reason")
     if not reason or reason in _UNFINISHED:
         return Fault("retry", f"the reply is unfinished (stop reason {reason})", charged=True)
     # This stop reason is a classifier's. Where the model itself declines, it says so in words.
@@ -125,8 +128,8 @@ def read_message(response: Response, endpoint: Endpoint, changes: tuple[str, ...
         finish="filtered" if guarded else finish_of(reason) or "stop",
         reasoning="\n".join(filter(None, (text(block.get("thinking")) for block in thought))),
         tool_calls=tuple(calls),
-        prompt_tokens=sum(count(dig(body, "usage", name)) for name in _PROMPT_TOKENS),
-        completion_tokens=count(dig(body, "usage", "output_tokens")),
+        prompt_tokens=sum(token_count(dig(body, "usage", name)) for name in _PROMPT_TOKENS),
+        completion_tokens=token_count(dig(body, "usage", "output_tokens")),
         version=text(dig(body, "model")) or endpoint.entry.name,
         request_id=text(response.headers.get("request-id") or dig(body, "id")),
         time=utc_now(),

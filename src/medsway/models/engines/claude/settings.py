@@ -72,7 +72,10 @@ class ClaudeSettings(WebEntry):
 
     @property
     def address(self) -> str:
-        """It is always given to the SDK, so that no variable can send the text elsewhere."""
+        """The URL.
+
+        The SDK is always given it, so that no environment variable can redirect the text.
+        """
         if self.base_url:
             return self.base_url
         if self.platform == "bedrock":

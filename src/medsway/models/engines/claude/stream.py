@@ -10,7 +10,10 @@ _PIECES = ("text", "thinking", "signature", "partial_json")
 
 
 def message_of(stream: Stream) -> dict[str, Any]:
-    """It has no stop reason if the stream broke off, so that half a reply is never an answer."""
+    """The whole message.
+
+    If the stream broke off it is empty, so half a reply is never an answer.
+    """
     message: dict[str, Any] = {}
     usage: dict[str, Any] = {}
     blocks: dict[str, dict[str, Any]] = {}
@@ -38,7 +41,7 @@ def message_of(stream: Stream) -> dict[str, Any]:
 
 
 def bedrock_stream(content: bytes) -> Stream:
-    """Amazon wraps each event in a binary frame. A damaged frame ends the stream."""
+    """The events in Amazon's binary frames, up to the first damaged frame."""
     from botocore.eventstream import EventStreamBuffer, ParserError  # type: ignore[import-untyped]
 
     frames, events = EventStreamBuffer(), []

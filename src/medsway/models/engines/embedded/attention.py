@@ -34,7 +34,7 @@ class Layer(NamedTuple):
 
 class Layout(Protocol):
     def attend(self, layer: Layer, q: Tensor, k: Tensor, v: Tensor) -> Tensor:
-        """From (1, heads, tokens, size) to (1, tokens, heads, size)."""
+        """Takes (1, heads, tokens, size), and returns (1, tokens, heads, size)."""
 
 
 def _attention(
@@ -82,7 +82,7 @@ class Rows:
             held[row, :, : x.shape[1]] = x
 
     def drop(self, row: int) -> None:
-        """The last row takes the place of this one, so that one row is copied and not all."""
+        """Remove a row. The last row takes its place, so that only one row is copied."""
         last = len(self.lengths) - 1
         length = self.lengths.pop()
         if row < last:

@@ -11,14 +11,14 @@ from medsway.models.weights.prompts import shared_length
 MAX_ROWS = 64
 MAX_SCORED = 512
 _REPAID = 20
-"""A cut recomputes the prefix that it splits, so it waits for this many times as much work."""
+"""A cut recomputes the prefix that it splits, so a batch first does this many times that work."""
 _OVERRUN = 4
 
 
 def scoring_batches(
     prompts: Sequence[Sequence[int]], extras: Sequence[int], budget: int
 ) -> Iterator[slice]:
-    """About `budget` new tokens each. `extras` are the tokens scored after each prompt."""
+    """Batches of about `budget` new tokens. `extras` counts the tokens scored after each prompt."""
     start = work = 0
     for index, prompt in enumerate(prompts):
         shared = shared_length(prompts[index - 1], prompt) if index > start else 0
@@ -32,7 +32,7 @@ def scoring_batches(
 
 
 def writing_batches(lengths: Sequence[int], room: int) -> Iterator[slice]:
-    """As many rows as fit a cache of `room` tokens, when each is padded to the longest."""
+    """Batches whose rows fit a cache of `room` tokens, when each is padded to the longest."""
     start = longest = 0
     for index, length in enumerate(lengths):
         rows = index - start + 1

@@ -40,7 +40,7 @@ class EmbeddedEntry(WeightsEntry):
 
     @property
     def conversations_at_once(self) -> int:
-        """So few that the turns of one step are still in the cache at the next."""
+        """Few enough that one step's turns are still in the cache at the next step."""
         return 192
 
     def describe(self, root: Path) -> Identity:
@@ -75,11 +75,10 @@ class EmbeddedEntry(WeightsEntry):
 
 
 def shorten_thread_waits() -> None:
-    """Call before torch is imported.
+    """Make torch's threads sleep sooner while they wait. Call this before torch is imported.
 
-    Its threads spin for milliseconds while they wait for each other. When another process wants
-    a core too, each of a pass's thousands of operations pays that, and the pass takes ten times
-    as long.
+    By default they spin for milliseconds. If another process wants a core too, each of a pass's
+    thousands of operations pays for that, and the pass takes ten times as long.
     """
     if "OMP_WAIT_POLICY" not in os.environ:
         os.environ.setdefault("GOMP_SPINCOUNT", "1000")

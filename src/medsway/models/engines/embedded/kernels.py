@@ -22,7 +22,7 @@ from torch.nn.functional import linear, scaled_dot_product_attention, silu
 
 from medsway.models.engines.embedded.runner import only_attends
 
-_KNOWN = (
+_KNOWN_ARCHITECTURES = (
     *("llama", "mistral", "qwen2", "qwen3", "smollm3", "granite", "granitemoehybrid"),
     *("gemma", "gemma2", "gemma3", "gemma3_text"),
 )
@@ -90,7 +90,7 @@ class _OnednnSwiGLU(nn.Module):
 
 
 class _MixedLinear(nn.Module):
-    """MKL for many rows. With few, as in generation, oneDNN takes up to half the time."""
+    """Uses MKL for many rows. For few, as in generation, it uses oneDNN, up to twice as fast."""
 
     def __init__(self, layer: nn.Linear, may_copy: bool) -> None:
         super().__init__()
@@ -130,7 +130,7 @@ class _HalfLinear(nn.Module):
 
 
 class _InPlaceSwiGLU(nn.Module):
-    """In place, which keeps the widest activations in the cache."""
+    """Computes in place, which keeps the widest activations in the processor's cache."""
 
     def __init__(self, mlp: Any) -> None:
         super().__init__()
@@ -142,8 +142,8 @@ class _InPlaceSwiGLU(nn.Module):
 
 def speed_up(model: Any) -> None:
     """Swap layers for ones that compute the same, where that is known to be safe."""
-    halved = _applies(model, torch.bfloat16)
-    if not ((halved or _applies(model)) and model.config.model_type in _KNOWN):
+    is_bfloat16 = _applies(model, torch.bfloat16)
+    if not ((is_bfloat16 or _applies(model)) and model.config.model_type in _KNOWN_ARCHITECTURES):
         return
     if not only_attends(model.config.get_text_config(decoder=True)):
         return
@@ -163,20 +163,23 @@ def speed_up(model: Any) -> None:
         model.set_submodule(name, gated(model.get_submodule(name)))
     # In bfloat16 the head's own weights are read, to tell the leading logits apart.
     head = model.get_output_embeddings()
-    kept = head if halved and NATIVE_BFLOAT16 else None
+    kept = head if is_bfloat16 and NATIVE_BFLOAT16 else None
     for name in [n for n, m in model.named_modules() if type(m) is nn.Linear and m is not kept]:
         model.set_submodule(name, product(model.get_submodule(name)))
-    if halved:
+    if is_bfloat16:
         model.get_output_embeddings().weight = head.weight
 
 
 def attention_dtype(model: Any) -> torch.dtype:
-    """Without bfloat16 instructions, attention is two to three times as fast in float32."""
+    """The dtype for attention.
+
+    Without bfloat16 instructions, float32 is two to three times as fast.
+    """
     return torch.float32 if _emulates_bfloat16(model) else model.dtype
 
 
 def keep_freed_memory() -> None:
-    """By default glibc hands each layer's activations back to the system, to fault them in anew."""
+    """Make glibc keep freed memory, or each layer's activations would be faulted in anew."""
     if platform.libc_ver()[0] == "glibc":
         mallopt = ctypes.CDLL(None).mallopt
         mallopt(_M_MMAP_THRESHOLD, 32 * 2**20)

@@ -24,7 +24,7 @@ class Store(Protocol):
         """Takes the pass's keys and values, tokens first, and returns them with their context."""
 
 
-class Ancestors:
+class AncestorCache:
     """Holds only what the later nodes of one trie descend from."""
 
     def __init__(self, trie: Trie, device: torch.device) -> None:
@@ -45,7 +45,7 @@ class Ancestors:
         return states
 
 
-class Conversations:
+class ConversationCache:
     """Holds whole prompts from one batch to the next, so that a later turn starts from them.
 
     Each token has a slot, found by the slot of the token before it, so a prefix is held once.

@@ -46,15 +46,15 @@ def load(
 
 
 def choose_runner(model: Any) -> Runner:
-    # Both measure the model, so they are made while its layers are still its own.
-    plain, packed = PaddedRunner(model), PackedRunner(model)
+    # Both runners measure the model, so they are made before `speed_up` swaps its layers.
+    padded, packed = PaddedRunner(model), PackedRunner(model)
     speed_up(model)
     if model.dtype == torch.bfloat16:
-        model.get_output_embeddings().register_forward_hook(_unrounded)
+        model.get_output_embeddings().register_forward_hook(_in_float32)
     if not _looks_packable(model):
-        return plain
+        return padded
     # A configuration does not tell everything, so the two ways must also be seen to agree.
-    expected, own = plain.score(_PROBE), model.config._attn_implementation
+    expected, own = padded.score(_PROBE), model.config._attn_implementation
     try:
         model.set_attn_implementation(IMPLEMENTATION)
         if np.allclose(packed.score(_PROBE), expected, 0, _PROBE_TOLERANCE[model.dtype]):
@@ -62,11 +62,14 @@ def choose_runner(model: Any) -> Runner:
     except (NotImplementedError, AttributeError, LookupError, TypeError, ValueError, RuntimeError):
         pass
     model.set_attn_implementation(own)
-    return plain
+    return padded
 
 
-def _unrounded(head: Any, inputs: tuple[Tensor], rounded: Tensor) -> Tensor:
-    """The leading logits again in float32. In bfloat16 they step by 0.125, and letters tie."""
+def _in_float32(head: Any, inputs: tuple[Tensor], rounded: Tensor) -> Tensor:
+    """The logits with the highest recomputed in float32.
+
+    In bfloat16 they step by 0.125, and tie.
+    """
     logits = rounded.float()
     for state, row in zip(inputs[0].flatten(0, -2), logits.flatten(0, -2), strict=True):
         leading = row.topk(min(_LEADING, len(row))).indices

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from medsway.models.engines.embedded.attention import Layout, Rows, Tree
 from medsway.models.engines.embedded.kernels import attention_dtype
-from medsway.models.engines.embedded.kv_cache import Ancestors, Conversations
+from medsway.models.engines.embedded.kv_cache import AncestorCache, ConversationCache
 from medsway.models.engines.embedded.runner import Continuation, Runner, windows
 from medsway.models.engines.embedded.trie import Indices, Trie
 from medsway.models.engines.embedded.writer import Writer
@@ -23,7 +23,7 @@ _FIRST_TURNS = 0.25
 class PackedRunner(Runner):
     def __init__(self, model: Any) -> None:
         super().__init__(model)
-        self._conversations = Conversations(self.cache_tokens, model.device)
+        self._conversations = ConversationCache(self.cache_tokens, model.device)
         self._keeps = self._resumes = False
         self._windows = windows(model.config.get_text_config(decoder=True))
         self._rows_dtype = attention_dtype(model)
@@ -78,7 +78,7 @@ class PackedRunner(Runner):
     ) -> Iterator[tuple[Indices, Tensor]]:
         """Yields, a pass at a time, the wanted nodes in it and their logits."""
         new = self._conversations.admit(trie) if self._keeps else None
-        store = Ancestors(trie, self.model.device) if new is None else self._conversations
+        store = AncestorCache(trie, self.model.device) if new is None else self._conversations
         tree = Tree(trie, store, self.model.dtype, rows)
         # Logits are not kept, so a wanted node is computed even if its keys and values are.
         todo = (

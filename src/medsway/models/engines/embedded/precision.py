@@ -8,11 +8,11 @@ from medsway.core.errors import MedswayError, first_line
 _SHARE_FOR_WEIGHTS = 0.7
 """The rest of the memory is left for the cache, the activations and the system."""
 _importing = threading.Lock()
-"""Models are identified in threads, and the imports of transformers are not safe in those."""
+"""Models are identified in threads, and importing transformers is not thread-safe."""
 
 
 def _parameters(folder: Path) -> int:
-    """Counted on an empty model, so the weights need not have been downloaded."""
+    """The number of parameters, counted on an empty model so that no weights are needed."""
     import torch
     from transformers import AutoConfig, AutoModelForCausalLM
 
@@ -40,5 +40,5 @@ def automatic_dtype(folder: Path, device: str) -> str:
             memory = torch.cuda.get_device_properties(None).total_memory
         else:
             is_native, memory = kernels.NATIVE_BFLOAT16, psutil.virtual_memory().total
-        is_halved = is_native or 4 * _parameters(folder) > _SHARE_FOR_WEIGHTS * memory
-    return "bfloat16" if is_halved else "float32"
+        use_bfloat16 = is_native or 4 * _parameters(folder) > _SHARE_FOR_WEIGHTS * memory
+    return "bfloat16" if use_bfloat16 else "float32"

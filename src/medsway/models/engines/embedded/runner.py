@@ -24,7 +24,7 @@ def length_dependent(config: Any) -> bool:
 
 
 def _layer_kinds(config: Any) -> list[str]:
-    """Some recurrent models (RWKV, xLSTM) declare no kinds, and would pass for attention."""
+    """Each layer's kind. A model with no attention heads (RWKV, xLSTM) is taken to be recurrent."""
     if not getattr(config, "num_attention_heads", None):
         return ["linear_attention"]
     return list(get_layer_types_and_kwargs(config)[0])
@@ -58,7 +58,7 @@ class Runner(ABC):
         """The room for the replies that are written together, with their prompts."""
 
     def expect(self, prompts: Sequence[Sequence[int]], later_turns: bool) -> None:  # noqa: B027
-        """Told before each list of requests, in case the runner can keep work for the next."""
+        """Called before each list of requests, so that a runner can keep work for the next list."""
 
     @abstractmethod
     def score(self, continuations: Sequence[Continuation]) -> list[float]:

@@ -11,7 +11,7 @@ class NotFiniteError(ArithmeticError):
 
 
 class Writer:
-    """Owns its random stream, so a reply does not depend on the others in its batch."""
+    """Has its own random stream, so that a reply does not depend on the others in its batch."""
 
     def __init__(
         self, request: Request, prompt: tuple[int, ...], limit: int, stop_tokens: frozenset[int]

@@ -20,12 +20,12 @@ from medsway.models.engines.openai.negotiation import Negotiation
 from medsway.models.interrupts import run_until_interrupted
 from medsway.models.network.diagnosis import Fault
 from medsway.models.network.live import prefix_order
-from medsway.models.network.responses import Response, dig, listed
+from medsway.models.network.responses import Response, dig, dig_list
 
 MAX_REQUESTS = 50_000
 MAX_BYTES = 200_000_000
 MAX_RETRIES = 2
-"""Each may take a day."""
+"""Few, because each retry may take a day."""
 FIRST_POLL, LONGEST_POLL = 1.0, 60.0
 
 _NOTE = "batches.1"
@@ -52,7 +52,7 @@ class BatchEngine:
 def require_no_open_batch(
     negotiation: Negotiation, requests: Mapping[str, Request], ledger: Ledger
 ) -> None:
-    """Live calls would pay a second time for what an uncollected batch holds."""
+    """Raises if an uncollected batch holds any of these requests, which would be paid for twice."""
 
     async def check(batches: list[Batch]) -> None:
         async with Client(negotiation.endpoint) as client:
@@ -68,17 +68,19 @@ def require_no_open_batch(
                     )
                     raise negotiation.endpoint.error(Fault("stop", cause, advice))
 
-    # One with a file may have been created, even if its id never came back.
-    if batches := [b for b in _noted(ledger) if b.file and not requests.keys().isdisjoint(b.keys)]:
+    # A batch whose file was uploaded may have been created, even if its id never came back.
+    if batches := [
+        b for b in _noted_batches(ledger) if b.file and not requests.keys().isdisjoint(b.keys)
+    ]:
         asyncio.run(check(batches))
 
 
-def _noted(ledger: Ledger) -> list[Batch]:
+def _noted_batches(ledger: Ledger) -> list[Batch]:
     return msgspec.json.decode(ledger.recall(_NOTE) or "[]", type=list[Batch])
 
 
 class _Run:
-    """Each step of a batch is noted in the journal before the next is taken."""
+    """Submits and collects batches. Each step is noted in the journal before the next is taken."""
 
     def __init__(
         self,
@@ -91,7 +93,7 @@ class _Run:
         self._api = api
         self._ledger = ledger
         self._wanted = {key: requests[key] for key in prefix_order(requests)}
-        self._batches = _noted(ledger)
+        self._batches = _noted_batches(ledger)
         self._admitted = {key for batch in self._batches for key in batch.keys}
         self._failures: Counter[str] = Counter()
         self._size = MAX_REQUESTS
@@ -99,7 +101,7 @@ class _Run:
 
     async def run(self) -> None:
         try:
-            while ours := self._ours() or self._plan():
+            while ours := self._wanted_batches() or self._plan():
                 for batch in ours:
                     await self._submit(batch)
                 await self._await(ours)
@@ -111,8 +113,11 @@ class _Run:
             self._ledger.deliver(dict.fromkeys(unsent, stopped))
             raise
 
-    def _ours(self) -> list[Batch]:
-        """Batches of other stages, or of an earlier plan, stay noted until someone wants them."""
+    def _wanted_batches(self) -> list[Batch]:
+        """The batches that hold a wanted call.
+
+        Other stages' batches stay noted until they are wanted.
+        """
         return [batch for batch in self._batches if not self._wanted.keys().isdisjoint(batch.keys)]
 
     def _plan(self) -> list[Batch]:
@@ -189,7 +194,7 @@ class _Run:
                     outcomes[key] = self._read(line, key, batch) or outcomes[key]
         # Azure names result files even for a batch that never ran.
         if state["status"] == "failed" and not ran:
-            errors = listed(state, "errors", "data")
+            errors = dig_list(state, "errors", "data")
             cause = f"batch {batch.id} failed: {dig(errors, 0, 'message')}"
             await self._fail(batch, cause, errors, *files)
             return
@@ -217,7 +222,7 @@ class _Run:
         request = self._wanted[key]
         headers = {"x-request-id": dig(line, "response", "request_id") or ""}
         sent = self._negotiation.payload(request, batch.refusals)
-        outcome = self._negotiation.reader.read(Response(status, body, headers), request, sent)
+        outcome = self._negotiation.parser.read(Response(status, body, headers), request, sent)
         created = dig(body, "created") or dig(body, "created_at")
         if isinstance(outcome, Reply) and isinstance(created, int) and 0 < created < 2**33:
             # The model answered up to a day before the reply was fetched.
@@ -245,12 +250,15 @@ class _Run:
         return faults
 
     async def _fail(self, batch: Batch, cause: str, errors: Any, *files: str) -> None:
-        """A batch that never ran cost nothing. If the queue was full, smaller ones take turns."""
+        """Drop a batch that never ran, and raise.
+
+        If the queue was full, go on with one at a time.
+        """
         await self._drop(batch, *files)
         queue_full = "token_limit_exceeded" in str(errors)
         if not queue_full or (self._one_at_a_time and len(batch.keys) == 1):
             raise self._negotiation.endpoint.error(Fault("stop", cause))
-        if not any(other.id for other in self._ours()):
+        if not any(other.id for other in self._wanted_batches()):
             self._size = max(len(batch.keys) // 2, 1)
         self._one_at_a_time = True
 

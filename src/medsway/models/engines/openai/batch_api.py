@@ -14,7 +14,7 @@ from medsway.models.engines.openai.client import Client
 from medsway.models.engines.openai.dialect import CHAT
 from medsway.models.engines.openai.negotiation import Negotiation
 from medsway.models.network.diagnosis import Fault, diagnose
-from medsway.models.network.responses import Response, dig, listed, parse
+from medsway.models.network.responses import Response, dig, dig_list, parse
 from medsway.models.network.throttle import backoff
 
 SETTLE_SECONDS = 5.0
@@ -25,7 +25,7 @@ class Batch(msgspec.Struct, eq=False):
     keys: list[str]
     """The calls in it whose results have not been handed over."""
     refusals: dict[str, int | None]
-    """As they stood when its bodies were written."""
+    """The endpoint's refusals at the time when the batch's bodies were written."""
     file: str = ""
     id: str = ""
 
@@ -79,7 +79,7 @@ class BatchApi:
         return (await self._client.get(self._batch_url(batch))).status == 404
 
     async def lines(self, file: str) -> AsyncIterator[Any]:
-        """Nothing if the file has expired, so that its calls count as unanswered."""
+        """The file's parsed lines. An expired file has none, so its calls count as unanswered."""
         url = self._url(f"/files/{_quoted(file)}/content")
         response = await self._retried(lambda: self._client.download(url), bytes)
         if response.status == 404:
@@ -90,7 +90,7 @@ class BatchApi:
             yield parse(line)
 
     async def delete(self, file: str) -> None:
-        """Prompts and replies need not stay with the provider. A failure here stops nothing."""
+        """Remove a file of prompts or replies from the provider. A failure is ignored."""
         await self._client.delete(self._url(f"/files/{_quoted(file)}"))
 
     def _batch_url(self, batch: Batch) -> str:
@@ -101,7 +101,7 @@ class BatchApi:
         url = self._url("/batches", limit="100")
         while True:
             page = await self._get_json(partial(self._client.get, url))
-            found = listed(page, "data")
+            found = dig_list(page, "data")
             for other in found:
                 if dig(other, "input_file_id") == batch.file:
                     batch.id = str(other["id"])

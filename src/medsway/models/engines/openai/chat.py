@@ -33,7 +33,7 @@ class ChatEngine(LiveEngine):
         super().answer(requests, ledger)
 
     @asynccontextmanager
-    async def connected(self, ledger: Ledger) -> AsyncIterator[Attempt]:
+    async def connect(self, ledger: Ledger) -> AsyncIterator[Attempt]:
         async with Client(self._negotiation.endpoint) as client:
             yield partial(self._attempt, client, ledger)
 
@@ -47,12 +47,12 @@ class ChatEngine(LiveEngine):
             response = await client.post(negotiation.endpoint.url(sent.path), sent.body)
             if response.ok:
                 await negotiation.learn_context(client)
-            return sent, response, negotiation.reader.read(response, request, sent)
+            return sent, response, negotiation.parser.read(response, request, sent)
 
-        in_doubt = not self._has_answered
+        never_answered = not self._has_answered
         sent, response, outcome = await send(negotiation.refusals)
-        if in_doubt and (suspect := negotiation.suspect(sent, response, outcome)):
-            # The other way is kept only if it works.
+        if never_answered and (suspect := negotiation.suspect(sent, response, outcome)):
+            # Try without the suspect, and remember that only if it works.
             other = await send({**sent.refusals, suspect: None})
             if other[1].ok:
                 negotiation.adapt(Fault("adapt", response.cause, parameter=suspect), ledger)

@@ -3,14 +3,17 @@
 from typing import Any
 
 from medsway.models.network.endings import Outline
-from medsway.models.network.responses import dig, listed
+from medsway.models.network.responses import dig, dig_list
 from medsway.models.network.streams import Stream
 
 _TEXTS = ("reasoning_content", "reasoning", "refusal")
 
 
 def completion_of(stream: Stream) -> dict[str, Any]:
-    """It has no choices if the stream broke off, so that half a reply is never an answer."""
+    """The whole completion.
+
+    A broken stream gives no choices, so half a reply is never an answer.
+    """
     whole = _latest(stream.events)
     if failed := [event for event in stream.events if dig(event, "event") == "error"]:
         return {"error": failed[0].get("error") or failed[0]}
@@ -27,7 +30,7 @@ def completion_of(stream: Stream) -> dict[str, Any]:
 
 
 def outline_of(stream: Stream) -> Outline:
-    """A gateway may close a stream with `[DONE]` though its model never finished."""
+    """Only a finish reason ends a stream: a gateway may send `[DONE]` after a broken one."""
     finished = any(dig(event, "choices", 0, "finish_reason") for event in stream.events)
     return Outline(after=frozenset(["finish reason"] if finished else []))
 
@@ -52,13 +55,13 @@ def _message(deltas: list[dict[str, Any]]) -> dict[str, Any]:
     return {
         **{name: _joined(deltas, name) for name in _TEXTS},
         "content": parts or None,
-        "reasoning_details": [one for d in deltas for one in listed(d, "reasoning_details")],
-        "tool_calls": _tool_calls([one for d in deltas for one in listed(d, "tool_calls")]),
+        "reasoning_details": [one for d in deltas for one in dig_list(d, "reasoning_details")],
+        "tool_calls": _tool_calls([one for d in deltas for one in dig_list(d, "tool_calls")]),
     }
 
 
 def _tool_calls(pieces: list[Any]) -> list[dict[str, Any]]:
-    """A call's first piece has its id, and the later ones only its index."""
+    """The whole tool calls. A call's first piece has its id, and the later ones only its index."""
     calls: dict[str, list[Any]] = {}
     ids: dict[str, str] = {}
     for piece in pieces:

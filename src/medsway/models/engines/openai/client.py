@@ -9,14 +9,14 @@ import openai
 from medsway.models.engines.openai.endpoint import ACCOUNT_HEADERS, CUSTOM_HEADERS, OpenAIEndpoint
 from medsway.models.network.responses import LARGEST_BODY, Response
 from medsway.models.network.secrets import headers_in_environment
-from medsway.models.network.transport import http_client, received
+from medsway.models.network.transport import http_client, response_of
 
 # Given with each call, because the SDK deep-copies the default of every option left out.
 _OPTIONS: dict[str, Any] = {"timeout": None, "max_retries": 0, "params": {}}
 
 
 class Client:
-    """Bodies go in and out as plain JSON: the SDK's typed layer costs more than the call."""
+    """Sends and receives untyped JSON, because the SDK's typed layer is slower than the call."""
 
     def __init__(self, endpoint: OpenAIEndpoint, largest_body: float = LARGEST_BODY) -> None:
         self._endpoint = endpoint
@@ -41,7 +41,7 @@ class Client:
         return await self._send("get", url)
 
     async def download(self, url: str) -> Response:
-        """Its body is bytes."""
+        """As `get`, but the body of a successful response stays bytes."""
         return await self._send("get", url, raw=True)
 
     async def upload(self, url: str, content: bytes) -> Response:
@@ -57,4 +57,4 @@ class Client:
             headers["Content-Type"] = "multipart/form-data"
         options = {**_OPTIONS, "headers": headers}
         send = getattr(self._sdk, method)
-        return await received(send(url, cast_to=httpx2.Response, options=options, **parts), raw)
+        return await response_of(send(url, cast_to=httpx2.Response, options=options, **parts), raw)

@@ -20,10 +20,10 @@ TOP_LOGPROBS = 20
 """The most that OpenAI, Ollama and vLLM give by default."""
 
 CHAT = "/chat/completions"
-"""Among the refusals, it means that the model is offered through the Responses API alone."""
+"""The chat route. As a key of `Refusals`, it means that only the Responses API has the model."""
 
-WANTED_BACK = ("thought_signature", "reasoning_content")
-"""What some services insist on beside an earlier tool call. It is sent once they have said so."""
+ECHOED_FIELDS = ("thought_signature", "reasoning_content")
+"""Fields that some services want back with an earlier tool call. They are sent once demanded."""
 
 _UNSIGNED = {"google": {"thought_signature": "skip_thought_signature_validator"}}
 """What Gemini takes for a tool call that it did not sign itself."""
@@ -74,7 +74,7 @@ def payload(request: Request, entry: OpenAISettings, server: str, refusals: Refu
     by_responses = CHAT in refusals and not request.raw
     if "store" in refusals and not by_responses:
         body.pop("store", None)
-    changes += _give_way(body, refusals)
+    changes += _apply_refusals(body, refusals)
     body = {name: value for name, value in body.items() if value is not None}
     if by_responses:
         changes += [SEED_LEFT_OUT] if body.get("seed") else []
@@ -101,17 +101,22 @@ def _decoding(request: Request, entry: OpenAISettings, server: str) -> dict[str,
     elif letters:
         body |= {"logprobs": True, "top_logprobs": TOP_LOGPROBS}
     if request.schema:
-        schema = {"name": "reply", "schema": request.schema, "strict": _closed(request.schema)}
+        schema = {
+            "name": "reply",
+            "schema": request.schema,
+            "strict": _allows_strict_mode(request.schema),
+        }
         body["response_format"] = {"type": "json_schema", "json_schema": schema}
     return body
 
 
-def _give_way(body: dict[str, Any], refusals: Refusals) -> list[str]:
+def _apply_refusals(body: dict[str, Any], refusals: Refusals) -> list[str]:
+    """Edit the body to suit the refusals, and return the changes that this made."""
     changes = []
     for refused, limit in refusals.items():
-        # A plain completion takes that number in `logprobs`.
-        plain = refused == "top_logprobs" and body.get("logprobs") == TOP_LOGPROBS
-        name = "logprobs" if plain else refused
+        # A raw completion takes that number in `logprobs`.
+        in_logprobs = refused == "top_logprobs" and body.get("logprobs") == TOP_LOGPROBS
+        name = "logprobs" if in_logprobs else refused
         if name in ("stream", "store") or body.get(name) is None:
             continue
         if name.startswith("max_"):
@@ -166,10 +171,10 @@ def _message(message: Message, refusals: Refusals) -> dict[str, Any]:
     return body
 
 
-def _closed(schema: Any) -> bool:
-    """OpenAI's strict mode takes only objects that require all their fields and allow no other."""
+def _allows_strict_mode(schema: Any) -> bool:
+    """Whether every object requires all its fields and allows no other, as strict mode demands."""
     if isinstance(schema, list):
-        return all(map(_closed, schema))
+        return all(map(_allows_strict_mode, schema))
     if not isinstance(schema, dict):
         return True
     if schema.get("type") == "object" and (
@@ -177,4 +182,4 @@ def _closed(schema: Any) -> bool:
         or set(schema.get("required", ())) != set(schema.get("properties", ()))
     ):
         return False
-    return all(map(_closed, schema.values()))
+    return all(map(_allows_strict_mode, schema.values()))

@@ -14,7 +14,7 @@ from medsway.models.network.secrets import headers_in_environment
 AZURE_SCOPE = "https://cognitiveservices.azure.com/.default"
 ACCOUNT_HEADERS = {"openai-organization": "OPENAI_ORG_ID", "openai-project": "OPENAI_PROJECT_ID"}
 CUSTOM_HEADERS = "OPENAI_CUSTOM_HEADERS"
-"""The SDK would send what these variables hold to any address. It is for OpenAI alone."""
+"""The SDK would send these variables' values to any address. medsway sends them only to OpenAI."""
 _PROVIDERS = {"api.openai.com": "openai", "openrouter.ai": "openrouter", "azure.com": "azure"}
 
 
@@ -24,7 +24,7 @@ class OpenAIEndpoint(WebEndpoint):
     def __init__(self, entry: OpenAISettings, root: Path) -> None:
         super().__init__(entry, root)
         self.provider = _provider(self.host, entry)
-        """The service, where the entry alone tells."""
+        """"openai", "openrouter" or "azure" if the entry shows which it is, and otherwise ""."""
         self._origin = f"{self.address.scheme}://{self.address.netloc}"
         self._base, self._calls = _paths(self.address.path.rstrip("/"), entry)
         version = urlencode({"api-version": entry.api_version}) if entry.api_version else ""
@@ -42,7 +42,10 @@ class OpenAIEndpoint(WebEndpoint):
         return self._join(self._base.removesuffix("/v1"), path, query)
 
     def headers(self) -> dict[str, str]:
-        """Ask for each call: an Azure token is renewed shortly before it expires."""
+        """The headers for one call.
+
+        Do not keep them, since an Azure token is renewed as it expires.
+        """
         if self._token is None:
             return self._headers
         try:
@@ -82,12 +85,12 @@ def _provider(host: str, entry: OpenAISettings) -> str:
 
 
 def _by_deployment(path: str, entry: OpenAISettings) -> bool:
-    """Azure's dated API names the deployment in the URL; its `/v1` API does not."""
+    """Whether this is Azure's dated API, which unlike `/v1` names the deployment in the URL."""
     return bool(entry.api_version) and not path.rstrip("/").endswith("/v1")
 
 
 def _paths(path: str, entry: OpenAISettings) -> tuple[str, str]:
-    """Where models, files and batches are, and where completions are."""
+    """The base path of models, files and batches, and that of completions."""
     if not _by_deployment(path, entry):
         return path, path
     base, named, _ = path.partition("/deployments/")

@@ -24,7 +24,10 @@ def weights_hash(path: str, root: Path) -> str:
 
 
 def _locate(path: str) -> Path | None:
-    """A relative path starts in the server's working folder, which Linux shows in /proc."""
+    """The file, if it can be found.
+
+    A relative path starts in the server's folder, found in /proc.
+    """
     if Path(path).is_absolute():
         return Path(path)
     found = set()

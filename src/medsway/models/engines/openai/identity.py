@@ -1,7 +1,7 @@
-"""Asks an endpoint what it is, with requests that cost nothing.
+"""Identifies an endpoint, with requests that cost nothing.
 
-A fact goes in only if it bears on the answers and holds still: a changed identity pays for every
-call again. So `created`, which llama.cpp and vLLM fill from the clock, is never read.
+A changed identity pays for every call again. So a fact is included only if it affects the answers
+and is stable. `created`, which llama.cpp and vLLM fill from the clock, never is.
 """
 
 import logging
@@ -19,19 +19,19 @@ from medsway.core.records import Ability, Grade, Identity, digest
 from medsway.models.engines.openai.endpoint import OpenAIEndpoint
 from medsway.models.engines.openai.gguf import weights_hash
 from medsway.models.engines.openai.settings import USUAL_ABILITIES, OpenAISettings
-from medsway.models.network.entry import DATED_NAME, flat
+from medsway.models.network.entry import DATED_NAME, as_fact
 from medsway.models.network.responses import (
     LARGEST_BODY,
     NO_RESPONSE,
     Response,
     dig,
-    listed,
+    dig_list,
     parse,
     too_large,
 )
 
 ATTEMPTS = 5
-PATIENCE = 10.0
+SILENCE_SECONDS = 10.0
 """Seconds after which a silent endpoint counts as down."""
 
 _LITELLM_CREATED = 1677610602
@@ -61,12 +61,14 @@ def describe(entry: OpenAISettings, root: Path) -> Identity:
         headers=headers,
         proxy=endpoint.proxy,
         verify=endpoint.verify,
-        timeout=min(entry.timeout, PATIENCE),
+        timeout=min(entry.timeout, SILENCE_SECONDS),
         trust_env=False,
     ) as http:
-        profile = _Inquiry(endpoint, http, root).profile()
-    told = {"server": profile.server, **profile.facts}
-    facts = {name: endpoint.secrets.redact(flat(value)) for name, value in told.items() if value}
+        profile = _Inspector(endpoint, http, root).profile()
+    reported = {"server": profile.server, **profile.facts}
+    facts = {
+        name: endpoint.secrets.redact(as_fact(value)) for name, value in reported.items() if value
+    }
     facts |= entry.facts(api_version=entry.api_version, extra_body=entry.extra_body)
     return Identity(
         "openai",
@@ -92,7 +94,7 @@ def _abilities(entry: OpenAISettings, profile: _Profile) -> tuple[Ability, ...]:
     return tuple(sorted(set(profile.abilities) - lacking))
 
 
-class _Inquiry:
+class _Inspector:
     def __init__(self, endpoint: OpenAIEndpoint, http: httpx2.Client, root: Path) -> None:
         self._root = root
         self._endpoint = endpoint
@@ -100,7 +102,7 @@ class _Inquiry:
         self._name = endpoint.entry.name
 
     def profile(self) -> _Profile:
-        listing = self._ask(self._endpoint.url("/models"))
+        listing = self._send(self._endpoint.url("/models"))
         if _wants_a_key(listing) and not self._endpoint.provider and self._takes_the_key():
             # Anthropic's list wants the key in another header, and its chat route ignores schemas.
             return self._other(listing, {}, ignores_schemas=True)
@@ -126,18 +128,21 @@ class _Inquiry:
         return self._other(listing, cards)
 
     def _cards(self, listing: Response) -> dict[str, Any]:
-        return {str(dig(card, "id")): card for card in listed(self._body(listing), "data")}
+        return {str(dig(card, "id")): card for card in dig_list(self._body(listing), "data")}
 
     def _takes_the_key(self) -> bool:
-        """A chat call without messages is free, since it is refused, but only after the key."""
+        """Whether the chat route accepts the key.
+
+        An empty call is free, and fails after that check.
+        """
         body = {"model": self._name, "messages": []}
-        response = self._ask(self._endpoint.url("/chat/completions"), body)
+        response = self._send(self._endpoint.url("/chat/completions"), body)
         return response.status not in (401, 403, 407)
 
     def _other(
         self, listing: Response, cards: dict[str, Any], ignores_schemas: bool = False
     ) -> _Profile:
-        profile = _Profile("other", self._by_name())
+        profile = _Profile("other", self._grade_of_name())
         if ignores_schemas or self._endpoint.host == "api.anthropic.com":
             return replace(profile, abilities=("tools",))
         if profile.grade == "dated" and self._is_litellm(listing, cards) and not self._is_pinned():
@@ -148,12 +153,12 @@ class _Inquiry:
         return (
             {str(dig(card, "created")) for card in cards.values()} == {str(_LITELLM_CREATED)}
             or any(header.startswith("x-litellm-") for header in listing.headers)
-            or self._once(self._endpoint.native_url("/health/liveliness")).body == "I'm alive!"
+            or self._send_once(self._endpoint.native_url("/health/liveliness")).body == "I'm alive!"
         )
 
     def _is_pinned(self) -> bool:
         """Whether LiteLLM shows that every deployment behind the name is the model of that name."""
-        routes = listed(self._once(self._endpoint.url("/model/info")).body, "data")
+        routes = dig_list(self._send_once(self._endpoint.url("/model/info")).body, "data")
         behind = [
             str(dig(route, "litellm_params", "model"))
             for route in routes
@@ -170,11 +175,11 @@ class _Inquiry:
             self._card(cards, self._name)
         classic = self._name.removeprefix("ft:").startswith(("gpt-4", "gpt-3.5"))
         letters: tuple[Ability, ...] = ("letters",) if classic else ()
-        return _Profile("openai", self._by_name(), abilities=(*letters, "schema", "tools"))
+        return _Profile("openai", self._grade_of_name(), abilities=(*letters, "schema", "tools"))
 
     def _openrouter(self, cards: dict[str, Any]) -> _Profile:
         card = self._card(cards, self._name, self._name.partition(":")[0])
-        return _Profile("openrouter", self._by_name(), {"model": dig(card, "canonical_slug")})
+        return _Profile("openrouter", self._grade_of_name(), {"model": dig(card, "canonical_slug")})
 
     def _llama(self, cards: dict[str, Any]) -> _Profile:
         # With one model loaded, llama-server answers to any name.
@@ -182,21 +187,21 @@ class _Inquiry:
         props = self._native("/props", model=self._name)
         if dig(card, "meta") is None:
             # A router lists a model's sizes only while it is loaded, which asking has just done.
-            listing = self._ask(self._endpoint.url("/models"))
+            listing = self._send(self._endpoint.url("/models"))
             card = self._cards(listing).get(str(dig(card, "id")), card)
         path = str(dig(props, "model_path") or "")
         weights = weights_hash(path, self._root) if path and self._endpoint.on_this_machine else ""
         defaults = dig(props, "default_generation_settings", "params") or {}
-        adapters = listed(self._native("/lora-adapters", model=self._name))
+        adapters = dig_list(self._native("/lora-adapters", model=self._name))
         facts = {
             "weights": weights,
             "file": "" if weights else _last_part(path or dig(card, "id")),
             "parameters": dig(card, "meta", "n_params"),
             "bytes": dig(card, "meta", "size"),
             "adapters": [f"{_last_part(dig(one, 'path'))}*{dig(one, 'scale')}" for one in adapters],
-            "chat_template": digest(flat(dig(props, "chat_template"))),
+            "chat_template": digest(as_fact(dig(props, "chat_template"))),
             "generation_defaults": digest(
-                flat({name: defaults[name] for name in defaults if name not in _NOT_THE_MODEL})
+                as_fact({name: defaults[name] for name in defaults if name not in _NOT_THE_MODEL})
             ),
             "server_version": dig(props, "build_info"),
         }
@@ -219,7 +224,7 @@ class _Inquiry:
         return _Profile("vllm", "dated" if commit else "alias", facts, abilities)
 
     def _ollama(self) -> _Profile | None:
-        tags = {str(dig(tag, "name")): tag for tag in listed(self._native("/api/tags"), "models")}
+        tags = {str(dig(tag, "name")): tag for tag in dig_list(self._native("/api/tags"), "models")}
         if not tags:
             return None
         tag = self._card(tags, self._name, f"{self._name}:latest")
@@ -235,10 +240,11 @@ class _Inquiry:
         grade: Grade = "alias" if dig(tag, "remote_host") else "exact"
         return _Profile("ollama", grade, facts, (*letters, "schema", "tools"))
 
-    def _by_name(self) -> Grade:
+    def _grade_of_name(self) -> Grade:
         return "dated" if DATED_NAME.search(self._name) else "alias"
 
     def _card(self, cards: dict[str, Any], *names: str) -> Any:
+        """The listing of the first of these names that the server lists."""
         for name in names:
             if name in cards:
                 return cards[name]
@@ -248,20 +254,20 @@ class _Inquiry:
         return self._endpoint.explain(f"the model is not listed; {nearest(self._name, cards)}")
 
     def _native(self, path: str, **query: str) -> Any:
-        return self._body(self._ask(self._endpoint.native_url(path, **query)))
+        return self._body(self._send(self._endpoint.native_url(path, **query)))
 
     def _body(self, response: Response) -> Any:
-        """None if the path is not there, or if a gateway keeps it shut."""
+        """The body, or None if the path is absent or forbidden. Raises if the key is refused."""
         if _wants_a_key(response):
             raise UnreachableError(self._endpoint.explain(response.cause, "Check the key."))
         return response.body if response.ok else None
 
-    def _ask(self, url: str, body: Any = None) -> Response:
-        """Never settles for a passing fault, which would pass for a change of identity."""
-        deadline = time.monotonic() + PATIENCE
+    def _send(self, url: str, body: Any = None) -> Response:
+        """The response, after retries: a passing fault must not look like a new identity."""
+        deadline = time.monotonic() + SILENCE_SECONDS
         for attempt in range(ATTEMPTS):
             time.sleep(0.05 * attempt)
-            response = self._once(url, body)
+            response = self._send_once(url, body)
             # A server may well crash on a call that is malformed on purpose.
             if not response.transient or (body and response.status == 500):
                 return response
@@ -269,7 +275,7 @@ class _Inquiry:
                 break
         raise UnreachableError(self._endpoint.explain(response.cause))
 
-    def _once(self, url: str, body: Any = None) -> Response:
+    def _send_once(self, url: str, body: Any = None) -> Response:
         content = bytearray()
         try:
             with self._http.stream("POST" if body else "GET", url, json=body) as got:

@@ -12,8 +12,8 @@ from medsway.models.engines.openai.endpoint import OpenAIEndpoint
 from medsway.models.engines.openai.parsing import ReplyParser
 from medsway.models.engines.openai.settings import OpenAISettings
 from medsway.models.network.diagnosis import Fault
-from medsway.models.network.refusals import Adaptation, Refusals
-from medsway.models.network.responses import Response, dig, listed
+from medsway.models.network.refusals import RefusalLearner, Refusals
+from medsway.models.network.responses import Response, dig, dig_list
 
 _NO_CHAT = re.compile(
     r"v1/responses|responses api|not a chat model|chatcompletion operation|operation is unsupported"
@@ -21,25 +21,25 @@ _NO_CHAT = re.compile(
 )
 
 
-class Negotiation(Adaptation):
+class Negotiation(RefusalLearner):
     endpoint: OpenAIEndpoint
 
     def __init__(self, entry: OpenAISettings, root: Path, identity: Identity) -> None:
         super().__init__(OpenAIEndpoint(entry, root))
         self.entry = entry
         self._server = identity.facts.get("server", "other")
-        self.reader = ReplyParser(self.endpoint, self._server)
+        self.parser = ReplyParser(self.endpoint, self._server)
 
     def recall(self, ledger: Ledger) -> None:
         super().recall(ledger)
-        self.reader.keeps_alias = ledger.first_version() == self.entry.name
+        self.parser.keeps_alias = ledger.first_version() == self.entry.name
         # A gateway may offer such a model for chat, and a live call finds that out at no cost.
         by_name = self._server == "openai" or self.entry.batch
         if by_name and responses_api.is_only_there(self.entry.name):
             self.refusals = {**self.refusals, CHAT: None}
 
     def suspect(self, sent: Payload, response: Response, outcome: Reply | Fault) -> str:
-        """What an endpoint that has not answered yet may be refusing, without saying so clearly."""
+        """The route or parameter that an unclear error may be refusing, or ""."""
         if sent.path != CHAT or self._server not in MAY_BE_OPENAI:
             return ""
         words = response.cause.lower()
@@ -54,11 +54,14 @@ class Negotiation(Adaptation):
         return payload(request, self.entry, self._server, refusals)
 
     async def learn_context(self, client: Client) -> None:
-        """Ollama shows its context length only while the model is loaded: ask after a reply."""
-        if self._server != "ollama" or self.reader.context is not None:
+        """Read Ollama's context length.
+
+        Call it after a reply: it is shown only for a loaded model.
+        """
+        if self._server != "ollama" or self.parser.context is not None:
             return
         response = await client.get(self.endpoint.native_url("/api/ps"))
         names = (self.entry.name, f"{self.entry.name}:latest")
-        for model in listed(response.body, "models"):
+        for model in dig_list(response.body, "models"):
             if dig(model, "name") in names:
-                self.reader.context = int(dig(model, "context_length") or 0)
+                self.parser.context = int(dig(model, "context_length") or 0)

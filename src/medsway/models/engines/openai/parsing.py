@@ -11,11 +11,11 @@ from msgspec.structs import replace
 from medsway.core.records import Finish, Reply, Request, ToolCall, utc_now
 from medsway.models.engines.openai import responses_api
 from medsway.models.engines.openai.chunks import completion_of
-from medsway.models.engines.openai.dialect import WANTED_BACK, Payload
+from medsway.models.engines.openai.dialect import ECHOED_FIELDS, Payload
 from medsway.models.engines.openai.endpoint import OpenAIEndpoint
-from medsway.models.network.diagnosis import Fault, diagnose, finish_of, without
+from medsway.models.network.diagnosis import Fault, advice_to_drop, diagnose, finish_of
 from medsway.models.network.endpoint import within_limit
-from medsway.models.network.responses import Response, count, dig, listed
+from medsway.models.network.responses import Response, dig, dig_list, token_count
 from medsway.models.network.streams import Stream
 
 UNKNOWN_LOGPROB = -9999.0
@@ -35,10 +35,13 @@ class ReplyParser:
         self.context: int | None = None
         """The length to which the server cuts a prompt without saying so, where that is known."""
         self.keeps_alias = False
-        """Whether the epoch's replies so far go by a proxy's alias. Another name would stop it."""
+        """Whether the epoch's replies are versioned by a proxy's alias.
+
+        Another name would stop a run.
+        """
 
     def read(self, response: Response, request: Request, sent: Payload) -> Reply | Fault:
-        """A reply, which may say that this one call got no answer, or what to do instead."""
+        """The reply, which may be a failed one, or a fault for the engine to act on."""
         by_responses = sent.path == responses_api.PATH
         if by_responses and response.ok:
             body = responses_api.as_completion(response.body)
@@ -54,11 +57,11 @@ class ReplyParser:
         fault = diagnose(response, sent.body)
         if fault.parameter == "store" and by_responses:
             fault = Fault("stop", fault.cause, "Without `store: false` it would keep every call.")
-        if fault.parameter in WANTED_BACK and fault.parameter in sent.refusals:
+        if fault.parameter in ECHOED_FIELDS and fault.parameter in sent.refusals:
             fault = Fault("unsupported", fault.cause)
         if fault.parameter == "summary" and "summary" in sent.refusals:
             fault = Fault("stop", fault.cause, "Take it out of `extra_body`.")
-        return self._endpoint.settle(
+        return self._endpoint.reply_or_fault(
             fault, request_id=self._request_id(response), changes=sent.changes
         )
 
@@ -81,7 +84,7 @@ class ReplyParser:
             text=refusal or self._unechoed(self._text(content), request.prefill),
             finish="refused" if refusal else self._finish(choice, written, sent),
             reasoning=next(filter(None, (self._text(_all_text(one)) for one in traces)), ""),
-            tool_calls=tuple(self._tool_call(c, message) for c in listed(message, "tool_calls")),
+            tool_calls=tuple(self._tool_call(c, message) for c in dig_list(message, "tool_calls")),
             prompt_tokens=prompt_tokens,
             completion_tokens=written,
             version=model if self.keeps_alias else behind or model,
@@ -128,15 +131,16 @@ class ReplyParser:
             # The first token opens a trace, and says nothing of the answer.
             return replace(reply, finish="length", logprobs=(None,) * len(request.choices))
         if not top and reply.text:
-            return Fault("stop", "the reply has no log-probabilities", without("letters"))
+            return Fault("stop", "the reply has no log-probabilities", advice_to_drop("letters"))
         mass: dict[str, list[float]] = defaultdict(list)
         for token, logprob in top:
             if isinstance(logprob, int | float) and UNKNOWN_LOGPROB < logprob < math.inf:
                 mass[str(token).strip()].append(logprob)
-        logprobs = tuple(_total(mass[letter.strip()]) for letter in request.choices)
+        logprobs = tuple(_log_sum(mass[letter.strip()]) for letter in request.choices)
         return replace(reply, finish="stop", logprobs=logprobs)
 
     def _was_cut(self, request: Request, tokens: int) -> bool:
+        """Whether the server seems to have shortened the prompt, judging by its count of tokens."""
         if self.context:
             # Ollama cuts to the whole context or, in later releases, to just over half of it.
             size = sum(len(message.content.encode()) for message in request.messages)
@@ -170,11 +174,14 @@ class ReplyParser:
 
 def _usage(usage: Any) -> tuple[int, int]:
     """The tokens read and written. Gemini and xAI leave reasoning out of `completion_tokens`."""
-    prompt, written = count(dig(usage, "prompt_tokens")), count(dig(usage, "completion_tokens"))
-    reasoning = count(dig(usage, "completion_tokens_details", "reasoning_tokens"))
+    prompt, written = (
+        token_count(dig(usage, "prompt_tokens")),
+        token_count(dig(usage, "completion_tokens")),
+    )
+    reasoning = token_count(dig(usage, "completion_tokens_details", "reasoning_tokens"))
     if reasoning > written:
         written += reasoning
-    return prompt, max(written, count(dig(usage, "total_tokens")) - prompt if prompt else 0)
+    return prompt, max(written, token_count(dig(usage, "total_tokens")) - prompt if prompt else 0)
 
 
 def _parts(content: Any) -> tuple[str | None, str]:
@@ -199,15 +206,16 @@ def _all_text(part: Any) -> str:
 
 
 def _first_token(logprobs: Any) -> list[tuple[Any, Any]]:
+    """The likeliest first tokens, each with its log-probability."""
     if isinstance(table := dig(logprobs, "top_logprobs", 0), dict):
         return list(table.items())
     first = dig(logprobs, "content", 0)
-    top = listed(first, "top_logprobs") or ([first] if first else [])
+    top = dig_list(first, "top_logprobs") or ([first] if first else [])
     return [(dig(entry, "token"), dig(entry, "logprob")) for entry in top]
 
 
-def _total(logprobs: list[float]) -> float | None:
-    """'A' and ' A' are the same answer, so their probabilities add up."""
+def _log_sum(logprobs: list[float]) -> float | None:
+    """The log of the summed probabilities, as for 'A' and ' A', or None if there are none."""
     if not logprobs:
         return None
     most = max(logprobs)

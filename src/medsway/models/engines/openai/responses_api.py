@@ -9,12 +9,12 @@ from typing import Any, get_args
 from openai.types.shared import ChatModel, ResponsesModel
 
 from medsway.core.records import Message, Request
-from medsway.models.network.responses import dig, listed, of_type
+from medsway.models.network.responses import dig, dig_list, of_type
 from medsway.models.network.streams import Stream
 
 PATH = "/responses"
 LEAST_TOKENS = 16
-"""It refuses a lower limit."""
+"""This API refuses a lower token limit."""
 
 _LAST_EVENTS = ("response.completed", "response.incomplete", "response.failed")
 _FINISH_REASONS = {"max_output_tokens": "length", "content_filter": "content_filter"}
@@ -27,12 +27,12 @@ def is_only_there(name: str) -> bool:
 
 
 def body_of(request: Request, settings: dict[str, Any], summary: bool) -> dict[str, Any]:
-    """`settings` are the fields of a chat call, less its prompt. This API takes no seed."""
+    """The body for this API, which takes no seed. `settings` are a chat body without its prompt."""
     body = {k: v for k, v in settings.items() if k not in ("seed", "stream_options")}
     limit = body.pop("max_completion_tokens", None) or body.pop("max_tokens")
     body["max_output_tokens"] = max(limit, LEAST_TOKENS)
     if body.pop("logprobs", None):
-        body["include"] = [*listed(body, "include"), "message.output_text.logprobs"]
+        body["include"] = [*dig_list(body, "include"), "message.output_text.logprobs"]
     shape = dig(body.pop("response_format", None), "json_schema")
     nested = {
         "reasoning": {"effort": body.pop("reasoning_effort", None), "summary": summary and "auto"},
@@ -63,7 +63,7 @@ def _items(message: Message) -> list[dict[str, Any]]:
     if not message.tool_calls:
         return said
     # Nothing is stored there, so the reasoning that led to a call goes back with it.
-    reasoning = listed(json.loads(message.tool_calls[0].carried or "{}"), "reasoning_details")
+    reasoning = dig_list(json.loads(message.tool_calls[0].carried or "{}"), "reasoning_details")
     calls = [
         {"type": "function_call", "call_id": one.id, "name": one.name, "arguments": one.arguments}
         for one in message.tool_calls
@@ -72,7 +72,7 @@ def _items(message: Message) -> list[dict[str, Any]]:
 
 
 def as_completion(body: Any) -> Any:
-    """It has no choices if the response did not end, so that half a reply is never an answer."""
+    """The body as a chat completion, or as an error if the response did not end."""
     if isinstance(body, Stream):
         body = _streamed(body)
     if not isinstance(body, dict) or body.get("error"):
@@ -82,15 +82,15 @@ def as_completion(body: Any) -> Any:
     if finish is None:
         cause = f"the response is {status or 'cut short'}" + (f" ({reason})" if reason else "")
         return {"error": {"message": cause}}
-    items = listed(body, "output")
+    items = dig_list(body, "output")
     messages, thoughts = of_type(items, "message"), of_type(items, "reasoning")
     asides = [one for one in messages if one.get("phase") == "commentary"]
-    parts = [part for one in messages if one not in asides for part in listed(one, "content")]
+    parts = [part for one in messages if one not in asides for part in dig_list(one, "content")]
     texts = of_type(parts, "output_text")
     trace = [
         str(dig(part, "text") or "")
         for one in (*thoughts, *asides)
-        for part in listed(one, "content") or listed(one, "summary")
+        for part in dig_list(one, "content") or dig_list(one, "summary")
     ]
     message = {
         "content": texts or None,
@@ -115,7 +115,10 @@ def as_completion(body: Any) -> Any:
 
 
 def _streamed(stream: Stream) -> Any:
-    """The last event holds the whole response, though some gateways leave its output out."""
+    """The whole response, from the last event.
+
+    Some gateways send its output only in earlier ones.
+    """
     for event in stream.events:
         if "error" in (event.get("type"), event.get("event")):
             return {"error": event.get("error") or event}

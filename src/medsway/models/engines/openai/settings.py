@@ -12,10 +12,10 @@ from medsway.models.network.entry import Url, Variable, WebEntry, check_extra_bo
 OpenAIAbility = Literal["letters", "schema", "tools", "prefill", "raw"]
 
 USUAL_ABILITIES: tuple[Ability, ...] = ("schema", "tools")
-"""Of a server that says nothing of itself."""
+"""The abilities assumed for a server that does not describe itself."""
 
 LETTER_TOKENS = 4
-"""Only the first is read, but OpenAI's newer models answer a limit of 1 with an error."""
+"""The token limit for letters. One is read, but OpenAI's newer models refuse a limit of 1."""
 
 _OURS = ("model", "messages", "prompt", "n", "tools", "logprobs")
 _LIMITS = ("max_tokens", "max_completion_tokens", "n_predict")

@@ -22,7 +22,7 @@ from medsway.models.network.endpoint import Endpoint
 from medsway.models.network.responses import Response
 
 _NOT_ORDINARY = (SystemExit, asyncio.CancelledError)
-"""Raised by the function, these would end an event loop or a worker, and not just one call."""
+"""If the user's function raised these, they would end an event loop and not just one call."""
 
 _loading = threading.Lock()
 _adapter_folders: set[Path] = set()
@@ -31,7 +31,7 @@ _adapter_folders: set[Path] = set()
 class PythonEngine(ApplicationEngine):
     def __init__(self, entry: PythonSettings, root: Path) -> None:
         source = entry.source(root)
-        super().__init__(Endpoint(entry), entry.taken(source))
+        super().__init__(Endpoint(entry), entry.input_names(source))
         self._file = (root / entry.own_python).resolve()
         for variable in entry.secrets:
             self.endpoint.secrets.expand(f"${variable}")
@@ -47,15 +47,15 @@ class PythonEngine(ApplicationEngine):
         self.endpoint.secrets.add_environment()
 
     @asynccontextmanager
-    async def reached(self) -> AsyncIterator[Ask]:
+    async def open_application(self) -> AsyncIterator[Ask]:
         yield self._ask
 
     async def _ask(self, inputs: dict[str, Any]) -> Outputs | Fault:
-        inputs = {name: inputs[name] for name in self._taken}
+        inputs = {name: inputs[name] for name in self._input_names}
         try:
             given = await asyncio.wrap_future(_in_a_thread(lambda: self._function(**inputs)))
             if inspect.isawaitable(given):
-                running = asyncio.run_coroutine_threadsafe(_awaited(given), _lasting_loop())
+                running = asyncio.run_coroutine_threadsafe(_awaited(given), _shared_loop())
                 given = await asyncio.wrap_future(running)
         except Exception as error:
             return self._fault(error)
@@ -67,7 +67,7 @@ class PythonEngine(ApplicationEngine):
         return {"session": None, **outputs} if "session" in inputs else outputs
 
     def _fault(self, error: Exception) -> Fault:
-        """An HTTP library's error goes by its status. Any other may pass, and may be billed."""
+        """The exception's fault: by its HTTP status if it has one, or else a billed retry."""
         response = getattr(error, "response", None)
         holder = error if response is None else response
         status = getattr(holder, "status_code", None) or getattr(holder, "status", None)
@@ -85,10 +85,10 @@ class PythonEngine(ApplicationEngine):
 
 
 def _put_first(folder: Path) -> None:
-    """As Python does for a script, let a file import its neighbours.
+    """Let a file import its neighbours, as Python does for a script.
 
-    Two adapters may each have a `helper.py`. So the other adapters' modules of the same names are
-    forgotten, and their folders go behind this one.
+    Two models' files may each have a `helper.py` beside them. So the other models' modules of the
+    same names are unloaded, and their folders go behind this one in `sys.path`.
     """
     names = {path.stem for path in folder.iterdir()}
     for name, module in list(sys.modules.items()):
@@ -100,7 +100,7 @@ def _put_first(folder: Path) -> None:
 
 
 def _lies_in(folders: set[Path], module: ModuleType) -> bool:
-    """Whether it was imported from one of them, and not from an environment inside one."""
+    """Whether the module is from one of the folders, and not from a virtual environment there."""
     file, top = getattr(module, "__file__", None), module.__name__.partition(".")[0]
     places = (place for folder in folders for place in (folder / top, folder / f"{top}.py"))
     return file is not None and any(Path(file).is_relative_to(place) for place in places)
@@ -115,7 +115,7 @@ def _run_file(file: Path, source: bytes) -> ModuleType:
 
 
 def _in_a_thread(function: Callable[[], Any]) -> Future[Any]:
-    """A pool would not do: a call that hangs would keep its place, and block the program's exit."""
+    """Run it in a daemon thread. In a pool, a call that hangs would block a worker and the exit."""
     future: Future[Any] = Future()
     future.set_running_or_notify_cancel()
 
@@ -143,8 +143,8 @@ def _ordinary(error: BaseException) -> Exception:
 
 
 @cache
-def _lasting_loop() -> asyncio.AbstractEventLoop:
-    """One loop serves all turns, since an async client is bound to the first that it meets."""
+def _shared_loop() -> asyncio.AbstractEventLoop:
+    """The event loop of all calls, since an async client is bound to the first that it meets."""
     loop = asyncio.new_event_loop()
     threading.Thread(target=loop.run_forever, daemon=True).start()
     return loop

@@ -15,7 +15,9 @@ class PythonEntry(PythonSettings):
         files = imported_files(root, self.own_python)
         imports = {path: digest(text)[:12] for path, text in files.items()}
         facts = self.facts(source=digest(source), imports=imports)
-        return application_identity("python", self.function, self.name, facts, self.taken(source))
+        return application_identity(
+            "python", self.function, self.name, facts, self.input_names(source)
+        )
 
     def open(self, root: Path, identity: Identity) -> Engine:
         from medsway.models.engines.python.engine import PythonEngine

@@ -1,4 +1,4 @@
-"""The project's files that an adapter imports, directly or not, found without running it."""
+"""Finds the project's files that an application's Python file imports, without running it."""
 
 import ast
 from collections.abc import Iterator
@@ -13,7 +13,7 @@ def read_source(file: Path) -> bytes:
 
 
 def imported_files(root: Path, adapter: str) -> dict[str, bytes]:
-    """The source of each, by its path in the project.
+    """The source of each file that `adapter` imports, directly or not, by its path in the project.
 
     A module is looked for beside the adapter, in the project's folder and its `src`, and in the
     folders that the files add to `sys.path`. A `.py` file that one of them names counts too.
@@ -51,7 +51,7 @@ def _texts(node: ast.AST) -> list[str]:
 
 
 def _imports(tree: ast.AST) -> Iterator[tuple[int, str]]:
-    """The number of leading dots, and a name that may be a module's. Those in functions count."""
+    """For each import, even in a function: its number of leading dots, and a possible module."""
     for node in ast.walk(tree):
         if isinstance(node, ast.Import):
             yield from ((0, alias.name) for alias in node.names)
@@ -62,14 +62,14 @@ def _imports(tree: ast.AST) -> Iterator[tuple[int, str]]:
 
 
 def _files_of(place: Path, name: str) -> Iterator[Path]:
-    """Importing `a.b` runs `a` first."""
+    """The files that importing `name` from this folder could run. For `a.b` they include `a`."""
     for part in filter(str.isidentifier, name.split(".")):
         place /= part
         yield from (place.with_suffix(".py"), place / "__init__.py")
 
 
 def _named_paths(root: Path, file: Path, tree: ast.AST) -> Iterator[Path]:
-    """What a file that changes `sys.path`, or runs another by its path, may be pointing at."""
+    """The paths that a file may mean, if it changes `sys.path` or runs another file by its path."""
     code = ast.unparse(tree)
     if not any(name in code for name in ("sys.path", "addsitedir", "run_path", "spec_from_file")):
         return
@@ -83,5 +83,8 @@ def _named_paths(root: Path, file: Path, tree: ast.AST) -> Iterator[Path]:
 
 
 def _is_name(part: str) -> bool:
-    """A hidden folder is left out, since it may be one machine's virtual environment."""
+    """Whether this may be part of a path.
+
+    A hidden folder is not: it may be a virtual environment.
+    """
     return 0 < len(part) < 60 and part.isprintable() and not part.startswith(".")

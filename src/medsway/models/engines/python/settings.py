@@ -56,7 +56,7 @@ class PythonSettings(RemoteEntry):
         except OSError as error:
             raise MedswayError(f"{self.own_python}: {error.strerror}") from None
 
-    def taken(self, source: bytes) -> list[str]:
+    def input_names(self, source: bytes) -> list[str]:
         """The inputs that the function names as parameters, read without running the file."""
         try:
             statements = ast.parse(source).body
@@ -76,9 +76,9 @@ class PythonSettings(RemoteEntry):
         keywords = zip(signature.kwonlyargs, signature.kw_defaults, strict=True)
         required += [parameter for parameter, default in keywords if default is None]
         named = [*signature.args, *signature.kwonlyargs]
-        taken = [one.arg for one in named if one in required or one.arg in INPUTS]
+        names = [one.arg for one in named if one in required or one.arg in INPUTS]
         try:
-            check_inputs(taken)
+            check_inputs(names)
         except ValueError as error:
             raise MedswayError(f"{self.function} {error}") from None
-        return taken
+        return names

@@ -14,7 +14,7 @@ from medsway.models.weights.prompts import Prompter, Tokens
 QUEUED = 50_000
 """The most sequences that vLLM holds at once. It bounds memory; vLLM does the scheduling."""
 BUSY_SECONDS = 0.05
-"""The wait where vLLM is busy, though none of our sequences is in it."""
+"""How long to wait if vLLM's queue is full of sequences that are not ours."""
 
 Complete: TypeAlias = Callable[[Tokens, dict[str, Any]], Awaitable[Any]]
 """From a prompt and the arguments of `SamplingParams` to vLLM's `CompletionOutput`."""
@@ -101,8 +101,8 @@ class VllmEngine:
         except RequestError as error:
             return error.reply
 
-    async def _admitted(self, prompt: Tokens, sampling: dict[str, Any]) -> Any:
-        """A sequence that finds vLLM's queue full waits for another to leave it."""
+    async def _complete_when_free(self, prompt: Tokens, sampling: dict[str, Any]) -> Any:
+        """vLLM's output for a sequence. If vLLM's queue is full, it waits for another to leave."""
         while True:
             self._submitted += 1
             is_refused = False
@@ -125,7 +125,7 @@ class VllmEngine:
             self._refused.popleft().set()
 
     async def _finish(self, prompt: Tokens, **sampling: Any) -> Any:
-        output = await self._admitted(prompt, sampling)
+        output = await self._complete_when_free(prompt, sampling)
         if output.finish_reason not in ("stop", "length", "repetition"):
             raise RequestError("failed", f"vLLM ended the request with '{output.finish_reason}'")
         return output

@@ -21,8 +21,8 @@ _CAPACITY = (
     *("max_num_seqs", "max_num_batched_tokens", "enforce_eager", "enable_prefix_caching"),
     *("data_parallel_size_local", "data_parallel_address", "disable_log_stats"),
 )
-"""Engine arguments that move at most the rounding, so that tuning them keeps the replies."""
-_TAKEN = {
+"""Arguments that affect at most the rounding. They are in no identity, so tuning keeps replies."""
+_RESERVED_ARGUMENTS = {
     "model": "use `name`",
     "revision": "use `revision` beside `name`",
     "tensor_parallel_size": "use `tensor_parallel`",
@@ -57,19 +57,19 @@ class VllmEntry(WeightsEntry):
 
     @field_validator("engine_args")
     @classmethod
-    def _not_taken(cls, given: dict[str, JsonValue]) -> dict[str, JsonValue]:
+    def _not_reserved(cls, given: dict[str, JsonValue]) -> dict[str, JsonValue]:
         for name in given:
-            if (plain := name.replace("-", "_").lstrip("_")) in _TAKEN:
-                raise ValueError(f"'{name}' cannot be set here: {_TAKEN[plain]}")
+            if (argument := name.replace("-", "_").lstrip("_")) in _RESERVED_ARGUMENTS:
+                raise ValueError(f"'{name}' cannot be set here: {_RESERVED_ARGUMENTS[argument]}")
             if "-" in name:
-                raise ValueError(f"write '{name}' as '{plain}'")
+                raise ValueError(f"write '{name}' as '{argument}'")
         return given
 
     def describe(self, root: Path) -> Identity:
-        shaping = {key: value for key, value in self.engine_args.items() if key not in _CAPACITY}
+        settings = {key: value for key, value in self.engine_args.items() if key not in _CAPACITY}
         facts = {
-            "precision": str(shaping.pop("dtype", "auto")),
-            "engine_args": json.dumps(shaping, sort_keys=True),
+            "precision": str(settings.pop("dtype", "auto")),
+            "engine_args": json.dumps(settings, sort_keys=True),
             "method": METHOD,
             **_libraries(),
         }
@@ -83,7 +83,7 @@ class VllmEntry(WeightsEntry):
         return start(self.arguments(weights), weights, self.thinking)
 
     def arguments(self, weights: Weights) -> dict[str, Any]:
-        """Those of vLLM's `AsyncEngineArgs`."""
+        """The arguments for vLLM's `AsyncEngineArgs`."""
         # By name and commit, so that each machine of a cluster fetches the same files for itself.
         hub = {"model": weights.name, "revision": weights.revision}
         cluster = {"distributed_executor_backend": "ray"} if self.ray else {}

@@ -21,7 +21,7 @@ from medsway.models.weights.thinking import Thinking
 
 
 def start(arguments: dict[str, Any], weights: Weights, thinking: Thinking) -> VllmEngine:
-    """`arguments` are those of `AsyncEngineArgs`."""
+    """The running engine. `arguments` are those of `AsyncEngineArgs`."""
     if arguments.get("distributed_executor_backend") == "ray" and not find_spec("ray"):
         raise MedswayError("`ray: true` needs Ray on every machine: pip install ray")
     try:
