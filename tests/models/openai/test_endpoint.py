@@ -2,6 +2,7 @@ import logging
 import ssl
 import time
 from base64 import b64encode
+from types import SimpleNamespace
 
 import pytest
 import trustme
@@ -184,8 +185,7 @@ MANUAL = manual_entries("endpoints.md") | manual_entries("applications.md")
 
 
 @pytest.mark.parametrize("key", MANUAL)
-def test_each_entry_in_the_manual_is_valid(key, tmp_path):
-    if prompt := MANUAL[key].get("system_prompt"):
-        (tmp_path / prompt).write_text("Be brief.")
-    entry = TypeAdapter(AnyModel).validate_python(MANUAL[key], context={"root": tmp_path})
+def test_each_entry_in_the_manual_is_valid(key):
+    files = SimpleNamespace(text=lambda path: "Be brief.")
+    entry = TypeAdapter(AnyModel).validate_python(MANUAL[key], context={"files": files})
     assert entry.destination != "local"
