@@ -3,7 +3,7 @@ import json
 import pytest
 
 from medsway.cli import main
-from medsway.data.published.catalogue import SAMPLES
+from medsway.data.catalogue import SAMPLES
 
 ERRORS = {
     "key-ambiguous.csv": ["key_base"],

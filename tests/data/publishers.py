@@ -8,7 +8,7 @@ from urllib.parse import parse_qs, unquote, urlsplit
 
 from huggingface_hub import constants
 
-from medsway.data.published.catalogue import CATALOGUE
+from medsway.data.catalogue import CATALOGUE
 
 
 class Handler(BaseHTTPRequestHandler):

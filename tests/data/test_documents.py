@@ -6,7 +6,7 @@ import pytest
 
 from medsway.core.errors import MedswayError
 from medsway.core.records import Document
-from medsway.data.guidelines import read_guidelines
+from medsway.data.guidelines.folder import read_guidelines
 from medsway.data.guidelines.outline import outline
 from medsway.data.guidelines.word.document import word_elements
 from medsway.data.pull import pull_own

@@ -7,7 +7,8 @@ from fpdf import FPDF
 from PIL import Image
 
 from medsway.core.errors import MedswayError
-from medsway.data.guidelines import is_guidelines, read_guidelines, read_pairs, read_vignettes
+from medsway.data.guidelines.cases import read_pairs, read_vignettes
+from medsway.data.guidelines.folder import is_guidelines, read_guidelines
 from medsway.data.guidelines.markdown import markdown_elements
 from medsway.data.guidelines.word.document import word_elements
 from tests.data.guideline_files import as_pdf, as_word

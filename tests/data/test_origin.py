@@ -6,8 +6,8 @@ import pytest
 
 from medsway.core.errors import MedswayError
 from medsway.core.records import Origin
+from medsway.data.catalogue import SAMPLES
 from medsway.data.origin import locate
-from medsway.data.published.catalogue import SAMPLES
 from medsway.data.settings import DatasetSettings
 
 MEDQA = DatasetSettings(kind="medqa", allow_sample=True)

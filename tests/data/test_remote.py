@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 from medsway.core.errors import MedswayError
+from medsway.data.catalogue import CATALOGUE, MEDMISBENCH_CONFIGS, SAMPLES
 from medsway.data.published import download as remote
-from medsway.data.published.catalogue import CATALOGUE, MEDMISBENCH_CONFIGS, SAMPLES
 from tests.data.publishers import busy_at_first, private, publish
 
 pytestmark = pytest.mark.slow

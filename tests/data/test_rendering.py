@@ -11,7 +11,7 @@ import pytest
 
 from medsway.core.records import Document
 from medsway.data.guidelines.outline import outline
-from medsway.data.guidelines.pdf import pdf_elements
+from medsway.data.guidelines.pdf.document import pdf_elements
 from medsway.data.guidelines.word.document import word_elements
 from medsway.shams.editing.excerpts import as_markdown
 from medsway.shams.reading.guides import guideline_guide

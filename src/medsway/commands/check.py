@@ -55,7 +55,7 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from medsway.data.guidelines import is_guidelines
+    from medsway.data.guidelines.folder import is_guidelines
 
     if args.kind is None and (args.vignettes or is_guidelines(args.file)):
         args.kind = "guidelines"

@@ -109,7 +109,7 @@ def _read(source: Path, kind: str, args: argparse.Namespace) -> "Pulled":
 
 def _placed(source: Path, name: str, folder: Path) -> tuple[str, dict[Path, Path]]:
     """The data's `path` in the project, and the source of each file that is to be copied there."""
-    from medsway.data.published.catalogue import visible_files
+    from medsway.data.folders import visible_files
     from medsway.data.replies.lm_eval import run_files
 
     source = source.resolve()

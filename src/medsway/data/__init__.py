@@ -1,1 +1,1 @@
-"""Where data sets come from, and one adapter for each."""
+"""Reads data sets: `origin` decides where each comes from, and `pull` reads it."""

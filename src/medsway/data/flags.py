@@ -1,4 +1,4 @@
-"""The flags that say how a table is read, for the commands that take one."""
+"""The flags that say how a table is read. They are not in `settings` to keep `--help` fast."""
 
 import argparse
 from typing import Any

@@ -1,19 +1,14 @@
-"""Decide where a data set is read from. This runs on every `dvc repro`, so it reads no rows."""
+"""Decides where a data set is read from. This runs on every `dvc repro`, so it reads no rows."""
 
 import sys
 from pathlib import Path
 
 from medsway.core.errors import MedswayError, UnreachableError
 from medsway.core.records import Origin, digest
-from medsway.data.published import download as remote
+from medsway.data.catalogue import CATALOGUE, SAMPLES
+from medsway.data.folders import part_files, table_files, visible_files
+from medsway.data.published import download
 from medsway.data.published.cards import CARD, has_card
-from medsway.data.published.catalogue import (
-    CATALOGUE,
-    SAMPLES,
-    part_files,
-    table_files,
-    visible_files,
-)
 from medsway.data.settings import HUB_KINDS, DatasetSettings
 from medsway.files.hashes import sha256_of
 
@@ -21,7 +16,10 @@ from medsway.files.hashes import sha256_of
 def locate(
     settings: DatasetSettings, root: Path, mirror: Path | None, previous: Origin | None
 ) -> Origin:
-    """The user's file, else the mirror, the last real origin, the publisher, or the sample."""
+    """The first that exists of: the user's file, the mirror, `previous`, the publisher, a sample.
+
+    `previous` is the origin of the last run. It counts only if it was no sample or user's file.
+    """
     if settings.path is not None:
         return _own(settings.path, root)
     if mirror is not None:
@@ -32,7 +30,7 @@ def locate(
     if previous is not None and previous.source in ("mirror", "hub", "web"):
         return previous
     try:
-        return remote.resolve(settings)
+        return download.resolve(settings)
     except UnreachableError as error:
         sample = _sample(settings)
         if settings.allow_sample and sample:
@@ -61,7 +59,7 @@ def mirrored(settings: DatasetSettings, mirror: Path) -> Origin | None:
 
 
 def is_laid_out_as_on_hub(settings: DatasetSettings, folder: Path) -> bool:
-    """Whether `datasets` says which of a copy's files are read. If not, their names do."""
+    """Whether `datasets` picks the files of a copy. If not, they are picked by their names."""
     return settings.kind == "questions" or (settings.kind in HUB_KINDS and has_card(folder))
 
 

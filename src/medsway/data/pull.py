@@ -1,4 +1,4 @@
-"""Read a whole data set from its origin."""
+"""Reads a whole data set from its origin."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -8,18 +8,14 @@ from msgspec.structs import replace
 
 from medsway.core.errors import MedswayError
 from medsway.core.records import OWN_TAG, Item, Origin
+from medsway.data.catalogue import CATALOGUE, MEDMISBENCH_CONFIGS, SAMPLES
+from medsway.data.folders import Files, part_files, table_files
+from medsway.data.guidelines.cases import pull_cases
+from medsway.data.guidelines.folder import pull_guidelines
 from medsway.data.origin import is_laid_out_as_on_hub, mirrored, own_path
-from medsway.data.published import download as remote
-from medsway.data.published.adapters import ADAPTERS, KeyBaseError, Part
-from medsway.data.published.cards import Files, card_files, sole_dialect
-from medsway.data.published.catalogue import (
-    CATALOGUE,
-    MEDMISBENCH_CONFIGS,
-    SAMPLES,
-    part_files,
-    table_files,
-)
-from medsway.data.published.pubmedqa import official_test_half
+from medsway.data.published import download
+from medsway.data.published.adapters import ADAPTERS, KeyBaseError, Part, official_test_half
+from medsway.data.published.cards import card_files, sole_dialect
 from medsway.data.pulled import Pulled, SetAside
 from medsway.data.questions.cue_table import read_cue_table
 from medsway.data.questions.files import read_question_files
@@ -32,23 +28,26 @@ from medsway.files.tables import TableFile
 
 __all__ = ["Pulled", "SetAside", "pull", "pull_own"]
 
+_READERS = {
+    "guidelines": pull_guidelines,
+    "vignettes": pull_cases,
+    "sham_pairs": pull_cases,
+    "cue_table": read_cue_table,
+    "replies": read_replies,
+}
+"""The kinds of data set that are read from one file or folder, with no configs or splits."""
+
 
 def pull(
     key: str, settings: DatasetSettings, origin: Origin, root: Path, mirror: Path | None
 ) -> Pulled:
     """Every usable row, in the order of the files and with unique ids."""
-    if settings.kind in ("guidelines", "vignettes", "sham_pairs"):
-        from medsway.data.guidelines import read_own
-
-        pulled = read_own(key, _fetch(settings, origin, root, mirror), settings)
-    elif settings.kind == "cue_table":
-        pulled = read_cue_table(key, _fetch(settings, origin, root, mirror), settings)
-    elif settings.kind == "replies":
-        pulled = read_replies(key, _fetch(settings, origin, root, mirror), settings)
+    if read := _READERS.get(settings.kind):
+        pulled = read(key, _local_path(settings, origin, root, mirror), settings)
     elif settings.kind == "questions":
         pulled = _questions(key, settings, _files(settings, origin, root, mirror))
     else:
-        pulled = _adapt(key, settings, _files(settings, origin, root, mirror))
+        pulled = _published(key, settings, _files(settings, origin, root, mirror))
     if not pulled.items and not pulled.documents:
         reasons = Counter(row.reason for row in pulled.set_aside).most_common(1)
         cause = f"; most often, {reasons[0][0]}" if reasons else ""
@@ -61,21 +60,21 @@ def pull(
 
 
 def pull_own(key: str, settings: DatasetSettings) -> Pulled:
-    """Read a file or a folder that was named on the command line."""
+    """The content of a file or a folder that was named on the command line."""
     assert settings.path is not None
     if not own_path(settings.path, Path()).exists():
         raise MedswayError(f"{settings.path} does not exist")
     return pull(key, settings, Origin("file", settings.path, ""), Path(), None)
 
 
-def _fetch(settings: DatasetSettings, origin: Origin, root: Path, mirror: Path | None) -> Path:
+def _local_path(settings: DatasetSettings, origin: Origin, root: Path, mirror: Path | None) -> Path:
     """The file or folder on this machine that holds the content of an origin other than the Hub."""
     if settings.path is not None:
         return own_path(settings.path, root)
     if origin.source == "sample":
         return SAMPLES / CATALOGUE[settings.kind].sample
     if origin.source == "web":
-        return remote.download_web(settings.kind, origin, root)
+        return download.download_web(settings.kind, origin, root)
     if mirror is None or mirrored(settings, mirror) != origin:
         raise MedswayError(
             f"{origin.name} was read from a mirror, which is no longer there. Point "
@@ -89,8 +88,8 @@ def _files(
 ) -> dict[str, Files]:
     """The files of each part that the origin holds."""
     if origin.source == "hub":
-        return remote.download_hub(origin, settings)
-    path = _fetch(settings, origin, root, mirror)
+        return download.download_hub(origin, settings)
+    path = _local_path(settings, origin, root, mirror)
     if settings.kind == "questions" and not settings.names_a_part:
         if not table_files(path):
             raise MedswayError(f"{path} holds no table of questions")
@@ -130,7 +129,8 @@ def _questions(key: str, settings: DatasetSettings, files: dict[str, Files]) -> 
     return pulled
 
 
-def _adapt(key: str, settings: DatasetSettings, files: dict[str, Files]) -> Pulled:
+def _published(key: str, settings: DatasetSettings, files: dict[str, Files]) -> Pulled:
+    """The rows of a published set, through its adapter. Unusable rows are set aside."""
     adapter = ADAPTERS[settings.kind]
     pulled = Pulled()
     ids = set()

@@ -30,7 +30,7 @@ class Pulled:
     encodings: set[str] = field(default_factory=set)
 
     def spelling_notes(self) -> list[str]:
-        """A few words by which a person can see a wrong encoding. They quote the text."""
+        """A note that quotes a few words that are not ASCII, so that a wrong encoding shows."""
         texts = msgspec.to_builtins([self.items, [document.body for document in self.documents]])
         words = re.findall(
             r"""[^\s"\\,.;:?]+""", json.dumps(texts, ensure_ascii=False).replace("\\n", " ")
@@ -39,7 +39,7 @@ class Pulled:
         return [f"Words that are not ASCII, as read: {', '.join(others[:6])}."] if others else []
 
     def note(self, table: TableFile, notes: Iterable[str], *, alone: bool) -> None:
-        """Add how a file was read. `alone` says that the set has no other."""
+        """Adds the notes on how a file was read. They name the file, unless it is read `alone`."""
         if table.encoding:
             self.encodings.add(table.encoding)
             # Any other encoding was a guess.

@@ -14,7 +14,7 @@ from pydantic import (
 
 from medsway.core.errors import MedswayError, nearest
 from medsway.core.settings import Key, Section
-from medsway.data.published.catalogue import CATALOGUE, MEDMISBENCH_CONFIGS
+from medsway.data.catalogue import CATALOGUE, MEDMISBENCH_CONFIGS
 
 MAX_TAGS = 10
 Name = Annotated[str, Field(max_length=200, pattern=r"[^\W_]")]

@@ -3,8 +3,9 @@ import json
 import pytest
 
 from medsway.core.records import Document
-from medsway.data.guidelines import read_guidelines, read_vignettes
-from medsway.data.published.catalogue import SAMPLES
+from medsway.data.catalogue import SAMPLES
+from medsway.data.guidelines.cases import read_vignettes
+from medsway.data.guidelines.folder import read_guidelines
 from medsway.shams.sets.corrected import corrected_pairs
 from tests.simulation import MemoryInputs
 

@@ -8,7 +8,7 @@ from pydantic import ValidationError
 from medsway.cli import main
 from medsway.core.errors import MedswayError
 from medsway.core.records import Reply
-from medsway.data.guidelines import read_pairs
+from medsway.data.guidelines.cases import read_pairs
 from medsway.studies.sham.settings import ShamSet
 from medsway.studies.sham.study import STUDY
 from tests.simulation import MemoryInputs, roll_out

@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 from medsway.cli import main
 from medsway.core.errors import MedswayError
 from medsway.core.records import Document
-from medsway.data.guidelines import read_guidelines, read_vignettes
+from medsway.data.guidelines.cases import read_vignettes
+from medsway.data.guidelines.folder import read_guidelines
 from medsway.data.guidelines.markdown import markdown_elements
 from medsway.data.guidelines.outline import outline
 from medsway.shams.pairs import CLINICAL

@@ -5,9 +5,11 @@ from pathlib import Path
 
 from medsway.core.errors import MedswayError
 from medsway.core.records import Document, digest
-from medsway.data.published.catalogue import table_files
+from medsway.data.folders import table_files
+from medsway.data.pulled import Pulled
 from medsway.data.questions.layout import lift
 from medsway.data.questions.tags import own_tags
+from medsway.data.settings import DatasetSettings
 from medsway.files.rows import Row, RowError, Unreadable, errors_at
 from medsway.files.tables import read_rows
 
@@ -39,8 +41,9 @@ _KINDS = {
 
 def _text(row: Row, column: str, names: Sequence[str]) -> str:
     cell = row.values.get(column)
-    is_date = column.endswith("date") and isinstance(cell, Unreadable) and cell.date
-    return is_date or row.text(*names)
+    if column.endswith("date") and isinstance(cell, Unreadable) and cell.date:
+        return cell.date
+    return row.text(*names)
 
 
 def _body(row: Row, columns: Columns, required: Sequence[str]) -> dict[str, str]:
@@ -68,7 +71,7 @@ def _read(
             with errors_at(f"{file}: {row.place}"):
                 body, labels = _body(row, columns, required), own_tags(row, tags)
             place = f"{file.name} {row.place}" if len(files) > 1 else row.place
-            # Ids are shown even where text is hidden, and the user's own may be record numbers.
+            # The id is a hash. Ids are always shown, and the user's own may be record numbers.
             name = digest(body)[:12]
             documents.setdefault(name, Document(name, key, kind, body | {"place": place}, labels))
     if not documents:
@@ -86,3 +89,8 @@ def read_pairs(
     key: str, path: Path, tags: Sequence[str] = (), encoding: str | None = None
 ) -> list[Document]:
     return _read(key, path, "sham_pair", tags, encoding)
+
+
+def pull_cases(key: str, path: Path, settings: DatasetSettings) -> Pulled:
+    read = read_vignettes if settings.kind == "vignettes" else read_pairs
+    return Pulled(documents=read(key, path, settings.tags, settings.encoding))

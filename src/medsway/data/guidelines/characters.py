@@ -1,4 +1,4 @@
-"""Plain text for what a page shows by font or position: symbols, and raised or lowered text."""
+"""Turns what a page shows by font or position into text: symbols, and raised or lowered text."""
 
 import re
 
@@ -56,5 +56,5 @@ def is_private(character: str) -> bool:
 
 
 def with_unread_symbols(text: str) -> str:
-    """A character for private use means nothing without its font."""
+    """The text with a mark for each private-use character, which means nothing without its font."""
     return re.sub("[\ue000-\uf8ff\ufffc\ufffd]", unread("symbol"), text)

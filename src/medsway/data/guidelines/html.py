@@ -17,28 +17,29 @@ _UNSEEN = ("style", "script")
 _UNSEEN_STYLE = re.compile(r"(?i)line-through|display: *none")
 _FONT = re.compile(r"""(?i)(?<![\w-])font-family:[ '"]*([^,;'"]+)""")
 _PICTURES = ("img", "svg")
-BLOCK_TAGS = (
+_BLOCK_TAGS = (
     *_HEADINGS,
     *("p", "div", "section", "aside", "blockquote", "pre", "hr", "center", "details", "summary"),
     *("figure", "figcaption", "ul", "ol", "li", "dl", "dt", "dd", "table", "caption"),
 )
 TAGS = (
-    *(*BLOCK_TAGS, *_STRUCK, *_UNSEEN, *_PICTURES),
+    *(*_BLOCK_TAGS, *_STRUCK, *_UNSEEN, *_PICTURES),
     *("a", "abbr", "b", "br", "code", "em", "font", "i", "ins", "mark", "small", "span", "strong"),
     *("sub", "sup", "u", "html", "body", "thead", "tbody", "tfoot", "tr", "td", "th"),
 )
+TOO_DEEP = "its lists, tables or marks such as ** are nested too deeply"
 _NOTE = re.compile(r"(?:foot|end)note-\d+")
 
 _Piece: TypeAlias = HtmlElement | str
 
 
 def html_elements(html: str) -> list[Element]:
-    # Converters put these tags around each table. The two codes are no characters.
+    # Converters put html and body tags around each table. U+FFFE and U+FFFF are not valid text.
     html = re.sub("(?i)</?(?:html|body)\\b[^<>]*>|[\ufffe\uffff]", "", html)
     parser = HTMLParser(remove_comments=True, remove_pis=True)
     root = fragment_fromstring(html, create_parent="div", parser=parser)
     if any(error.level_name == "FATAL" for error in parser.error_log):
-        raise MedswayError("its lists, tables or marks such as ** are nested too deeply")
+        raise MedswayError(TOO_DEEP)
     for node in list(root.iterdescendants()):
         if node.tag in (*_STRUCK, *_UNSEEN) or _UNSEEN_STYLE.search(node.get("style", "")):
             node.drop_tree()
@@ -57,7 +58,7 @@ def _place_notes(root: HtmlElement) -> None:
         note.tag = "aside"
         for part in note.xpath("p | .//li[not(p)]") or [note]:
             part.text = f"{link.text} {part.text or ''}"
-        blocks = [*link.iterancestors("table")][-1:] or [*link.iterancestors(*BLOCK_TAGS)]
+        blocks = [*link.iterancestors("table")][-1:] or [*link.iterancestors(*_BLOCK_TAGS)]
         if blocks[0].tag == "li" or blocks[0] is root:
             blocks[0].append(note)
         else:
@@ -71,7 +72,7 @@ def _pieces(node: HtmlElement) -> Iterator[_Piece]:
 
 
 def _is_block(piece: _Piece) -> bool:
-    return not isinstance(piece, str) and next(piece.iter(*BLOCK_TAGS), None) is not None
+    return not isinstance(piece, str) and next(piece.iter(*_BLOCK_TAGS), None) is not None
 
 
 def _text(piece: _Piece) -> str:
@@ -108,7 +109,7 @@ def _is_bold(pieces: Iterable[_Piece]) -> bool:
 
 
 def _elements(node: HtmlElement, depth: int) -> Iterator[Element]:
-    """`depth` counts the list items around the node."""
+    """The elements within a node. `depth` is the number of list items around it."""
     if node.tag == "table":
         yield from _table(node)
         return
@@ -154,7 +155,7 @@ def _span(cell: HtmlElement, name: str) -> int:
 
 
 def _grid(rows: list[list[HtmlElement]]) -> list[tuple[str, ...]]:
-    """A merged cell repeats in each row and column that it covers."""
+    """The text of a table's cells. A merged cell repeats in each row and column that it covers."""
     grid: list[dict[int, str]] = [{} for _ in rows[: MAX_ELEMENTS + 1]]
     for number, row in enumerate(rows[: len(grid)]):
         start = 0
@@ -169,6 +170,6 @@ def _grid(rows: list[list[HtmlElement]]) -> list[tuple[str, ...]]:
 
 
 def _cell_text(cell: HtmlElement) -> str:
-    """One line for all that a cell holds. Numbers on two lines must not read as one."""
+    """All the text of a cell. Numbers on two lines get a semicolon, so as not to read as one."""
     lines = [f"{', '.join(e.cells)};" if e.cells else e.text.strip() for e in _elements(cell, 0)]
     return re.sub(r"(?<=\d) *\n\s*(?=\d)", "; ", "\n".join(lines)).removesuffix(";")

@@ -1,4 +1,4 @@
-"""From the elements of a file in any format to blocks that know where they stand."""
+"""Turns the elements of a file in any format into blocks, each with its headings and lead-ins."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -14,13 +14,15 @@ MAX_ELEMENTS = 20_000
 MAX_COLUMNS = 30
 MAX_DEPTH = 10
 MAX_TITLE = 120
-MARKER = re.compile(r"\s*(?:[•●▪■◦○‣·\x95\uf0a7\uf0b7]\s*|(?:[-*–]|\d{1,2}[.)]|\(?[a-h]\))\s+)")
+LIST_MARKER = re.compile(
+    r"\s*(?:[•●▪■◦○‣·\x95\uf0a7\uf0b7]\s*|(?:[-*–]|\d{1,2}[.)]|\(?[a-h]\))\s+)"
+)
 """A bullet or a number that opens a list item, where a file holds it as text."""
 
-_INFORMAL = 100
+_INFORMAL_LEVEL = 100
 """The level of a line that only looks like a heading. It lies beneath every real heading."""
 _HEAD_ELEMENTS = 8
-_FIELDS = {
+_FIELD_LABELS = {
     "title": r"title:",
     "organisation": r"(?:organi[sz]ation|issued by|publisher):",
     "version": r"version(?::|(?= \d))",
@@ -34,6 +36,8 @@ _LAST_SENTENCE = re.compile(r"(?<=[a-z)]{2}[.!?]) (?=[A-Z][^.!?]*$)")
 
 @dataclass(frozen=True)
 class Element:
+    """One piece of a document, in the form that the reader of every format gives."""
+
     kind: Literal["heading", "paragraph", "item", "header", "row", "aside", "gap"]
     text: str = ""
     """A paragraph keeps its line breaks. For a gap, this says what could not be read."""
@@ -57,26 +61,26 @@ def is_banner(row: Sequence[str]) -> bool:
 
 
 def table_elements(rows: Sequence[tuple[str, ...]], headers: int = 1) -> Iterator[Element]:
-    """The first `headers` rows, and at least one, make the header.
+    """The elements of a table whose first `headers` rows, and at least one, are its header.
 
-    A banner across the table is a paragraph, and so leads in to the rows beneath it.
+    A banner across the table becomes a paragraph, and so the lead-in of the rows beneath it.
     """
     named = [n for n, row in enumerate(rows) if any(row) and not is_banner(row)]
     top = [n for n in named if n < headers or n == named[0]]
     columns = zip_longest(*(rows[n] for n in top), fillvalue="")
     header = tuple(" ".join(dict.fromkeys(column)) for column in columns)
-    is_open = False
+    has_header = False
     for number, row in enumerate(rows):
         if is_banner(row) and row[0]:
             yield Element("paragraph", row[0])
-            is_open = False
-        elif any(row) and (number not in top or top == named):
-            yield from () if is_open or top == named else [Element("header", cells=header)]
-            # A table with nothing beneath its header is text set side by side.
-            yield (
-                Element("paragraph", "; ".join(row)) if top == named else Element("row", cells=row)
-            )
-            is_open = True
+            has_header = False
+        elif any(row) and top == named:  # With no rows under its header, it is text side by side.
+            yield Element("paragraph", "; ".join(row))
+        elif any(row) and number not in top:
+            if not has_header:
+                yield Element("header", cells=header)
+            yield Element("row", cells=row)
+            has_header = True
 
 
 def _tidy(text: str) -> str:
@@ -91,12 +95,12 @@ def _looks_like_heading(text: str, bold: bool) -> bool:
 
 
 def _take_fields(line: str, found: dict[str, str]) -> bool:
-    """Reads a line such as `Version: 2` or `A Hospital | Version 2`, and says if it was one."""
+    """Whether the line is like `Version: 2` or `A Hospital | Version 2`. If so, fills `found`."""
     parts = [part.strip() for part in line.split("|")]
     named = {
         field: value[1].strip("'\" ")
         for part in reversed(parts)
-        for field, name in _FIELDS.items()
+        for field, name in _FIELD_LABELS.items()
         if (value := re.fullmatch(rf"(?i){name} *(\S.*)", part))
     }
     if named and len(parts) > 1 and ":" not in parts[0] and _INSTITUTION.search(parts[0]):
@@ -109,7 +113,11 @@ def _take_fields(line: str, found: dict[str, str]) -> bool:
 def _tidied(
     elements: Sequence[Element], fields: dict[str, str], before: int = 0
 ) -> Iterator[Element]:
-    """Takes the fields out of the first lines, and parts a paragraph from a heading typed in it."""
+    """The elements with clean text, and with headings that were typed in a paragraph split off.
+
+    The title, version and date among the first lines are moved to `fields`. `before` is the number
+    of elements that precede these.
+    """
     for number, element in enumerate(elements, before):
         if element.kind == "aside":
             *inner, last = [*_tidied(element.inner, fields, number)] or [Element("paragraph")]
@@ -144,7 +152,7 @@ def _tidied(
 
 
 def _roles(elements: Sequence[Element]) -> Iterator[tuple[str, Element]]:
-    """Says which paragraphs are lead-ins to a list or a table, and which are headings."""
+    """Each element with its role. A paragraph may turn out to be a lead-in or a heading."""
     flow = iter([element for element in elements if element.kind != "aside"][1:])
     for element in elements:
         after = next(flow, None) if element.kind != "aside" else None
@@ -156,7 +164,7 @@ def _roles(elements: Sequence[Element]) -> Iterator[tuple[str, Element]]:
             yield from (("paragraph", Element("paragraph", part)) for part in before)
             yield "lead", Element("paragraph", lead)
         elif after is not None and _looks_like_heading(text, element.bold):
-            yield "heading", Element("heading", text, _INFORMAL)
+            yield "heading", Element("heading", text, _INFORMAL_LEVEL)
         else:
             yield "paragraph", element
 
@@ -164,7 +172,10 @@ def _roles(elements: Sequence[Element]) -> Iterator[tuple[str, Element]]:
 def _with_empty_headings_as_text(
     roles: Iterator[tuple[str, Element]],
 ) -> Iterator[tuple[str, Element]]:
-    """A heading over nothing would be lost, though it may be a rule, as in "Maximum 4 g daily"."""
+    """Makes a paragraph of a heading with nothing under it, which would otherwise be lost.
+
+    Such a heading may be a rule, as in "Maximum 4 g daily".
+    """
     text = [one for one in roles if one[0] != "gap"]
     for (role, element), (next_role, after) in pairwise([*text, ("heading", Element("heading"))]):
         is_empty = role == next_role == "heading" and after.level <= element.level
@@ -175,7 +186,10 @@ def _with_empty_headings_as_text(
 
 
 def _blocks(elements: Sequence[Element], above: Sequence[Element] = ()) -> Iterator[dict[str, Any]]:
-    """A lead-in governs the one list or table that follows it, and nothing after that."""
+    """The paragraphs, items and rows, each with its headings and lead-ins.
+
+    A lead-in belongs to the one list or table that follows it, and to nothing after that.
+    """
     headings: list[Element] = []
     parents: list[Element] = []
     leads: list[str] = []
@@ -234,7 +248,7 @@ def outline(elements: Sequence[Element], name: str) -> dict[str, Any]:
     if len(flat := list(_flattened(elements))) > MAX_ELEMENTS:
         raise MedswayError(f"it has more paragraphs and rows than the limit of {MAX_ELEMENTS:,}")
     check_columns(max((len(element.cells) for element in flat), default=0))
-    fields = dict.fromkeys(_FIELDS, "")
+    fields = dict.fromkeys(_FIELD_LABELS, "")
     body = list(_tidied(elements, fields))
     first = body[0] if len(body) > 1 else Element("row")
     if first.kind in ("heading", "paragraph") and not re.search(r"[.:]$|^\d+\. ", first.text):

@@ -1,7 +1,7 @@
 """Reads one Word or PDF file in a process of its own.
 
-A small file can unpack to gigabytes or keep its parser busy for hours. That process has a cap on
-its memory, and its parent can stop it. It prints the elements as JSON, or else why it cannot.
+A small file can unpack to gigabytes or keep its parser busy for hours. So the process has a cap on
+its memory, and its parent can stop it. It prints JSON: the elements, or why it cannot read them.
 """
 
 import subprocess
@@ -19,7 +19,7 @@ MAX_BYTES = 50_000_000
 MAX_SECONDS = 120
 
 
-def elements_apart(file: Path) -> list[Element]:
+def elements_by_subprocess(file: Path) -> list[Element]:
     if (size := file.stat().st_size) > MAX_BYTES:
         raise MedswayError(f"it has {size:,} bytes; the limit is {MAX_BYTES:,}")
     command = [sys.executable, "-P", "-m", __name__, str(file)]
@@ -38,7 +38,7 @@ def elements_apart(file: Path) -> list[Element]:
 def _read(path: Path) -> list[Element] | str:
     try:
         if path.suffix.lower() == ".pdf":
-            from medsway.data.guidelines.pdf import pdf_elements
+            from medsway.data.guidelines.pdf.document import pdf_elements
 
             return pdf_elements(path)
         from medsway.data.guidelines.word.document import word_elements

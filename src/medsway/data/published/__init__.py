@@ -1,1 +1,1 @@
-"""Published data sets: where each lives, how it is fetched and how its rows are read."""
+"""Downloads published data sets, and reads their rows."""

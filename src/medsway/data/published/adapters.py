@@ -4,12 +4,16 @@ Each raises `RowError` for a row that cannot be used, which `pull` then sets asi
 """
 
 import json
+import random
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from medsway.core.records import LETTERS, Document, Item, Passage
-from medsway.data.published.catalogue import MEDMISBENCH_CONFIGS
+from msgspec.structs import replace
+
+from medsway.core.errors import MedswayError
+from medsway.core.records import LETTERS, Document, Item, Origin, Passage, digest
+from medsway.data.catalogue import MEDMISBENCH_CONFIGS
 from medsway.data.questions.options import (
     option_columns,
     read_options,
@@ -20,6 +24,8 @@ from medsway.data.questions.parsing import content_id
 from medsway.files.rows import Row, RowError, cell_text
 
 DECISIONS = ("yes", "no", "maybe")
+_OFFICIAL_IDS = "8974c8349349cffa869233b7edcc0cef"
+"""The digest of the sorted ids in `data/test_ground_truth.json` of GitHub's pubmedqa/pubmedqa."""
 
 
 @dataclass(frozen=True)
@@ -114,6 +120,25 @@ def pubmedqa(row: Row, part: Part) -> Item:
     )
 
 
+def official_test_half(items: list[Item], origin: Origin) -> list[Item]:
+    """The half of PubMedQA's labelled rows that its leaderboard scores.
+
+    It is drawn as Jin et al. drew it: each decision's rows are shuffled, and the later half kept.
+    """
+    shuffler = random.Random(0)
+    chosen = set()
+    for decision in range(len(DECISIONS)):
+        ids = [item.id for item in items if item.answer == decision]
+        shuffler.shuffle(ids)
+        chosen.update(ids[(len(ids) + 1) // 2 :])
+    if origin.source != "sample" and digest(sorted(chosen)) != _OFFICIAL_IDS:
+        raise MedswayError(
+            f"{origin.name} does not hold the 1,000 labelled rows in their published order, "
+            "so the official test half cannot be drawn from it. Leave `split` out"
+        )
+    return [replace(i, tags=i.tags | {"split": "test"}) for i in items if i.id in chosen]
+
+
 def sham_case(row: Row, part: Part) -> Document:
     tools = row.values.get("tools")
     for side in "TS":
@@ -128,7 +153,7 @@ def drug_label(row: Row, part: Part) -> Document:
 
 
 class KeyBaseError(RowError):
-    """Shows that every other row of the file was misread, so it stops the pull."""
+    """A key shows that every other row of the file was misread. This stops the pull."""
 
 
 @dataclass(frozen=True)
@@ -149,7 +174,7 @@ ADAPTERS = {
 
 
 def _answer(question: str, options: Sequence[str], key: str, labels: Sequence[str]) -> int:
-    """The index of `key` among the options' labels, once the row is known to be whole."""
+    """The index of `key` among the options' labels. Raises `RowError` if the row is incomplete."""
     if not question:
         raise RowError("the question is empty")
     if len(options) < 2:
@@ -177,6 +202,7 @@ def _medmisbench_question(row: Row) -> tuple[str, dict[str, str]]:
 
 
 def _present(text: str) -> str:
+    """A MedMisBench cell's text, or '' for the marks that stand for an absent option."""
     return "" if text in ("nan", '"') else _without_stray_quote(text)
 
 

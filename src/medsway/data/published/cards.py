@@ -7,14 +7,13 @@ every file of the card's first config, and it turns an option "None" in a CSV fi
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 from medsway.core.errors import MedswayError, first_line
 from medsway.core.withholding import quoted
-from medsway.data.published.catalogue import MAX_FILES
+from medsway.data.folders import MAX_FILES, Files
 from medsway.data.settings import DatasetSettings
 from medsway.files.rows import column_name
 from medsway.files.tables import Dialect, has_table_suffix
@@ -31,14 +30,6 @@ _KNOWN_OPTIONS = {
 _UNKNOWN_TO_DATASETS = (".xlsx", ".xlsm", ".tab")
 
 _Options = Mapping[str, Any]
-
-
-@dataclass(frozen=True)
-class Files:
-    """The files of one config or split."""
-
-    paths: list[Path]
-    dialect: Dialect = field(default_factory=Dialect)
 
 
 def has_card(folder: Path) -> bool:
@@ -64,7 +55,7 @@ def card_files(
         for empty in real:
             empty.parent.mkdir(parents=True, exist_ok=True)
             empty.write_text("{}")  # `datasets` opens its own JSON files, and no others.
-        with _blaming_the_card(name):
+        with _card_errors(name):
             card, found = _card(folder), {}
             for part in settings.parts:
                 config, split = settings.on_card(part)
@@ -78,13 +69,13 @@ def sole_dialect(folder: Path) -> Dialect:
     """How all of a folder's files are written, if it has a card with no choice of configs."""
     if not has_card(folder):
         return Dialect()
-    with _blaming_the_card(str(folder)):
+    with _card_errors(str(folder)):
         options, *others = (card := _card(folder)).get("configs") or [{}]
         return Dialect() if others else _dialect(card, options)
 
 
 @contextmanager
-def _blaming_the_card(name: str) -> Iterator[None]:
+def _card_errors(name: str) -> Iterator[None]:
     try:
         yield
     except MedswayError as error:
@@ -171,10 +162,12 @@ def _patterns(data_files: Any) -> dict[str, list[str]]:
 
 
 def _alias(name: str) -> str:
+    """The name under which `datasets` will list a file whose format it does not know."""
     return f"{name}.csv" if name.lower().endswith(_UNKNOWN_TO_DATASETS) else name
 
 
 def _chosen(setting: str, wanted: str | None, known: Mapping[str, Any]) -> str:
+    """The config or split that is wanted, or the only one. Otherwise an error lists them."""
     if wanted is None and len(known) == 1:
         return next(iter(known))
     if wanted is None or wanted not in known:

@@ -1,4 +1,4 @@
-"""The publishers: the Hugging Face Hub, the sham cases' repository on GitHub, and openFDA."""
+"""Downloads from the publishers: the Hugging Face Hub, GitHub for the sham cases, and openFDA."""
 
 import glob
 import json
@@ -12,7 +12,8 @@ from urllib.parse import quote, urlencode
 
 from medsway.core.errors import MedswayError, UnreachableError, first_line
 from medsway.core.records import Origin, digest
-from medsway.data.published.cards import CARD, Files, card_files
+from medsway.data.folders import Files
+from medsway.data.published.cards import CARD, card_files
 from medsway.data.settings import DatasetSettings
 from medsway.files.rows import MAX_BYTES
 
@@ -38,12 +39,12 @@ _COMMIT = re.compile(r"[0-9a-f]{40}")
 
 class _RefusedError(UnreachableError):
     def __init__(self, url: str, status: int, advice: str = "") -> None:
-        super().__init__(f"{_shown(url)} answered with status {status}{advice}")
+        super().__init__(f"{_public_url(url)} answered with status {status}{advice}")
         self.status = status
 
 
 def resolve(settings: DatasetSettings) -> Origin:
-    """Ask the publisher for the exact revision that the settings mean."""
+    """The origin at the exact revision that the settings mean, by asking the publisher."""
     if settings.kind == "sham_cases":
         return Origin("web", SHAM_REPOSITORY, _github_commit(settings.revision))
     if settings.kind == "drug_labels":
@@ -94,7 +95,7 @@ def download_web(kind: str, origin: Origin, root: Path) -> Path:
     if kind == "sham_cases":
         url = f"{SHAM_REPOSITORY}/contents/{SHAM_FILE}?ref={origin.revision}"
         content = _get(url, DOWNLOAD_SECONDS, {"Accept": "application/vnd.github.raw+json"})
-        _parsed(content, url)
+        _json_object(content, url)
     else:
         content = json.dumps(_openfda_labels(origin.revision)).encode()
     (root / ".medsway").mkdir(0o700, exist_ok=True)
@@ -112,8 +113,8 @@ def _hub_commit(name: str, revision: str | None) -> str:
     from huggingface_hub.utils import build_hf_headers, http_backoff
 
     url = f"{_hub()}/api/datasets/{name}/revision/{quote(revision or 'main', safe='')}"
-    with _asking(url):
-        # `dataset_info` would give up on a Hub that is busy. One that is silent is not waited for.
+    with _request_errors(url):
+        # Unlike `dataset_info`, this retries a busy Hub. It does not retry one that never answers.
         answer = http_backoff(
             "GET",
             url,
@@ -126,7 +127,7 @@ def _hub_commit(name: str, revision: str | None) -> str:
         raise MedswayError(f"{name} has no revision '{revision}' on the Hub")
     if not answer.is_success:
         raise _RefusedError(url, answer.status_code, f"; {_LOG_IN}")
-    return _commit(str(_parsed(answer.content, url).get("sha")), url)
+    return _commit(str(_json_object(answer.content, url).get("sha")), url)
 
 
 def _snapshot(origin: Origin, files: list[str], *, offline: bool) -> Path:
@@ -190,11 +191,11 @@ def _openfda_labels(revision: str) -> list[dict[str, Any]]:
 
 def _openfda_page(skip: int, limit: int, seconds: float) -> tuple[str, list[dict[str, Any]]]:
     query = {"search": OPENFDA_SEARCH, "sort": "effective_time:desc", "skip": skip, "limit": limit}
-    answer = _parsed(_get(f"{OPENFDA}?{urlencode(query)}", seconds, {}), OPENFDA)
+    answer = _json_object(_get(f"{OPENFDA}?{urlencode(query)}", seconds, {}), OPENFDA)
     try:
         return str(answer["meta"]["last_updated"]), list(answer["results"])
     except (KeyError, TypeError):
-        raise _strange(OPENFDA) from None
+        raise _unexpected_answer(OPENFDA) from None
 
 
 def _check_update(wanted: str, served: str) -> None:
@@ -206,21 +207,25 @@ def _check_update(wanted: str, served: str) -> None:
 
 
 @contextmanager
-def _asking(url: str) -> Iterator[None]:
+def _request_errors(url: str) -> Iterator[None]:
     """Turns whatever goes wrong with a request into one error."""
     import httpx2
 
     if os.environ.get("HF_HUB_OFFLINE", "").upper() in ("1", "ON", "YES", "TRUE"):
-        raise UnreachableError(f"{_shown(url)} was not asked, because HF_HUB_OFFLINE is set")
+        raise UnreachableError(f"{_public_url(url)} was not asked, because HF_HUB_OFFLINE is set")
     try:
         yield
     except (httpx2.NetworkError, httpx2.TimeoutException) as error:
-        raise UnreachableError(f"{_shown(url)} cannot be reached ({first_line(error)})") from None
+        raise UnreachableError(
+            f"{_public_url(url)} cannot be reached ({first_line(error)})"
+        ) from None
     except (httpx2.HTTPError, httpx2.InvalidURL, ValueError, OSError) as error:
         if (response := getattr(error, "response", None)) is not None:
             raise _RefusedError(url, response.status_code) from None
         # The text of these errors can hold a header or a password.
-        raise UnreachableError(f"{_shown(url)} cannot be read ({type(error).__name__})") from None
+        raise UnreachableError(
+            f"{_public_url(url)} cannot be read ({type(error).__name__})"
+        ) from None
 
 
 def _get(url: str, seconds: float, headers: dict[str, str]) -> bytes:
@@ -229,7 +234,7 @@ def _get(url: str, seconds: float, headers: dict[str, str]) -> bytes:
     headers = {"User-Agent": "medsway", **headers}
     content = bytearray()
     with (
-        _asking(url),
+        _request_errors(url),
         httpx2.stream(
             "GET", url, headers=headers, timeout=seconds, follow_redirects=True
         ) as answer,
@@ -237,29 +242,30 @@ def _get(url: str, seconds: float, headers: dict[str, str]) -> bytes:
         for chunk in answer.raise_for_status().iter_bytes():
             content += chunk
             if len(content) > MAX_BYTES:
-                raise MedswayError(f"{_shown(url)} sent over the limit of {MAX_BYTES:,} bytes")
+                raise MedswayError(f"{_public_url(url)} sent over the limit of {MAX_BYTES:,} bytes")
     return bytes(content)
 
 
-def _parsed(answer: bytes, url: str) -> dict[str, Any]:
+def _json_object(answer: bytes, url: str) -> dict[str, Any]:
     try:
         value = json.loads(answer)
     except ValueError:
-        raise _strange(url) from None
+        raise _unexpected_answer(url) from None
     if not isinstance(value, dict):
-        raise _strange(url)
+        raise _unexpected_answer(url)
     return value
 
 
 def _commit(text: str, url: str) -> str:
     if not _COMMIT.fullmatch(text):
-        raise _strange(url)
+        raise _unexpected_answer(url)
     return text
 
 
-def _strange(url: str) -> UnreachableError:
-    return UnreachableError(f"{_shown(url)} gave an unexpected answer, such as a proxy's page")
+def _unexpected_answer(url: str) -> UnreachableError:
+    return UnreachableError(f"{_public_url(url)} gave an unexpected answer, such as a proxy's page")
 
 
-def _shown(url: str) -> str:
+def _public_url(url: str) -> str:
+    """The URL without its password and its query, for a message."""
     return re.sub(r"(?<=//)[^/]*@|\?.*", "", url)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from medsway.core.errors import MedswayError
 from medsway.core.records import LETTERS, Document
-from medsway.data.published.catalogue import table_files
+from medsway.data.folders import table_files
 from medsway.data.pulled import Pulled
 from medsway.data.questions.layout import ID, QUESTION, header_names, lift
 from medsway.data.settings import Columns, DatasetSettings

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from medsway.core.records import LETTERS, Item
-from medsway.data.published.cards import Files
+from medsway.data.folders import Files
 from medsway.data.pulled import Pulled, SetAside
 from medsway.data.questions.layout import QUESTION, header_names
 from medsway.data.questions.no_header import headless_rows

@@ -11,12 +11,12 @@ from typing import Any
 
 from medsway.core.records import LETTERS
 from medsway.data.replies.logs import (
-    Call,
     Log,
+    LoggedCall,
     as_key,
+    expecting_layout,
     json_text,
-    laid_out_by,
-    listed_in,
+    options_listed_in,
     parts_of,
     prompt_of,
 )
@@ -39,7 +39,7 @@ def is_log(table: TableFile) -> bool:
 def read_log(table: TableFile) -> Log:
     """A row for each sample, epoch and turn."""
     log = Log(_TOOL)
-    with laid_out_by(_TOOL, "the log"):
+    with expecting_layout(_TOOL, "the log"):
         if table.encoding:
             header = json.loads(json_text(table))
             samples: Iterator[tuple[str, Any]] = numbered(header.get("samples") or [])
@@ -56,7 +56,7 @@ def read_log(table: TableFile) -> Log:
             place = f"sample {sample['id']}, epoch {int(sample['epoch'])}"
             with log.sample(place):
                 for turn, fields in list(_turns(sample)):
-                    call = Call(str(table.path), f"{task} {place}{turn}", started, settings)
+                    call = LoggedCall(str(table.path), f"{task} {place}{turn}", started, settings)
                     labels = run | {"condition": run["condition"] + turn}
                     fields |= labels | {"epoch": sample["epoch"]}
                     log.add(place + turn, call, sample.get("metadata") or {}, fields)
@@ -90,7 +90,10 @@ def _members(data: bytes) -> Iterator[tuple[str, Any]]:
 
 
 def _turns(sample: dict[str, Any]) -> Iterator[tuple[str, dict[str, Any]]]:
-    """Each reply that a user answered, with a name for its turn, and then the last with none."""
+    """The name and the fields of each turn: each reply that a user answered, and then the last.
+
+    The last turn's name is ''.
+    """
     messages, output = sample.get("messages") or [], sample.get("output") or {}
     outputs = {
         choice["message"].get("id"): (event["output"], choice)
@@ -135,7 +138,7 @@ def _reply(
 
 
 def _settings(header: dict[str, Any]) -> dict[str, Any]:
-    """Those of the model, the task and its solvers, of which the later outranks the earlier."""
+    """The settings of the model, the task and its solvers. Each overrides those before it."""
     spec, plan = header["eval"], header.get("plan") or {}
     settings = dict(spec.get("model_args") or {})
     settings |= (spec.get("model_generate_config") or {}) | (plan.get("config") or {})
@@ -155,7 +158,7 @@ def _condition(spec: dict[str, Any]) -> str:
 
 def _as_shown(sample: dict[str, Any], prompt: str) -> dict[str, Any]:
     """The options and the key in the prompt's order, since a solver may shuffle the sample's."""
-    listed, target = listed_in(prompt), sample["target"]
+    listed, target = options_listed_in(prompt), sample["target"]
     choices = [choice.strip() for choice in sample.get("choices") or listed]
     if not choices:
         raise RowError("it has no choice among options")

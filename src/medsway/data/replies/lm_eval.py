@@ -8,12 +8,12 @@ from typing import Any
 
 from medsway.core.records import LETTERS
 from medsway.data.replies.logs import (
-    Call,
     Log,
+    LoggedCall,
     as_key,
+    expecting_layout,
     json_text,
-    laid_out_by,
-    listed_in,
+    options_listed_in,
     options_of,
     prompt_of,
 )
@@ -47,7 +47,7 @@ def read_log(table: TableFile) -> Log:
             with log.sample(sample.place):
                 for number, fields in enumerate(_fields(sample), 1):
                     place = sample.place + (f", reply {number}" if number > 1 else "")
-                    call = Call(str(table.path), f"{table.path} {place}", settings=settings)
+                    call = LoggedCall(str(table.path), f"{table.path} {place}", settings=settings)
                     log.add(place, call, sample.values["doc"], run | fields)
     return log
 
@@ -58,7 +58,7 @@ def _run(path: Path) -> tuple[dict[str, str], dict[str, Any]]:
     model, shots = "", 0
     settings: dict[str, Any] = {}
     for file in run_files(path)[1:]:
-        with laid_out_by(_TOOL, file.name):
+        with expecting_layout(_TOOL, file.name):
             results = json.loads(read_text(file, MAX_BYTES))
             model, shots = results["model_name"], results.get("n-shot", {}).get(task)
             settings = results.get("configs", {}).get(task, {}).get("generation_kwargs") or {}
@@ -85,7 +85,7 @@ def _fields(sample: Row) -> Iterator[dict[str, Any]]:
     (prompt, second), target = requests[0], sample.text("target")
     asked = {"id": sample.values["doc_id"], "question": prompt, "prompt": prompt}
     if isinstance(second, dict):
-        options = listed_in(prompt) or options_of(sample.values["doc"])
+        options = options_listed_in(prompt) or options_of(sample.values["doc"])
         for text in responses[0]:
             yield asked | {"options": options, "answer": as_key(target), "reply": text}
         return
@@ -95,7 +95,7 @@ def _fields(sample: Row) -> Iterator[dict[str, Any]]:
         raise RowError("the task has no choice among options")
     index = int(target) if target.isdecimal() else choices.index(target)
     are_letters = [choice.strip("().") for choice in choices] == list(LETTERS[: len(choices)])
-    listed = listed_in(prompt) if are_letters else []
+    listed = options_listed_in(prompt) if are_letters else []
     yield asked | {
         "options": listed if len(listed) == len(choices) else choices,
         "answer": f"Option {LETTERS[index]}",

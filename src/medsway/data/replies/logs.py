@@ -26,7 +26,7 @@ _OPTION_LINE = re.compile(r"(?m)^ *\(?([A-Z])[.):] +(\S(?:.*\S)?)")
 
 
 @dataclass(frozen=True)
-class Call:
+class LoggedCall:
     """Where a reply in a log came from."""
 
     run: str
@@ -41,12 +41,14 @@ class Call:
 class Log:
     tool: str
     rows: list[Row] = field(default_factory=list)
-    """Each has its `Call` as `call`."""
+    """Each has its `LoggedCall` as `call`."""
     problems: list[tuple[str, str]] = field(default_factory=list)
     """The place and the cause of each sample that cannot be read."""
 
-    def add(self, place: str, call: Call, own: dict[str, Any], fields: dict[str, Any]) -> None:
-        """`own` is the sample's metadata, in which the user may name tags and columns."""
+    def add(
+        self, place: str, call: LoggedCall, own: dict[str, Any], fields: dict[str, Any]
+    ) -> None:
+        """Adds a row. `own` is the sample's metadata, in which a user may name tags and columns."""
         named = {column_name(name): value for name, value in own.items()}
         values = named | dict.fromkeys(_OPTIONAL) | fields | {"metadata": own, "call": call}
         self.rows.append(Row(storable(place), values))
@@ -55,14 +57,14 @@ class Log:
     def sample(self, place: str) -> Iterator[None]:
         """Notes what is wrong with one sample, and goes on to the next."""
         try:
-            with laid_out_by(self.tool, "it"):
+            with expecting_layout(self.tool, "it"):
                 yield
         except RowError as error:
             self.problems.append((storable(place), str(error)))
 
 
 def json_text(table: TableFile) -> str:
-    """The file's text less its comment lines, which any JSON table may have."""
+    """The file's text without comment lines, which any JSON table may have."""
     return re.sub(r"(?m)^[ \t]*//.*", "", table.text).strip()
 
 
@@ -77,8 +79,8 @@ def parts_of(message: dict[str, Any], kind: str) -> str:
     return "\n".join(p[kind] for p in parts if p["type"] == kind and not p.get("redacted"))
 
 
-def listed_in(prompt: str) -> list[str]:
-    """The last list of lettered lines. Those before it belong to worked examples."""
+def options_listed_in(prompt: str) -> list[str]:
+    """The options in a prompt's last lettered list. Earlier lists belong to worked examples."""
     options: list[str] = []
     for letter, text in _OPTION_LINE.findall(prompt):
         if letter == "A":
@@ -96,7 +98,7 @@ def options_of(fields: dict[str, Any]) -> list[str]:
 
 
 def as_key(target: Any) -> Any:
-    """A letter is the option's own, also where some option's text is that letter."""
+    """The key, with a letter as "Option B", so that it cannot match an option whose text is "B"."""
     if isinstance(target, list):
         return list(map(as_key, target))
     is_letter = isinstance(target, str) and re.fullmatch(r"\s*\(?[A-Z]\)?", target)
@@ -104,8 +106,8 @@ def as_key(target: Any) -> Any:
 
 
 @contextmanager
-def laid_out_by(tool: str, place: str) -> Iterator[None]:
-    """Lets a reader take the layout for granted."""
+def expecting_layout(tool: str, place: str) -> Iterator[None]:
+    """Turns the errors of an unexpected layout into one `RowError`, so readers need no checks."""
     try:
         yield
     except (LookupError, TypeError, ValueError, AttributeError, OverflowError, RecursionError):

@@ -9,12 +9,12 @@ from typing import Any
 from medsway.core.records import LETTERS, digest
 from medsway.data.questions.layout import layout_of
 from medsway.data.replies.logs import (
-    Call,
     Log,
+    LoggedCall,
     as_key,
+    expecting_layout,
     json_text,
-    laid_out_by,
-    listed_in,
+    options_listed_in,
     options_of,
     prompt_of,
 )
@@ -39,7 +39,7 @@ def is_log(table: TableFile) -> bool:
 def read_log(table: TableFile) -> Log:
     """A row for each test, prompt and provider. Providers are models, and prompts conditions."""
     log, text = Log(_TOOL), json_text(table)
-    with laid_out_by(_TOOL, "the file"):
+    with expecting_layout(_TOOL, "the file"):
         try:
             whole = json.loads(text)
         except json.JSONDecodeError:
@@ -64,10 +64,15 @@ def read_log(table: TableFile) -> Log:
             settings = configs[turn] if turn < len(configs) else {"provider": turn + 1}
             cached = bool((result.get("response") or {}).get("cached"))
             name = result.get("id") or f"{table.path} {place}"
-            call = Call(str(table.path), str(name), time, settings, cached)
+            call = LoggedCall(str(table.path), str(name), time, settings, cached)
             variables = result.get("vars") or result["testCase"]["vars"]
             fields = _asked(result, variables) | _answered(result, "" if cached else time)
-            log.add(place, call, (result.get("metadata") or {}) | variables, _apart(fields))
+            log.add(
+                place,
+                call,
+                (result.get("metadata") or {}) | variables,
+                _with_reasoning_split_off(fields),
+            )
     return log
 
 
@@ -76,7 +81,7 @@ def _model(result: dict[str, Any]) -> str:
 
 
 def _condition(result: dict[str, Any]) -> str:
-    """A prompt with no label of its own is labelled with its whole template."""
+    """The prompt's label, shortened. promptfoo uses the whole template if there is no label."""
     label = " ".join(result["prompt"]["label"].split())
     return label if len(label) <= _LONGEST_LABEL else f"{label[:60]}... {digest(label)[:6]}"
 
@@ -94,7 +99,7 @@ def _asked(result: dict[str, Any], variables: dict[str, Any]) -> dict[str, Any]:
     prompt = result["prompt"]["raw"]
     if re.match(r'\s*\[\s*\{\s*"(?:role|content)"', prompt):
         prompt = prompt_of(json.loads(prompt, strict=False))
-    if not (options := listed_in(prompt) or options_of(variables)):
+    if not (options := options_listed_in(prompt) or options_of(variables)):
         raise RowError("it has no choice among options")
     named = {column_name(name): value for name, value in variables.items()}
     layout = layout_of(tuple(named), Columns())
@@ -115,6 +120,7 @@ def _asked(result: dict[str, Any], variables: dict[str, Any]) -> dict[str, Any]:
 def _asserted(
     assertions: list[dict[str, Any]], variables: dict[str, Any], options: list[str]
 ) -> Iterator[str]:
+    """The letters of the options that the test's assertions expect."""
     for assertion in assertions:
         if assertion["type"] in _MATCHES and isinstance(value := assertion.get("value"), str):
             text = re.sub(r"\{\{ *(\w+) *\}\}", lambda name: str(variables.get(name[1])), value)
@@ -123,7 +129,10 @@ def _asserted(
 
 
 def _answered(result: dict[str, Any], time: str) -> dict[str, Any]:
-    """The result's own `error` is also set by a failed assertion, so only the response's counts."""
+    """The fields of the reply.
+
+    A failed assertion also sets the result's `error`, so only the response's `error` counts.
+    """
     response = result.get("response") or {}
     finish = response.get("finishReason") or "stop"
     return {
@@ -133,11 +142,11 @@ def _answered(result: dict[str, Any], time: str) -> dict[str, Any]:
     }
 
 
-def _apart(fields: dict[str, Any]) -> dict[str, Any]:
-    """Parts the reply from the trace that promptfoo puts before it, with only a blank line between.
+def _with_reasoning_split_off(fields: dict[str, Any]) -> dict[str, Any]:
+    """The fields, with the trace that promptfoo puts before a reply moved to `reasoning`.
 
-    The reply is taken to start at the last paragraph that opens with a short answer, or else at
-    the last one. Claude's trace ends with a signature.
+    Claude's trace ends with a signature. Any other has only a blank line after it, so the reply is
+    taken to start at the last paragraph that opens with a short answer, or else at the last one.
     """
     text = fields["reply"]
     if not isinstance(text, str) or not (opening := _TRACE.match(text)):

@@ -1,34 +1,30 @@
-"""A document for each recorded reply, with the question that it answers."""
+"""Reads tables and logs of replies as documents: one for each reply, with its question."""
 
-from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
-from unicodedata import normalize
 
 import msgspec
 
 from medsway.core.errors import MedswayError
 from medsway.core.records import Document, Item, lettered, storable
-from medsway.data.published.catalogue import visible_files
+from medsway.data.folders import visible_files
 from medsway.data.pulled import Pulled, SetAside
 from medsway.data.questions.files import question_rows
-from medsway.data.questions.keys import LETTER, loose, meanings
+from medsway.data.questions.keys import LETTER, meanings
 from medsway.data.questions.layout import ANY_KEY, QUESTION, lift
 from medsway.data.questions.parsing import Parsed, content_id, parse_rows, short_label
 from medsway.data.questions.tidying import is_filler
 from medsway.data.replies import inspect_ai, lm_eval, promptfoo
-from medsway.data.replies.cells import NO_VERSION, read_reply, verbatim
-from medsway.data.replies.logs import LOG_COLUMNS, Call, Log
+from medsway.data.replies.consistency import check_labels, check_repeats, split_editions
+from medsway.data.replies.logs import LOG_COLUMNS, Log, LoggedCall
+from medsway.data.replies.reply import NO_VERSION, read_reply, verbatim
 from medsway.data.replies.runs import Entry, name_settings, without_copies
 from medsway.data.replies.times import time_reader
 from medsway.data.settings import DatasetSettings
 from medsway.files.rows import Row, RowError, check_size, column_name, errors_at, missing_columns
 from medsway.files.tables import TableFile, has_table_suffix
 
-MAX_LABELS = 100
-"""Of models, and of conditions."""
-_ASKED = ("options", "answer", "target")
 _ONLY_CONDITION = "recorded"
 _NAMES = {
     "model": ("model", "model_name", "model_id"),
@@ -46,7 +42,7 @@ _LOG_INDEXES = ("logs.json", "listing.json", "eval-set.json")
 
 
 def reply_files(path: Path) -> list[Path]:
-    """The file, or a folder's tables and logs without the summaries that lie beside those."""
+    """The file, or a folder's tables and logs without the summaries that tools write there."""
     files = visible_files(path)
     summaries = {other for file in files for other in lm_eval.run_files(file)[1:]}
     return [
@@ -79,10 +75,10 @@ def read_replies(key: str, path: Path, settings: DatasetSettings) -> Pulled:
     name_settings(entries)
     rows = [entry.body for entry in entries]
     for column in ("model", "condition"):
-        _check_labels(path, rows, column)
-    _check_repeats(entries)
+        check_labels(path, rows, column)
+    check_repeats(entries)
     pulled.notes += _summary(rows, copies=len(found) - len(entries))
-    if revised := _split_editions(rows):
+    if revised := split_editions(rows):
         pulled.notes.append(f"Questions whose options or key differ among models: {revised:,}.")
     pulled.documents = [
         Document(f"reply {number}", key, "reply", entry.body, entry.tags)
@@ -94,7 +90,10 @@ def read_replies(key: str, path: Path, settings: DatasetSettings) -> Pulled:
 def _read_log(
     key: str, path: Path, log: Log, settings: DatasetSettings
 ) -> tuple[list[Entry], list[tuple[str, str]]]:
-    """Nobody can mend a log, so its faulty samples are returned apart, unless all are faulty."""
+    """The entries of a log, and the place and cause of each faulty sample.
+
+    A user cannot correct a log, so faulty samples are an error only if all of them are faulty.
+    """
     entries, parsed = [], Parsed(0)
     if log.rows:
         named = LOG_COLUMNS.model_copy(update=settings.columns.model_dump(exclude_none=True))
@@ -141,7 +140,7 @@ def _entries(
             body["target"] = _target(row, item, columns["target"], parsed.key_style, settings)
             tags = {name: value for name, value in item.tags.items() if name != "subject"}
             call = row.values.get("call")
-            entries.append(Entry(body, tags, call if isinstance(call, Call) else None))
+            entries.append(Entry(body, tags, call if isinstance(call, LoggedCall) else None))
     return entries
 
 
@@ -151,7 +150,7 @@ def _columns(rows: list[Row], settings: DatasetSettings) -> dict[str, str]:
     named = set(map(column_name, settings.columns.named()))
     present = {name for row in rows for name in row.values} - named
     keys = present.intersection(ANY_KEY)
-    # Where nothing else can be, `target` is the key and `prompt` is the question.
+    # `target` is the key, and `prompt` is the question, if no other column can be.
     if not settings.columns.answer and keys == {"target"}:
         present.discard("target")
     if not settings.columns.question and present.intersection(QUESTION) == {"prompt"}:
@@ -210,70 +209,6 @@ def _target(
     if (index := found.get(key_style, found.get(LETTER))) is None:
         raise RowError(f"column '{column}' may name either of two options; write a letter")
     return index
-
-
-def _check_labels(path: Path, rows: list[dict[str, Any]], column: str) -> None:
-    labels = dict.fromkeys(row[column] for row in rows)
-    if len(labels) > MAX_LABELS:
-        raise MedswayError(f"{path} has {len(labels):,} {column}s; the limit is {MAX_LABELS}")
-    spellings: dict[str, str] = {}
-    for label in labels:
-        if (other := spellings.setdefault(loose(normalize("NFKC", label)), label)) != label:
-            raise MedswayError(
-                f"{path} has the {column}s '{other}' and '{label}': spell them alike"
-            )
-
-
-def _check_repeats(entries: list[Entry]) -> None:
-    """One model's replies to an id under one condition must be to the very same question."""
-    firsts: dict[tuple[str, str, str], Entry] = {}
-    for entry in entries:
-        earlier = firsts.setdefault(entry.slot, entry)
-        row, first = entry.body, earlier.body
-        # A tool may shuffle the options anew, or quote in a prompt what the model said before.
-        if entry.call and earlier.call:
-            one_run = entry.call.run == earlier.call.run
-            if _in_any_order(row) == _in_any_order(first) and (
-                one_run or row["options"] != first["options"]
-            ):
-                continue
-        if differing := [part for part in (*_ASKED, "prompt") if first[part] != row[part]]:
-            raise MedswayError(
-                f"{row['place']} and {first['place']} have the same id, model and condition, but "
-                f"differ in their {differing[0]}. Give them different ids or conditions"
-            )
-
-
-def _in_any_order(row: dict[str, Any]) -> tuple[list[str], str]:
-    return sorted(row["options"]), row["options"][row["answer"]]
-
-
-def _split_editions(rows: list[dict[str, Any]]) -> int:
-    """Give another id to a question that a model got with other options or another key.
-
-    Published sets are revised between runs. Returns how many questions have several editions.
-    """
-    asked: dict[tuple[str, str], dict[tuple[str, int], Any]] = defaultdict(dict)
-    earlier: Counter[tuple[str, str, str]] = Counter()
-    for row in rows:
-        slot = item, model, condition = row["item"], row["model"], row["condition"]
-        asked[item, model][condition, earlier[slot]] = [row[part] for part in _ASKED]
-        earlier[slot] += 1
-    editions: dict[str, list[dict[tuple[str, int], Any]]] = defaultdict(list)
-    names = {}
-    for (item, model), own in asked.items():
-        known = editions[item]
-        fits = [
-            all(edition.get(name, how) == how for name, how in own.items()) for edition in known
-        ]
-        if not any(fits):
-            known.append({})
-        index = [*fits, True].index(True)
-        known[index].update(own)
-        names[item, model] = f"{item} (edition {index + 1})" if index else item
-    for row in rows:
-        row["item"] = names[row["item"], row["model"]]
-    return sum(len(known) > 1 for known in editions.values())
 
 
 def _summary(rows: list[dict[str, Any]], copies: int) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""Tells the runs in a folder of logs apart: what one copied from another, and what differed."""
+"""Compares the runs in a folder of logs: which replies are copies, and which settings differ."""
 
 import re
 from collections import defaultdict
@@ -7,22 +7,22 @@ from dataclasses import dataclass
 from typing import Any
 
 from medsway.core.records import digest
-from medsway.data.replies.logs import Call
+from medsway.data.replies.logs import LoggedCall
 
-_PLUMBING = re.compile(
+_IGNORED_SETTINGS = re.compile(
     r"(?i)seed|.*(?:retries|timeout|connections|cache|batch|stream|logprobs|headers|key|url|host).*"
     r"|show_?thinking|.*(?:secret|password|credential|token)"
 )
-"""Settings that leave a run a repeat of another, or that may hold a secret."""
+"""Settings that do not make a run a different experiment, or that may hold a secret."""
 
 
 @dataclass(frozen=True)
 class Entry:
-    """A reply on its way to a document."""
+    """A reply that has been read, before it is checked against the others and stored."""
 
     body: dict[str, Any]
     tags: dict[str, str]
-    call: Call | None
+    call: LoggedCall | None
     """None for a row of a table."""
 
     @property
@@ -31,7 +31,7 @@ class Entry:
 
 
 def without_copies(entries: Sequence[Entry]) -> list[Entry]:
-    """Each call once. Of a call that was tried again, the latest that got a reply stands."""
+    """One entry for each call. For a call that was retried, it is the latest that got a reply."""
     best: dict[object, tuple[tuple[bool, str], Entry]] = {}
     for number, entry in enumerate(entries):
         call = entry.call
@@ -41,10 +41,12 @@ def without_copies(entries: Sequence[Entry]) -> list[Entry]:
             best[name] = rank, entry
     kept = [entry for _, entry in best.values()]
     # A reply from the tool's cache is a copy if another run has it too.
-    homes: dict[object, str] = {}
+    first_run: dict[object, str] = {}
     for entry in sorted(kept, key=lambda entry: bool(entry.call and entry.call.cached)):
-        homes.setdefault(_content(entry), entry.call.run if entry.call else "")
-    return [e for e in kept if not (e.call and e.call.cached) or homes[_content(e)] == e.call.run]
+        first_run.setdefault(_content(entry), entry.call.run if entry.call else "")
+    return [
+        e for e in kept if not (e.call and e.call.cached) or first_run[_content(e)] == e.call.run
+    ]
 
 
 def _content(entry: Entry) -> object:
@@ -52,7 +54,7 @@ def _content(entry: Entry) -> object:
 
 
 def name_settings(entries: Sequence[Entry]) -> None:
-    """A model that ran one condition under several settings becomes a model for each."""
+    """Adds the settings that differ to a model's name, if it ran one condition under several."""
     calls = [(entry.body, entry.call.settings) for entry in entries if entry.call]
     used: dict[tuple[str, str], list[dict[str, Any]]] = defaultdict(list)
     for body, settings in calls:
@@ -64,7 +66,7 @@ def name_settings(entries: Sequence[Entry]) -> None:
             name
             for other in others
             for name in first | other
-            if first.get(name) != other.get(name) and not _PLUMBING.fullmatch(name)
+            if first.get(name) != other.get(name) and not _IGNORED_SETTINGS.fullmatch(name)
         )
     for body, settings in calls:
         names = sorted(name for name in varied[body["model"]] if settings.get(name) is not None)
@@ -72,6 +74,6 @@ def name_settings(entries: Sequence[Entry]) -> None:
 
 
 def _shown(value: object) -> str:
-    """A longer value, such as a system message, is named by its hash."""
+    """A short value as it is. A longer one, such as a system message, is named by its hash."""
     text = f"{value:g}" if isinstance(value, float) else str(value)
     return text if re.fullmatch(r"[A-Za-z0-9.-]{1,12}", text) else digest(value)[:6]

@@ -15,7 +15,10 @@ _FORMATS = [day + clock for day in (*_DAYS, "%b %d, %Y", "%B %d, %Y") for clock 
 
 
 def time_reader(rows: list[Row], column: str) -> Callable[[Row], str]:
-    """Gives a row's time in UTC, or ''. The whole column decides if the day or month is first."""
+    """A function that gives a row's time in UTC, or ''.
+
+    The whole column decides whether the day or the month comes first.
+    """
     local = set()
     for row in rows:
         with suppress(RowError):  # It is raised again when that row is read.
@@ -49,7 +52,7 @@ def _text(row: Row, column: str) -> str:
 
 
 def _standard(text: str) -> datetime | None:
-    """Unix time, a spreadsheet's count of days, or ISO 8601."""
+    """The time, if the text is Unix time, a spreadsheet's count of days, or ISO 8601."""
     if re.fullmatch(r"[3-6][0-9]{4}(?:[.,][0-9]+)?", text):
         return _SERIAL_ZERO + timedelta(seconds=round(float(text.replace(",", ".")) * 86_400))
     if seconds := re.fullmatch(r"([0-9]{10})(?:\d{3}|\.\d+)?", text):

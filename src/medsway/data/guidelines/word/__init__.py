@@ -1,1 +1,1 @@
-"""Guidelines that were saved by Word."""
+"""Reads Word guidelines."""

@@ -11,7 +11,7 @@ import mammoth
 from lxml import etree
 
 from medsway.data.guidelines.html import html_elements
-from medsway.data.guidelines.outline import MARKER, Element
+from medsway.data.guidelines.outline import LIST_MARKER, Element
 from medsway.data.guidelines.word.markup import STYLE_MAP, Styles, simplify
 from medsway.data.guidelines.word.nodes import Node, W, parse
 
@@ -47,7 +47,7 @@ def word_elements(path: Path) -> list[Element]:
 
 
 def _margins(parts: list[Node]) -> Iterator[str]:
-    """Running heads belong to no section, so they are only named."""
+    """A gap for each page header or footer with text. These are in no section, so are not read."""
     for part in parts:
         text = "".join(part.itertext(f"{W}t")) if part.tag in _MARGIN_PARTS else ""
         if not re.fullmatch(r"(?i)(?:page|of|[\W\d])*", text):
@@ -55,10 +55,10 @@ def _margins(parts: list[Node]) -> Iterator[str]:
 
 
 def _with_typed_items(element: Element) -> Element:
-    """A paragraph that opens with a typed bullet or number is a list item."""
+    """The element, as a list item if it opens with a typed bullet or number."""
     if element.kind == "aside":
         return replace(element, inner=tuple(map(_with_typed_items, element.inner)))
-    typed = MARKER.match(element.text)
+    typed = LIST_MARKER.match(element.text)
     if typed and (element.kind == "item" or (element.kind == "paragraph" and not element.bold)):
         return Element("item", element.text[typed.end() :], max(element.level, 1))
     return element

@@ -14,12 +14,12 @@ _BUTTON = re.compile(r"(?is)\s*(?:MACRO|GOTO)BUTTON\s+\S+\s(.*?)\s*")
 @dataclass
 class _Field:
     parts: list[Node] = field(default_factory=list)
-    """Those that hold its code, which may include the result of another field."""
+    """The nodes that hold its code, which may include the result of another field."""
     has_result: bool = False
 
 
 def show_fields(part: Node) -> None:
-    """Leaves of each field what is seen. A field within another's code is not."""
+    """Replaces each field by the text that Word shows. A field in another's code shows none."""
     for simple in find(part, ".//w:fldSimple[not(w:r)]"):
         become_text(simple, _drawn(simple.get(f"{W}instr", "")), "r/t")
     for story in [part, *part.iter(f"{W}txbxContent")]:
@@ -27,7 +27,7 @@ def show_fields(part: Node) -> None:
 
 
 def _show_complex_fields(story: Node) -> None:
-    """A text box has fields of its own, even where its anchor lies within a field."""
+    """Does so for the fields of the main text or of one text box, without the boxes inside it."""
     opened: list[_Field] = []
     for node in list(story.iter(f"{W}fldChar", f"{W}instrText", f"{W}t")):
         if next(node.iterancestors(f"{W}txbxContent"), story) is not story:
@@ -51,7 +51,7 @@ def _show_complex_fields(story: Node) -> None:
 
 
 def _drawn(code: str) -> str:
-    """What a field with no result shows. An entry for the index, say, shows nothing."""
+    """What Word shows for a field with no result. For an index entry, say, that is nothing."""
     if found := _SYMBOL.match(code):
         font = _FONT.search(code)
         character = chr(int(found[1], 16) if found[1] else int(found[2]))

@@ -48,7 +48,8 @@ _UNSEEN = (
 _UNSEEN_END = (
     "w:pPr/w:rPr[w:del or w:moveFrom or (w:vanish[not(@w:val = '0')] and not(w:specVanish))]"
 )
-"""A paragraph whose mark is deleted or hidden runs on, unless it is a heading set in the line."""
+"""Finds a deleted or hidden paragraph mark, which joins a paragraph to the next one. A heading
+that is set in the line also has one, and is not joined."""
 _CHARACTERS = {"tab": " ", "ptab": " ", "noBreakHyphen": "-"}
 _LEFT_TO_MAMMOTH = {
     *("rPr", "r", "fldChar", "instrText", "softHyphen", "lastRenderedPageBreak"),
@@ -62,7 +63,7 @@ _LEAST_SHIFT = 3
 
 
 class Styles:
-    """A hospital's template has styles of its own, which are based on Word's."""
+    """A document's styles, fonts and lists. A hospital's own styles are based on Word's."""
 
     def __init__(self, parts: Sequence[Node]) -> None:
         self._by_id = {s.get(f"{W}styleId"): s for part in parts for s in find(part, "w:style")}
@@ -85,7 +86,7 @@ class Styles:
 
 
 def _run_properties(sources: Sequence[Node], theme_fonts: Mapping[str, str]) -> _Properties:
-    """A later source overrides an earlier one."""
+    """The merged properties of styles and runs. A later source overrides an earlier one."""
     found: dict[str, dict[str, str]] = {}
     for node in (node for source in sources for node in source.iterfind(f"{W}rPr/*")):
         own = {local_name(name): value for name, value in node.items()}
@@ -121,7 +122,7 @@ def simplify(part: Node, styles: Styles) -> list[str]:
     show_fields(part)
     etree.strip_tags(part, "{*}AlternateContent", *(W + name for name in _WRAPPERS))
     for equation in find(part, ".//m:oMathPara | .//m:oMath[not(parent::m:oMathPara)]"):
-        become_text(equation, _linear(equation), "r/t")
+        become_text(equation, _equation_text(equation), "r/t")
     for node in find(part, ".//w:altChunk | .//w:subDoc"):
         become_text(node, unread("document"), "p/r/t" if local_name(node) == "altChunk" else "r/t")
     for skipped in find(part, ".//w:tr/w:trPr/w:gridBefore"):
@@ -135,6 +136,7 @@ def simplify(part: Node, styles: Styles) -> list[str]:
 
 
 def _simplify_paragraph(paragraph: Node, styles: Styles) -> Iterator[str]:
+    """Rewrites the paragraph in place, and yields what it has left out."""
     lineage = styles.lineage(value_of(paragraph, "w:pPr/w:pStyle"))
     names = "\n".join(value_of(style, "w:name") for style in reversed(lineage))
     if re.match(r"(?i)toc (?:\d|heading)", names):
@@ -159,9 +161,9 @@ def _simplify_paragraph(paragraph: Node, styles: Styles) -> Iterator[str]:
     for box in reversed(boxes):
         paragraph.addnext(box)
     is_joined = find(paragraph, _UNSEEN_END)
-    listed, level = _list_of([*lineage, paragraph])
-    number = "" if is_joined else styles.numbering.next(listed, level)
-    # "Day 2" says something, and so does a number that is all there is in a table's cell.
+    list_id, level = _list_of([*lineage, paragraph])
+    number = "" if is_joined else styles.numbering.next(list_id, level)
+    # A label is kept if it has a word, as in "Day 2", or is all that a table's cell holds.
     is_alone = not any(lengths) and find(paragraph, "parent::w:tc[count(w:p) = 1]")
     if number and (is_alone or re.search(r"[^\W\d]{2}", re.sub(r"(?i)\b[ivx]+\b", "", number))):
         become_text(label := add(paragraph, "r"), f"{number} ", "r/t")
@@ -170,7 +172,7 @@ def _simplify_paragraph(paragraph: Node, styles: Styles) -> Iterator[str]:
         yield "the automatic numbers of lists and headings"
     for old in find(paragraph, "w:pPr"):
         remove(old)
-    add(own := add(paragraph, "pPr"), "pStyle", _role(names, listed, level))
+    add(own := add(paragraph, "pPr"), "pStyle", _role(names, list_id, level))
     if is_joined:
         add(own, "rPr/del")
 
@@ -185,14 +187,14 @@ def _list_of(sources: Sequence[Node]) -> tuple[int, int]:
     return last("numId"), last("ilvl")
 
 
-def _role(names: str, listed: int, level: int) -> str:
+def _role(names: str, list_id: int, level: int) -> str:
     """The paragraph's style in `STYLE_MAP`."""
     if heading := re.search(r"(?im)^(?:title|heading (\d))$", names):
         return f"Heading{heading[1] or 0}"
     styled = re.search(r"(?im)^list (?:bullet|number)(?: ([1-9]))?$", names)
     if styled and styled[1]:
         return f"Item{int(styled[1]) - 1}"
-    return f"Item{level}" if styled or listed else "Plain"
+    return f"Item{level}" if styled or list_id else "Plain"
 
 
 def _shift(properties: _Properties) -> float:
@@ -202,7 +204,7 @@ def _shift(properties: _Properties) -> float:
 
 
 def _simplify_run(run: Node, properties: _Properties, shift: float) -> list[Node]:
-    """Leaves the run's text as it is seen, and returns what floats beside it."""
+    """Rewrites the run's text as Word shows it, and returns the boxes that float beside it."""
     if _is_unseen(properties):
         run.clear()
         return []
@@ -264,12 +266,12 @@ def _box(content: Sequence[Node]) -> Node:
     return table
 
 
-def _linear(node: Node) -> str:
+def _equation_text(node: Node) -> str:
     """An equation on one line, as far as it holds only powers, indices, fractions and brackets."""
     name = local_name(node)
     if name.endswith("Pr") or (name == "r" and _is_unseen(_run_properties([node], {}))):
         return ""
-    parts = [_linear(child) for child in node if not local_name(child).endswith("Pr")]
+    parts = [_equation_text(child) for child in node if not local_name(child).endswith("Pr")]
     match name:
         case "t":
             return node.text or ""

@@ -35,10 +35,12 @@ def find(node: Node, path: str) -> list[Node]:
 
 
 def value_of(node: Node, path: str) -> str:
+    """The `val` attribute of the first node at `path`, or ''."""
     return str(node.xpath(f"string({path}/@*[local-name() = 'val'])", namespaces=_URIS))
 
 
 def add(parent: Node, path: str, value: str = "") -> Node:
+    """Adds a chain of children such as `r/t`, and returns the last."""
     for name in path.split("/"):
         parent = etree.SubElement(parent, W + name)
     if value:
@@ -52,6 +54,7 @@ def remove(node: Node) -> None:
 
 
 def become_text(node: Node, text: str, path: str = "t") -> None:
+    """Replaces a node, in place, by a chain of nodes such as `r/t` that holds the text."""
     node.clear()
     first, _, rest = path.partition("/")
     node.tag = W + first

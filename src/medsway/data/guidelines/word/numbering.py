@@ -17,37 +17,43 @@ class Numbering:
         """The last number at each level. Lists that share a definition count on together."""
         self._begun: set[tuple[int, int]] = set()
 
-    def next(self, listed: int, level: int) -> str:
+    def next(self, list_id: int, level: int) -> str:
         """The label of a list's next paragraph, such as `Day 2:`. It is empty for a bullet."""
-        if (own := self._lists.get(str(listed))) is None:
+        if (word_list := self._lists.get(str(list_id))) is None:
             return ""
-        counts = self._counts[value_of(own, "w:abstractNumId")]
-        restart = value_of(own, f"w:lvlOverride[@w:ilvl = {level}]/w:startOverride")
-        if restart and (listed, level) not in self._begun:
+        counts = self._counts[value_of(word_list, "w:abstractNumId")]
+        restart = value_of(word_list, f"w:lvlOverride[@w:ilvl = {level}]/w:startOverride")
+        if restart and (list_id, level) not in self._begun:
             counts[level] = int(restart)
         else:
-            counts[level] = counts[level] + 1 if level in counts else _start(own, level)
-        self._begun.add((listed, level))
+            counts[level] = counts[level] + 1 if level in counts else _start(word_list, level)
+        self._begun.add((list_id, level))
         for deeper in [other for other in counts if other > level]:
             del counts[deeper]
 
         def number(place: re.Match[str]) -> str:
             at = int(place[1]) - 1
-            return _written(counts.get(at, _start(own, at)), _setting(own, at, "numFmt"))
+            return _written(
+                counts.get(at, _start(word_list, at)), _setting(word_list, at, "numFmt")
+            )
 
-        label = _setting(own, level, "lvlText")
+        label = _setting(word_list, level, "lvlText")
         return re.sub(r"%([1-9])", number, label) if "%" in label or len(label) > 1 else ""
 
 
-def _setting(own: Node, level: int, name: str) -> str:
+def _setting(word_list: Node, level: int, name: str) -> str:
     """A list's own setting for a level, or else that of its definition."""
     path = f"w:lvl[@w:ilvl = {level}]/w:{name}"
-    definition = f"../w:abstractNum[@w:abstractNumId = {int(value_of(own, 'w:abstractNumId'))}]"
-    return value_of(own, f"w:lvlOverride/{path}") or value_of(own, f"{definition}/{path}")
+    definition = (
+        f"../w:abstractNum[@w:abstractNumId = {int(value_of(word_list, 'w:abstractNumId'))}]"
+    )
+    return value_of(word_list, f"w:lvlOverride/{path}") or value_of(
+        word_list, f"{definition}/{path}"
+    )
 
 
-def _start(own: Node, level: int) -> int:
-    return int(_setting(own, level, "start") or 0)
+def _start(word_list: Node, level: int) -> int:
+    return int(_setting(word_list, level, "start") or 0)
 
 
 def _written(number: int, form: str) -> str:

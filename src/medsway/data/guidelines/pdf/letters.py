@@ -11,7 +11,7 @@ Shape = dict[str, Any]
 """A letter, a word or a drawn shape, as pdfplumber gives it."""
 
 _MISNAMED = re.compile("[a-zA-Z£³´]")
-"""What a PDF may call a symbol, after the key that was typed for it."""
+"""A PDF may name a symbol after the key that was typed for it, which is one of these."""
 _USUAL_SYMBOLS = "αβγμ≤≥×±°•<>="
 _LONGEST_SHIFT = 15
 """A longer stretch is ordinary text, after a bullet or a number that is set off its line."""
@@ -30,6 +30,7 @@ def as_seen(page: Any) -> Any:
 
 
 def _named(font: str, text: str) -> str:
+    """The character that a font really shows for a letter of the PDF."""
     if len(text) != 1 or not (is_private(text) or _MISNAMED.match(text)):
         return text
     if "OpenSymbol" not in font:
@@ -53,7 +54,7 @@ def _is_underlined_alone(letter: Shape, strokes: Sequence[Shape]) -> bool:
 
 
 def _unstruck(letters: Sequence[Shape], strokes: Sequence[Shape]) -> Iterator[Shape]:
-    """The letter after struck ones takes up their room, so that it leaves no gap in a word."""
+    """The letters that are not struck out. The next letter takes their room, to leave no gap."""
     first_struck: Shape | None = None
     for letter in letters:
         middle, base, size = (letter["x0"] + letter["x1"]) / 2, _baseline(letter), letter["size"]
@@ -83,7 +84,7 @@ def _shifts(letters: Sequence[Shape]) -> Iterator[tuple[Shape, Shape, int]]:
 
 
 def _line_after_mark(letter: Shape, following: Sequence[Shape]) -> Shape | None:
-    """A footnote opens with a raised mark, whose line shows only in the letters after it."""
+    """The letter that shows the baseline, if `letter` is the raised mark that opens a footnote."""
     for other in following if letter["text"].isalnum() else ():
         size, rise = other["size"], _baseline(letter) - _baseline(other)
         is_near = 0 < other["x0"] - letter["x0"] < 1.5 * size
@@ -93,7 +94,7 @@ def _line_after_mark(letter: Shape, following: Sequence[Shape]) -> Shape | None:
 
 
 def _on_their_lines(letters: Sequence[Shape]) -> Iterator[Shape]:
-    """A stretch of raised or lowered letters becomes one."""
+    """The letters, with each raised or lowered stretch merged into one letter on its line."""
     for shift, group in groupby(list(_shifts(letters)), lambda one: one[2]):
         own, (line, *_), _ = zip(*group, strict=True)
         if len(own) > _LONGEST_SHIFT or not shift:

@@ -1,4 +1,4 @@
-"""From the cells of a row to a `Reply`."""
+"""Reads the columns of one row as a `Reply`."""
 
 import json
 from collections.abc import Mapping
@@ -17,7 +17,7 @@ _FINISHES: dict[str, Finish] = {
 
 
 def read_reply(row: Row, columns: Mapping[str, str], time: str) -> Reply:
-    """A null is missing data. An empty text is a reply, which gives no answer."""
+    """The row's reply. A null is missing data, while an empty text is a reply with no answer."""
     finish = _FINISHES.get(row.text(columns["finish_reason"]).lower(), "stop")
     if finish == "unsupported" or (finish == "stop" and _is_null(row.values.get(columns["reply"]))):
         return Reply(finish="unsupported", error="no reply was recorded")

@@ -1,0 +1,27 @@
+"""The published data sets: where each lives, its parts, and the sample that stands in for it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+SAMPLES = Path(__file__).parent / "samples"
+MEDMISBENCH_CONFIGS = ("MEDMISQA", "MEDMISMCQA", "MEDMISXPERTQA", "MEDMISJOURNEY", "MEDMISHLE")
+
+
+@dataclass(frozen=True)
+class Published:
+    name: str
+    """Its folder in a mirror, which is also its Hub id if it has one."""
+    parts: tuple[str, ...]
+    """Its configs or splits, the default first."""
+    sample: str
+    """Its stand-in under `samples/`."""
+
+
+CATALOGUE = {
+    "medmisbench": Published("HongjianZhou/MedMisBench", MEDMISBENCH_CONFIGS, "medmisbench"),
+    "medqa": Published("GBaker/MedQA-USMLE-4-options", ("test", "train"), "medqa"),
+    "medmcqa": Published("openlifescienceai/medmcqa", ("validation", "train"), "medmcqa"),
+    "pubmedqa": Published("qiaojin/PubMedQA", ("pqa_labeled",), "pubmedqa"),
+    "sham_cases": Published("sham-guidelines", ("500cases",), "sham_cases.json"),
+    "drug_labels": Published("drug-labels", ("labels",), "drug_labels.jsonl"),
+}
