@@ -59,6 +59,7 @@ def test_a_registered_engine_is_set_up_estimated_checked_and_run(tmp_path):
     [
         ("antropic", None, "did you mean 'anthropic'"),
         ("http", None, "http also needs `url`, `body`, `answer`"),
+        ("recorded", None, "give its file as --replies"),
         ("vllm", "http://localhost:8000/v1", "vllm takes no --base-url"),
     ],
 )

@@ -62,6 +62,10 @@ def _entry(name: str, base_url: str | None, engine: str | None) -> dict[str, str
     chosen = engine or _likely_engine(name, base_url)
     if chosen not in known:
         raise MedswayError(f"--engine: '{chosen}' is no engine; {nearest(chosen, known)}")
+    if known[chosen].imported:
+        raise MedswayError(
+            f"--engine: a {chosen} model cannot be asked; give its file as --replies"
+        )
     if name.endswith(".py"):
         name = Path(name).name  # `init` copies the file into the project.
     elif known[chosen].loads_weights and Path(name).is_dir():
