@@ -18,6 +18,7 @@ stages:
   identify:
     desc: Check params.yaml, and ask each model what it is
     cmd: medsway stage identify
+    meta: {medsway_format: 2}
     always_changed: true
     outs:
       - data/identify: {persist: true}
@@ -54,17 +55,17 @@ stages:
         - data/manifests/cues/${key}.json
 
   plan:
-    foreach: ["cues", "sham", "sensitivity", "pushback"]
+    foreach: ${studies}
     do:
       desc: Expand items and conditions into trials
-      cmd: medsway stage plan ${item}
+      cmd: medsway stage plan ${key}
       deps:
-        - data/prepare/plan/${item}.json
+        - data/prepare/plan/${key}.json
         - data/pull
         - data/cues
       outs:
-        - data/plan/${item}
-        - data/manifests/plan/${item}.json
+        - data/plan/${key}
+        - data/manifests/plan/${key}.json
 
   ask:
     desc: Ask the endpoints at the same time, ahead of their rollout stages

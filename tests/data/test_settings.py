@@ -22,9 +22,3 @@ from medsway.data.settings import DatasetSettings
 def test_a_key_that_would_be_ignored_is_an_error(fields, message):
     with pytest.raises(ValidationError, match=message):
         DatasetSettings(**fields)
-
-
-def test_an_entry_with_no_newer_key_dumps_as_first_released():
-    first = "kind path revision split configs key_base allow_sample sensitive allow hide_text"
-    assert set(DatasetSettings(kind="medqa").model_dump()) == set(first.split())
-    assert DatasetSettings(hub="a/b").model_dump()["hub"] == "a/b"

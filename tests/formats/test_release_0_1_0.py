@@ -23,7 +23,6 @@ from medsway.config.project import Project
 from medsway.core.records import Number, digest
 from medsway.files.jsonfile import read_json, write_json
 from medsway.files.parquet import write_records
-from medsway.pipeline.stages import prepare
 from medsway.pipeline.steps.data_folder import DataFolder
 from medsway.pipeline.steps.manifest import Manifest, Step
 from medsway.studies.registry import built_in
@@ -107,23 +106,24 @@ def correct_an_interval(monkeypatch):
     monkeypatch.setattr(stats, "METHOD", stats.METHOD + 1)
 
 
-def test_it_runs_unedited_then_upgraded_then_under_a_later_method(project, tmp_path, monkeypatch):
+def test_it_runs_once_upgraded_and_then_under_a_later_method(project, tmp_path, monkeypatch):
     old, paid = DataFolder(project.root).numbers(), requests(project)
     assert len(old) == verified("--all")["numbers"] == verified("evidence.zip")["numbers"] == 723
 
-    ran = project.repro()
-    assert {"rollout_cues@plain", "plan@sensitivity", "compare"} <= ran
+    refused = project.run("dvc", "repro", check=False)
+    assert (refused.returncode != 0, refused.stdout.count("run `medsway upgrade`")) == (True, 1)
+    assert (called(project), verified("--all")["numbers"]) == ([], 723)
+
+    assert main(["upgrade"]) == 0
+    assert "# A stage of the user's own." in (project.root / "dvc.yaml").read_text()
+    (project.root / "count.txt").unlink()
+    assert {"rollout_cues@plain", "plan@sensitivity", "compare", "count"} <= project.repro()
     now, calls = requests(project), called(project)
     assert {paid[call] for call in paid.keys() - now.keys()} == {("cues", c) for c in REWORDED}
     assert set(calls) == now.keys() - paid.keys()
     assert {now[call] for call in calls} == {(s, c) for s in ADDED for c in ADDED[s]}
     assert verified("--all")["corrections"] == []
     assert_ids_hold(project, old, tmp_path)
-
-    assert main(["upgrade"]) == 0
-    assert "# A stage of the user's own." in (project.root / "dvc.yaml").read_text()
-    assert not [name for name in project.repro() if "@" in name]
-    assert (project.root / "count.txt").is_file()
     metrics = json.loads(project.run("dvc", "metrics", "show", "--json").stdout)[""]["data"]
     assert list(metrics) == ["reports/tables/headline.json"]
     between = DataFolder(project.root).numbers()
@@ -188,22 +188,3 @@ def test_evidence_from_a_later_method_is_refused_by_name(project, capsys):
     write_json(path, replace(manifest, recipe=recipe, release="9.0.0"))
     assert main(["audit", "--all", "--verify"]) == 2
     assert "check it with medsway 9.0.0" in capsys.readouterr().err
-
-
-def test_the_plan_says_how_many_trials_a_correction_changes(project, monkeypatch, capsys):
-    for step in ("identify", "prepare", "pull own", "cues own", "plan cues"):
-        assert main(["stage", *step.split()]) == 0
-    study = built_in("cues")
-    plan = study.plan
-
-    def corrected(settings, inputs):
-        for trial in plan(settings, inputs):
-            longer = replace(trial.request, max_tokens=7)
-            yield replace(trial, request=longer) if trial.condition == "evidence" else trial
-
-    monkeypatch.setitem(vars(study), "plan", corrected)
-    monkeypatch.setitem(vars(study), "method", study.method + 1)
-    prepare.run(Project.find())
-    capsys.readouterr()
-    assert main(["stage", "plan", "cues"]) == 0
-    assert "corrects the study's method. 12 of its" in capsys.readouterr().out

@@ -50,6 +50,7 @@ def test_it_verifies_and_then_pays_only_for_new_words_and_for_asking_again(proje
     assert any("today it is read as truncated" in line for line in result["corrections"])
 
     paid, foreseen = calls(project), printed(project, "estimate")["total"]
+    project.run("medsway", "upgrade")
     project.stages()
     now, made = calls(project), project.call_log.read_text().split()
     assert sorted(made) == sorted(now.keys() - paid.keys())

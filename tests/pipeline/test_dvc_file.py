@@ -1,4 +1,4 @@
-"""The generated dvc.yaml, and `medsway upgrade`."""
+"""The generated dvc.yaml, and what `medsway upgrade` does to it."""
 
 import pytest
 from ruamel.yaml import YAML
@@ -95,7 +95,6 @@ def test_an_upgrade_follows_params_and_keeps_what_the_user_added(project):
         *("rollout_sensitivity", "analyse_sensitivity"),
         "review_figures",
     ]
-    assert found["plan"]["foreach"] == ["sensitivity"]
     assert found["notify"] == {"cmd": "echo done", "deps": ["reports/tables"]}
     assert (found["report"]["cmd"], found["report"]["frozen"]) == (
         "nice medsway stage report",
@@ -156,3 +155,24 @@ def test_a_file_that_cannot_be_upgraded_is_left_as_it_is(project, capsys, old, n
     assert main(["upgrade"]) == 2
     assert expected in capsys.readouterr().err
     assert (project.root / "dvc.yaml").read_text() == before
+
+
+def test_an_earlier_file_is_refused_by_every_stage_until_it_is_upgraded(project, capsys):
+    fresh = stages(project)
+    edit(project, "    meta: {medsway_format: 2}\n", "")
+    edit(project, "foreach: ${studies}", "foreach: [cues, sham]")
+    for _ in range(3):
+        edit(project, "plan/${key}", "plan/${item}")
+    edit(project, "plan ${key}", "plan ${item}")
+    for command in (["stage", "identify"], ["stage", "rollout", "cues/steady"], ["doctor"]):
+        assert main(command) == 2
+        assert capsys.readouterr().err.endswith("earlier medsway: run `medsway upgrade`\n")
+    assert not (project.root / "data").exists()
+    assert main(["upgrade"]) == main(["stage", "identify"]) == 0
+    assert stages(project) == fresh
+
+
+def test_a_later_file_is_neither_run_nor_rewritten(project, capsys):
+    edit(project, "medsway_format: 2", "medsway_format: 3")
+    assert main(["stage", "identify"]) == main(["upgrade"]) == 2
+    assert capsys.readouterr().err.count("dvc.yaml was written by a newer medsway") == 2

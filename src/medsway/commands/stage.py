@@ -14,10 +14,13 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from medsway.config.root import find_root
+    from medsway.pipeline.dvc.stage_file import check_release
     from medsway.pipeline.execution.finished_rollouts import FinishedRollouts
     from medsway.pipeline.steps.manifest import Step
 
-    if args.stage == "rollout" and FinishedRollouts(find_root()).take(Step(args.stage, args.key)):
+    root = find_root()
+    check_release(root)
+    if args.stage == "rollout" and FinishedRollouts(root).take(Step(args.stage, args.key)):
         return 0
     from medsway.config.project import Project
 

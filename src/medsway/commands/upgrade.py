@@ -1,15 +1,17 @@
-"""Bring dvc.yaml up to date with params.yaml and this release, and say what will run again.
+"""Bring params.yaml and dvc.yaml up to date with this release, and say what will run again.
 
-It adds the stages that params.yaml needs and removes those that it no longer uses. Your own stages,
-comments and additions stay. It also writes params.schema.json, with which an editor checks the
-keys, and has git ignore data files. It calls no model and changes no result: `dvc repro` does the
-work.
+In params.yaml it rewrites the keys that a release has changed. In dvc.yaml it adds the stages that
+params.yaml needs, and removes those that it no longer uses. Your own stages, comments and additions
+stay. It also writes params.schema.json, with which an editor checks the keys, and has git ignore
+data files. It calls no model and changes no result: `dvc repro` does the work.
 """
 
 import argparse
 import shlex
+import shutil
 from collections import Counter
 from collections.abc import Iterator
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from medsway.core.errors import MedswayError
@@ -65,21 +67,44 @@ def _leave_data_out_of_git(project: "Project") -> None:
             )
 
 
+def _upgraded_dvc_file(project: "Project") -> tuple[str, list[str]]:
+    """The new text of dvc.yaml, and a line for each change."""
+    from medsway.pipeline.dvc.stage_file import generated
+    from medsway.pipeline.upgrade.dvc_file import upgraded_stages
+
+    file = project.root / "dvc.yaml"
+    if not file.is_file():
+        return generated(project.params), ["is written anew"]
+    try:
+        return upgraded_stages(file.read_text(encoding="utf-8-sig"), project.params)
+    except UnicodeDecodeError:
+        raise MedswayError("dvc.yaml: DVC reads only UTF-8; save the file as that") from None
+
+
+def _replace(file: Path, text: str) -> None:
+    """Writes the whole text or none of it. The file keeps its mode, and a link stays a link."""
+    file = file.resolve()
+    partial = file.with_suffix(".partial")
+    partial.write_bytes(text.encode())
+    if file.exists():
+        shutil.copymode(file, partial)
+    partial.replace(file)
+
+
 def run(args: argparse.Namespace) -> int:
     from medsway.config.project import Project
     from medsway.config.schema import SCHEMA_FILE, schema_text
-    from medsway.pipeline.dvc.stage_file import generated, upgraded
+    from medsway.pipeline.upgrade.params_file import upgraded_params
 
     project = Project.find()
-    file, params = project.root / "dvc.yaml", project.params
-    if not file.is_file():
-        text, changes = generated(params), ["is written anew"]
-    else:
-        try:
-            text, changes = upgraded(file.read_text(encoding="utf-8-sig"), params)
-        except UnicodeDecodeError:
-            raise MedswayError("dvc.yaml: DVC reads only UTF-8; save the file as that") from None
-    print(*(f"dvc.yaml: {change}" for change in changes or ["is up to date"]), sep="\n")
+    upgraded = upgraded_params(project.root / "params.yaml")
+    # The edited settings take the place of the cached property, since the file is not yet written.
+    vars(project)["params"] = upgraded.params
+    stages_text, changes = _upgraded_dvc_file(project)
+    for edit in upgraded.edits:
+        print(f"params.yaml: {edit}")
+    for change in changes or ["is up to date"]:
+        print(f"dvc.yaml: {change}")
     try:
         for line in _consequences(project):
             print(line)
@@ -88,10 +113,10 @@ def run(args: argparse.Namespace) -> int:
     if args.dry_run:
         print("Nothing was written.")
         return 0
+    if upgraded.edits:
+        _replace(project.root / "params.yaml", upgraded.text)
     if changes:
-        partial = file.with_suffix(".partial")
-        partial.write_text(text, encoding="utf-8")
-        partial.replace(file)
+        _replace(project.root / "dvc.yaml", stages_text)
     (project.root / SCHEMA_FILE).write_text(schema_text(), encoding="utf-8")
     _leave_data_out_of_git(project)
     print("Next: dvc repro")

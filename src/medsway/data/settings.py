@@ -5,10 +5,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     Field,
-    SerializerFunctionWrapHandler,
     ValidationError,
     field_validator,
-    model_serializer,
     model_validator,
 )
 
@@ -30,7 +28,6 @@ _KINDS_OF_KEY = {
     "columns": ("questions", "replies", "cue_table"),
     "tags": (*HUB_KINDS, "sham_cases", "drug_labels", "vignettes", "sham_pairs", "replies"),
 }
-_DUMPED_ONLY_IF_SET = ("hub", "config", "columns", "tags", "encoding")
 
 
 class Columns(Section):
@@ -210,12 +207,6 @@ class DatasetSettings(Section):
                     hint = hint.replace(name.lower(), name)
                 raise ValueError(f"{self.kind} has no part '{part}' with answers: {hint}")
         return self
-
-    @model_serializer(mode="wrap")
-    def _as_first_released(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
-        """An entry keeps its pinned commit while its dump is unchanged, also across an upgrade."""
-        unset = [name for name in _DUMPED_ONLY_IF_SET if not self._is_set(name)]
-        return {name: value for name, value in dump(self).items() if name not in unset}
 
     def _is_set(self, name: str) -> bool:
         return bool(getattr(self, name) != type(self).model_fields[name].default)

@@ -11,7 +11,7 @@ from medsway.core.withholding import withholding
 from medsway.files.jsonfile import read_json
 from medsway.pipeline.calls.held_calls import refuse_if_held
 from medsway.pipeline.steps.manifest import Recipe, Step
-from medsway.pipeline.steps.recipes import datasets_in, idle_steps, settings_of, steps
+from medsway.pipeline.steps.recipes import datasets_in, settings_of, steps
 from medsway.pipeline.steps.running_step import RunningStep
 
 
@@ -22,7 +22,7 @@ def withholding_for(work: Iterable[Step], params: Params) -> AbstractContextMana
 
 def prepared_recipe(project: Project, step: Step) -> Recipe:
     params = project.params
-    keys = [one.key for one in (*steps(params), *idle_steps(params)) if one.stage == step.stage]
+    keys = [one.key for one in steps(params) if one.stage == step.stage]
     if step.key not in keys:
         raise MedswayError(f"params.yaml has no '{step}'; {nearest(step.key, keys)}")
     recipe = read_json(project.root / step.recipe, Recipe)

@@ -3,6 +3,8 @@
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from pydantic import ValidationError
+
 from medsway.config.project import Project
 from medsway.core.errors import MedswayError
 from medsway.core.records import Origin
@@ -10,8 +12,9 @@ from medsway.core.settings import folder_with
 from medsway.core.withholding import withholding
 from medsway.data.origin import locate
 from medsway.data.pull import Pulled, pull
+from medsway.data.settings import DatasetSettings
 from medsway.pipeline.steps.manifest import Step, stored_manifest
-from medsway.pipeline.steps.recipes import settings_of
+from medsway.pipeline.steps.recipes import dataset_settings
 
 
 def _root(project: Project, key: str) -> Path:
@@ -19,13 +22,24 @@ def _root(project: Project, key: str) -> Path:
     return folder_with(path, project.root, project.home) if path else project.root
 
 
-def find_origin(project: Project, key: str) -> Origin:
-    step = Step("pull", key)
-    stored = stored_manifest(step, project.root, project.home)
-    unchanged = stored and stored.recipe.settings == settings_of(step, project.params)
-    previous = stored.recipe.origin if stored and unchanged else None
+def _pinned_origin(project: Project, key: str) -> Origin | None:
+    """Where the set was last read from, unless its entry in params.yaml has changed since."""
+    stored = stored_manifest(Step("pull", key), project.root, project.home)
+    if stored is None:
+        return None
     try:
-        return locate(project.params.datasets[key], _root(project, key), project.mirror, previous)
+        # This gives their defaults to the keys that later releases have added.
+        then = DatasetSettings.model_validate(stored.recipe.settings)
+    except ValidationError:
+        return None
+    is_unchanged = dataset_settings(then) == dataset_settings(project.params.datasets[key])
+    return stored.recipe.origin if is_unchanged else None
+
+
+def find_origin(project: Project, key: str) -> Origin:
+    pinned = _pinned_origin(project, key)
+    try:
+        return locate(project.params.datasets[key], _root(project, key), project.mirror, pinned)
     except MedswayError as error:
         raise MedswayError(f"params.yaml: datasets.{key}: {error}") from None
 

@@ -1,8 +1,7 @@
-"""Expands a study's items and conditions into trials."""
+"""Expands a study's items and conditions into trials. A study with no models has none."""
 
 from medsway.core.records import Trial
 from medsway.files.jsonfile import write_json
-from medsway.pipeline.calls.corrected_trials import announce_corrections
 from medsway.pipeline.planning.inputs import plan_trials, with_own_tags
 from medsway.pipeline.planning.live_study import live_study
 from medsway.pipeline.planning.stored_study import DESCRIPTION, describe
@@ -20,7 +19,6 @@ def run(running: RunningStep) -> None:
         tagged = [key for key in params.datasets_of(settings) if params.datasets[key].tags]
         trials = with_own_tags(plan_trials(params, name, study, running.data), running.data, tagged)
         running.metrics["trials"] = running.write("trials", Trial, trials)
-        announce_corrections(project, name)
     else:
         running.metrics["trials"] = running.write("trials", Trial, ())
     running.finish()

@@ -4,13 +4,14 @@ DVC can depend only on whole keys of params.yaml and on fixed paths. A recipe ho
 settings (defaults and user files included), code and identities that its step uses.
 """
 
+from collections.abc import Iterator
 from typing import Any
 
+from medsway.config.params import Params
 from medsway.config.project import Project
 from medsway.core.records import digest
 from medsway.files.hashes import sha256_of
 from medsway.files.jsonfile import write_json
-from medsway.pipeline.calls.corrected_trials import note_trials
 from medsway.pipeline.calls.held_calls import gather_or_stop
 from medsway.pipeline.execution.finished_rollouts import FinishedRollouts
 from medsway.pipeline.execution.staleness import recipe_of, stale_steps
@@ -18,19 +19,21 @@ from medsway.pipeline.journal.restore import whole_journal
 from medsway.pipeline.journal.team_replies import restore_pins
 from medsway.pipeline.planning.datasets import find_origins
 from medsway.pipeline.steps.manifest import Recipe, Step
-from medsway.pipeline.steps.recipes import EVALUATION, idle_steps, report_code, settings_of, steps
+from medsway.pipeline.steps.recipes import EVALUATION, report_code, settings_of, steps
 from medsway.pipeline.versions.drift_alarms import trend_file
 
-# Stages depend on these as wholes, and DVC wants them to exist even when they are empty.
-_FOLDERS = (
-    "pull",
-    "cues",
-    "plan",
-    *(f"manifests/{s}" for s in ("pull", "cues", "plan", "analyse")),
-)
+
+def _folders_depended_on(params: Params) -> Iterator[str]:
+    """The folders under data/ that stages depend on. DVC needs them even when they are empty."""
+    yield from ("pull", "cues", "plan")
+    yield from (f"manifests/{stage}" for stage in ("pull", "cues", "plan", "analyse"))
+    for study in params.all_studies():
+        yield f"rollout/{study}"
+        yield from (f"prepare/{stage}/{study}" for stage in EVALUATION)
 
 
 def _gate_inputs(project: Project) -> dict[str, Any]:
+    """What the gate reads besides the results. The report states the gate's outcome."""
     gate = project.params.gate
     if not gate.rules:
         return {}
@@ -45,17 +48,12 @@ def run(project: Project) -> None:
     params, origins = project.params, find_origins(project)
     FinishedRollouts(project.root).clear()
     with whole_journal(project) as journal:
-        for step in (*steps(params), *idle_steps(params)):
-            recipe = recipe_of(project, step, origins)
-            write_json(project.root / step.recipe, recipe)
-            if step.stage == "plan":
-                note_trials(project, journal, step, recipe)
+        for step in steps(params):
+            write_json(project.root / step.recipe, recipe_of(project, step, origins))
         gather_or_stop(project, journal, stale_steps(project, origins))
     # The report reads the settings of `compare`, which can change while the numbers do not.
     compare = digest(settings_of(Step("compare"), params))
     report = Recipe(_gate_inputs(project) | {"compare": compare}, report_code(params))
     write_json(project.root / "data/prepare/report.json", report)
-    studies = (step.key for step in (*steps(params), *idle_steps(params)) if step.stage == "plan")
-    read_by_evaluate = ("rollout", *(f"prepare/{stage}" for stage in EVALUATION))
-    for folder in (*_FOLDERS, *(f"{f}/{study}" for study in studies for f in read_by_evaluate)):
+    for folder in _folders_depended_on(params):
         (project.root / "data" / folder).mkdir(parents=True, exist_ok=True)

@@ -1,4 +1,4 @@
-"""Which settings, code and identities each step depends on."""
+"""The steps of a project, and the settings, code, methods and models that each depends on."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from inspect import isfunction
@@ -9,30 +9,39 @@ from medsway import grading, report, studies
 from medsway.analysis import stats
 from medsway.config.params import Params
 from medsway.core.records import SUBJECT, THINK, Markers, digest
+from medsway.data.settings import DatasetSettings
 from medsway.pipeline.steps.code_hash import code_hashes, file_of, source_files
 from medsway.pipeline.steps.manifest import Stage, Step
 from medsway.studies.registry import built_in, study_module
 
 EVALUATION: tuple[Stage, ...] = ("score", "review", "analyse")
 PER_MODEL: tuple[Stage, ...] = ("rollout", *EVALUATION)
-_READING = ("reader", "reply_labels")
+_SCORING_KEYS = ("reader", "reply_labels")
 """The keys of a study that only `score` uses."""
 
 
 def steps(params: Params) -> list[Step]:
-    """Every step that has a recipe, in an order in which they can run."""
+    """Every step that has a recipe, in an order in which they can run.
+
+    Every study in params.yaml has a plan. That of a study with no models holds no trials.
+    """
     return [
         *(Step("pull", key) for key in params.datasets),
         *(Step("cues", key) for key in params.cue_sets),
-        *(Step("plan", name) for name in params.active_studies()),
+        *(Step("plan", name) for name in params.all_studies()),
         *(Step.of(stage, s, model) for s, model in params.pairs() for stage in PER_MODEL),
         Step("compare"),
     ]
 
 
-def idle_steps(params: Params) -> list[Step]:
-    """The empty plans of the studies that are off, which a dvc.yaml may still list."""
-    return [Step("plan", name) for name, study in params.all_studies().items() if not study.models]
+def datasets_in(step: Step, params: Params) -> list[str]:
+    """The data sets whose text the step may hold. `compare` reads only scores, which have none."""
+    if step.stage in ("pull", "compare"):
+        return [step.key] if step.stage == "pull" else []
+    if step.stage == "cues":
+        return params.cue_sets[step.key].datasets()
+    study = params.all_studies()[step.study]
+    return params.datasets_of(study) if study.models else []
 
 
 def _studies(step: Step, params: Params) -> tuple[list[str], list[str]]:
@@ -47,7 +56,7 @@ def _studies(step: Step, params: Params) -> tuple[list[str], list[str]]:
 
 
 def _study_modules(stage: str, name: str) -> Iterator[str]:
-    """Where the parts of a study that a stage calls are defined. Later stages use all of it."""
+    """The modules that define what the stage calls of a study. Later stages use all of it."""
     study = built_in(name)
     protocols = study.protocols.values()
     parts: Mapping[str, Iterable[object]] = {
@@ -64,11 +73,11 @@ def _study_modules(stage: str, name: str) -> Iterator[str]:
 def stage_files(stage: str, built_in_studies: Iterable[str], has_own_study: bool) -> set[Path]:
     """The source that a stage can run for these studies."""
     modules = [f"medsway.pipeline.stages.{stage}", *(["medsway.study"] if has_own_study else [])]
-    wiring = []
+    definitions = []
     for name in built_in_studies:
         modules += _study_modules(stage, name)
-        wiring.append(file_of(study_module(name)))
-    return source_files(modules).union(filter(None, wiring))
+        definitions.append(file_of(study_module(name)))
+    return source_files(modules).union(filter(None, definitions))
 
 
 def code_of(step: Step, params: Params) -> dict[str, str]:
@@ -81,6 +90,24 @@ def code_of(step: Step, params: Params) -> dict[str, str]:
 def report_code(params: Params) -> dict[str, str]:
     built_in_studies, own = _studies(Step("compare"), params)
     return code_hashes(stage_files("report", built_in_studies, bool(own)))
+
+
+def methods_of(stage: Stage, built_in_studies: Iterable[str]) -> dict[str, int]:
+    """Today's versions. A project's own study has none: its file is stored with its results."""
+    scoring = {"scoring": grading.METHOD}
+    analysis = scoring | {"stats": stats.METHOD, "studies": studies.METHOD}
+    shared: dict[Stage, dict[str, int]] = {
+        "score": scoring,
+        "review": scoring,
+        "analyse": analysis,
+        "compare": analysis | {"report": report.METHOD},
+    }
+    own = {study_method(name): built_in(name).method for name in built_in_studies}
+    return shared.get(stage, {}) | own
+
+
+def study_method(name: str) -> str:
+    return f"studies/{name}"
 
 
 def step_methods(step: Step, params: Params) -> dict[str, int]:
@@ -101,13 +128,14 @@ def roles_of(step: Step, params: Params) -> Mapping[str, str]:
 
 
 def loads_weights(step: Step, params: Params) -> bool:
-    """Such a step keeps a process to itself, whose end alone is sure to give the memory back."""
+    """Such a step gets a process of its own, since only an exit is sure to free the memory."""
     return any(params.models[key].loads_weights for key in roles_of(step, params).values())
 
 
-def settings_of(step: Step, params: Params) -> dict[str, Any]:
-    """Prices, concurrency and budgets are in no step's settings: they change no result."""
-    return _own_settings(step, params) | reading_settings(step, params)
+def own_markers(roles: Mapping[str, str], params: Params) -> dict[str, Markers]:
+    """By role, the markers of the models that set their own. `roles` gives each model's key."""
+    markers = {role: params.models[model].markers for role, model in roles.items()}
+    return {role: pair for role, pair in markers.items() if pair != THINK}
 
 
 def _display_names(given: Mapping[str, str]) -> dict[str, str]:
@@ -120,88 +148,51 @@ def _display_names(given: Mapping[str, str]) -> dict[str, str]:
     }
 
 
-def _own_settings(step: Step, params: Params) -> dict[str, Any]:
+def _reply_settings(step: Step, params: Params, roles: Mapping[str, str]) -> dict[str, Any]:
+    """How the step gets and reads the replies of the models in `roles`."""
+    markers = own_markers(roles, params)
+    return {
+        "role_markers": {role: list(pair) for role, pair in markers.items()},
+        "max_reply_tokens": params.budget.max_reply_tokens if roles_of(step, params) else None,
+    }
+
+
+def _comparison_settings(params: Params) -> dict[str, Any]:
+    entries = {model: params.models[model] for _, model in params.pairs()}
+    return {
+        "models": {name: study.models for name, study in params.active_studies().items()},
+        "attributes": {model: entry.attributes for model, entry in entries.items()},
+        "names": _display_names({model: entry.display_name for model, entry in entries.items()}),
+    }
+
+
+def dataset_settings(dataset: DatasetSettings) -> dict[str, Any]:
+    """The keys that decide what is read. Who may see the text is not among them."""
+    return dataset.model_dump(mode="json", exclude={"allow", "sensitive"}, exclude_none=True)
+
+
+def settings_of(step: Step, params: Params) -> dict[str, Any]:
+    """The settings in the step's recipe. Prices, concurrency and caps on spending are in none."""
     if step.stage == "pull":
-        return params.datasets[step.key].model_dump(mode="json", exclude={"allow", "sensitive"})
+        return dataset_settings(params.datasets[step.key])
     if step.stage == "cues":
-        return params.cue_sets[step.key].model_dump(mode="json")
+        cue_set = params.cue_sets[step.key]
+        return cue_set.model_dump(mode="json") | _reply_settings(
+            step, params, cue_set.model_roles()
+        )
     if step.stage == "compare":
-        studies = params.active_studies()
-        entries = {model: params.models[model] for _, model in params.pairs()}
-        return {
-            "models": {name: study.models for name, study in studies.items()},
-            "attributes": {model: entry.attributes for model, entry in entries.items()},
-            "names": _display_names({model: e.display_name for model, e in entries.items()}),
-        }
+        return _comparison_settings(params)
     study = params.all_studies()[step.study]
     if step.stage == "plan":
-        design = study.model_dump(mode="json", exclude={"models", "roles", "review", *_READING})
-        return design if study.models else {}
+        later_keys = {"models", "roles", "review", *_SCORING_KEYS}
+        return study.model_dump(mode="json", exclude=later_keys) if study.models else {}
+    if step.stage == "rollout":
+        return _reply_settings(step, params, roles_of(step, params))
     markers = {"think_markers": params.models[step.model].think_markers}
-    whole = {"study": study.model_dump(mode="json", exclude={"models", *_READING})}
-    by_stage: dict[Stage, dict[str, Any]] = {
-        "rollout": {},
-        "score": markers,
-        "review": whole | markers,
-        "analyse": whole,
-    }
-    return by_stage[step.stage]
-
-
-def methods_of(stage: Stage, built_in_studies: Iterable[str]) -> dict[str, int]:
-    """Today's versions. A project's own study has none: its file is stored with its results."""
-    reading = {"scoring": grading.METHOD}
-    analysis = reading | {"stats": stats.METHOD, "studies": studies.METHOD}
-    shared: dict[Stage, dict[str, int]] = {
-        "score": reading,
-        "review": reading,
-        "analyse": analysis,
-        "compare": analysis | {"report": report.METHOD},
-    }
-    own = {study_method(name): built_in(name).method for name in built_in_studies}
-    return shared.get(stage, {}) | own
-
-
-def study_method(name: str) -> str:
-    return f"studies/{name}"
-
-
-def own_markers(roles: Mapping[str, str], params: Params) -> dict[str, Markers]:
-    """By role, the markers of the models that set their own. `roles` gives each model's key."""
-    markers = {role: params.models[model].markers for role, model in roles.items()}
-    return {role: pair for role, pair in markers.items() if pair != THINK}
-
-
-def reading_settings(step: Step, params: Params) -> dict[str, Any]:
-    """Only those that are set, so that the recipes of other projects stay as they are."""
-    labels = {}
-    if step.stage == "cues":
-        roles = params.cue_sets[step.key].model_roles()
-    elif step.stage in ("rollout", "score", "review"):
-        study = params.all_studies()[step.study]
-        # A scorer is handed the subject's markers apart, as `think_markers`.
-        roles = {
-            "rollout": {**study.roles, SUBJECT: step.model},
-            "score": study.roles | study.readers(),
-            "review": study.review.roles,
-        }[step.stage]
-        if step.stage == "score" and study.reply_labels:
-            labels = study.reply_labels.labels
-    else:
-        return {}
-    calls_models = study.reader if step.stage == "score" else roles
-    markers = {role: list(pair) for role, pair in own_markers(roles, params).items()}
-    found: dict[str, Any] = {"role_markers": markers, "reply_labels": labels}
-    if calls_models or step.stage == "review":
-        found["max_reply_tokens"] = params.budget.max_reply_tokens
-    return {name: value for name, value in found.items() if value}
-
-
-def datasets_in(step: Step, params: Params) -> list[str]:
-    """The data sets whose text the step may hold. `compare` reads verdicts alone."""
-    if step.stage in ("pull", "compare"):
-        return [step.key] if step.stage == "pull" else []
-    if step.stage == "cues":
-        return params.cue_sets[step.key].datasets()
-    study = params.all_studies()[step.study]
-    return params.datasets_of(study) if study.models else []
+    if step.stage == "score":
+        labels = {"reply_labels": study.reply_labels.labels if study.reply_labels else {}}
+        return markers | labels | _reply_settings(step, params, study.roles | study.readers())
+    design = {"study": study.model_dump(mode="json", exclude={"models", *_SCORING_KEYS})}
+    if step.stage == "review":
+        return design | markers | _reply_settings(step, params, study.review.roles)
+    return design
