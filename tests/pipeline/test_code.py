@@ -22,7 +22,7 @@ def hashed(stage, *studies):
 def files_run_by(arguments):
     """The files of the functions that a stage calls, but for those that no recipe follows."""
     stages, files, owners = str(PACKAGE / "pipeline/stages"), set(), {}
-    beyond = tuple(str(PACKAGE / name.removeprefix("medsway.")) for name in NOT_FOLLOWED)
+    beyond = tuple(str(PACKAGE.joinpath(*name.split(".")[1:])) for name in NOT_FOLLOWED)
 
     def is_stage_work(frame):
         """Importing a module is no work, and neither is what the command does around the stage."""
@@ -60,7 +60,7 @@ def test_every_function_that_a_stage_calls_is_in_its_hash(tmp_path, monkeypatch)
     for step in steps(params)[:-1]:
         studies = {"pull": [], "cues": [getattr(params.cue_sets.get(step.key), "study", "")]}
         # The command puts its screen on the terminal, so that every message passes through it.
-        ran = files_run_by([step.stage, step.key]) - {"withholding.py"}
+        ran = files_run_by([step.stage, step.key]) - {"core/withholding.py"}
         assert f"pipeline/stages/{step.stage}.py" in ran
         assert ran - hashed(step.stage, *studies.get(step.stage, [step.study])) == set(), step
 
@@ -71,7 +71,9 @@ def test_a_rollout_depends_on_the_judge_that_its_protocols_branch_on():
 
 def test_a_stage_depends_on_no_other_study_and_on_nothing_later():
     files = hashed("rollout", "cues")
-    assert not [f for f in files if f.startswith(("studies/sham", "report/", "stats/", "audit/"))]
+    assert not [
+        f for f in files if f.startswith(("studies/sham", "report/", "analysis/stats/", "audit/"))
+    ]
     assert "grading/extractor/extract.py" in hashed("score", "cues") - files
 
 
