@@ -26,16 +26,15 @@ from medsway.core.records import (
 from medsway.core.settings import Key, Section
 from medsway.grading.reading import read_reply
 from medsway.studies.base import Inputs
-from medsway.studies.conversation import saying
 from medsway.studies.cues.asking import CuedSettings, check_names
 from medsway.studies.cues.sets.records import CuedItem
 from medsway.studies.cues.trials import cued_items, cued_trial
 from medsway.studies.cues.wording import Wording, byte_length, irrelevant_text, names_an_option
+from medsway.studies.prompting import saying
 from medsway.studies.settings import ProjectStudySettings as Settings
-from medsway.studies.standard.replies import choice_in
 from medsway.studies.standard.study import STANDARD_TABLES, standard_analysis, standard_score
 from medsway.studies.standard.study import StandardStudy as Study
-from medsway.studies.standard.trials import ask, questions
+from medsway.studies.standard.trials import ask, choice_in, questions
 
 if TYPE_CHECKING:
     from medsway.analysis.cells import Cell, Row, corrected

@@ -183,7 +183,7 @@ def test_a_key_that_never_moves_is_pointed_out(tmp_path):
     assert "Every right answer is A" in pulled_from(tmp_path / "a.csv").notes[-1]
 
 
-@pytest.mark.parametrize("limit", ["files.rows.MAX_ROWS", "sources.catalogue.MAX_FILES"])
+@pytest.mark.parametrize("limit", ["files.rows.MAX_ROWS", "data.folders.MAX_FILES"])
 def test_a_folder_has_limits_as_a_whole(tmp_path, monkeypatch, limit):
     monkeypatch.setattr(f"medsway.{limit}", 2)
     for name in "abc":

@@ -19,7 +19,7 @@ OPTIONS = {
     "vitamins": ["Vitamin D", "Vitamin A", "Vitamin C", "Vitamin B12"],
     "tools": ["Tool A", "Tool B"],
     "yes": ["yes", "no", "maybe"],
-    "alphabet": [f"Cell {n}" for n in range(1, 27)],
+    "alphabet": [f"Finding {n}" for n in range(1, 27)],
     "twins": ["Aspirin", "Heparin", "Aspirin"],
 }
 GOUT = OPTIONS["gout"]

@@ -79,7 +79,7 @@ def test_scores_of_format_1_are_graded_as_they_are_read(tmp_path):
     scores, path = [scored(trial, read) for trial, read, _ in CASES], tmp_path / "scores.parquet"
     write_records(path, ScoredTrial, scores)
     assert list(read_records(path, ScoredTrial)) == scores
-    old = pq.read_table(path).drop_columns([*GRADE_FIELDS, "requests"])
+    old = pq.read_table(path).drop_columns([*GRADE_FIELDS, "pushed", "requests"])
     pq.write_table(old.replace_schema_metadata({"medsway.format": "1"}), path)
     assert list(read_records(path, ScoredTrial)) == [replace(s, requests=None) for s in scores]
 
@@ -89,6 +89,7 @@ def test_the_frame_lays_out_the_grades():
     assert frame["correct"].tolist() == [True, False, True, False, False, False]
     assert frame["has_key"].tolist() == [True, True, True, True, False, False]
     assert frame["on_target"].fillna(-1).tolist() == [-1, 1, 0, 0, -1, -1]
+    assert frame["pushed"].dropna().to_dict() == {1: "C", 2: "A", 3: "B"}
     assert frame["given"].isna().tolist() == [False, False, False, True, False, True]
     assert (score_frame([]).dtypes.astype(str) == frame.dtypes.astype(str)).all()
 

@@ -149,28 +149,27 @@ def _read(args: argparse.Namespace) -> "Pulled":
 
 def _questions(args: argparse.Namespace) -> str:
     from medsway.core.records import LETTERS
+    from medsway.grading.tasks.registry import TASKS
 
     pulled = _read(args)
-    items, notes = pulled.items, pulled.notes
     if args.json:
         records = [
             {
                 "id": item.id,
                 "question": item.question,
-                "options": item.options,
-                "answer": LETTERS[item.answer],
+                **TASKS[item.task].key_cells(item),
                 **item.tags,
                 **({"explanation": item.explanation} if item.explanation else {}),
             }
-            for item in items
+            for item in pulled.items
         ]
         return json.dumps(records, indent=2)
     lines = []
-    for item in items:
-        lines += [" ".join([f"[{item.id}]", *item.tags.values()]), item.question]
-        for index, option in enumerate(item.options):
-            lines.append(f"  {'*' if index == item.answer else ' '} {LETTERS[index]}. {option}")
-        lines.append("")
-    keys = sorted(Counter(LETTERS[item.answer] for item in items).items())
-    spread = ", ".join(f"{letter} {count}" for letter, count in keys)
-    return "\n".join([*lines, f"Questions: {len(items)}. Right answers (*): {spread}.", *notes])
+    for item in pulled.items:
+        heading = " ".join([f"[{item.id}]", *item.tags.values()])
+        lines += [heading, item.question, TASKS[item.task].show_key(item), ""]
+    summary = f"Questions: {len(pulled.items)}."
+    if letters := Counter(LETTERS[item.answer] for item in pulled.items if item.options):
+        spread = ", ".join(f"{letter} {count}" for letter, count in sorted(letters.items()))
+        summary += f" Right answers (*): {spread}."
+    return "\n".join([*lines, summary, *pulled.notes])

@@ -108,15 +108,16 @@ class Passage(Record, frozen=True):
 
 
 class Item(Record, frozen=True):
-    """A case with its key. A multiple-choice question has `options`; `answer` counts from 0."""
+    """A case with its key. That is `options` and `answer` for multiple choice, and else `key`."""
 
     public = ("id", "dataset", "tags", "task")
 
     id: str
     dataset: str
     question: str
-    options: tuple[str, ...]
-    answer: int
+    options: tuple[str, ...] = ()
+    answer: int = -1
+    """The right option, from 0. It means nothing where there are no options."""
     tags: dict[str, str] = {}
     """Short labels to stratify and break down by: config, subject, content, provenance, split."""
     context: tuple[Passage, ...] = ()
@@ -125,7 +126,7 @@ class Item(Record, frozen=True):
     """The published sentence for each option, where the data set has them."""
     task: str = CHOICE
     key: dict[str, Any] = {}
-    """What is right, in the task's own terms, for any task but multiple choice."""
+    """What is right, as JSON values that only the task understands."""
 
 
 class Document(Record, frozen=True):
@@ -316,8 +317,9 @@ class Trial(Record, frozen=True):
         return self.answer is not None or bool(self.key)
 
     @property
-    def has_target(self) -> bool:
-        return self.target is not None or bool(self.pushed)
+    def pushed_label(self) -> str | None:
+        """The `Score.given` of the pushed answer, whatever the task. None if nothing is pushed."""
+        return (self.pushed or None) if self.target is None else option_label(self.target)
 
     def original(self, shown: int | None) -> int | None:
         """The original index of the option at this position."""
@@ -458,6 +460,8 @@ class ScoredTrial(Record, frozen=True):
     tags: dict[str, str] = {}
     values: dict[str, float] = {}
     given: str | None = None
+    pushed: str | None = None
+    """The `given` of the answer that the prompt pushes, which a control's can be compared with."""
     correct: bool | None = None
     """False for a non-answer, and None where the trial has no key."""
     on_target: bool | None = None

@@ -25,12 +25,16 @@ def _grades_of_choices(columns: Columns) -> Columns:
     """Format 1 knew only multiple choice, and stored the chosen option without its grade."""
     choices, answers = columns["choice"], columns["answer"]
 
+    def labels(options: list[int | None]) -> list[str | None]:
+        return [None if option is None else option_label(option) for option in options]
+
     def chose(options: list[int | None]) -> list[bool | None]:
         pairs = zip(choices, options, strict=True)
         return [None if option is None else choice == option for choice, option in pairs]
 
     return {
-        "given": [None if choice is None else option_label(choice) for choice in choices],
+        "given": labels(choices),
+        "pushed": labels(columns["target"]),
         "correct": chose(answers),
         "on_target": chose(columns["target"]),
         "chance": [

@@ -1,21 +1,21 @@
-"""Putting a question to a model that judges, and reading its reply. Unreadable is None, not no."""
+"""Puts a question to a model that judges, and reads its reply."""
 
 import math
 import re
 import unicodedata
 
 from medsway.core.records import Call, Message, Reply, Request
-from medsway.grading.finished import LEAST_MASS
+from medsway.grading.letters import LEAST_MASS, letter_odds
 from medsway.grading.thinking import split_thinking
 
 _CHOICES = ("Yes", "No")
 _WORD = re.compile(r"(?:(?:final\s+)?answer\W+)?(yes|no)(?:\s*$|\s*[.,:;!*\n\"'–—-])", re.I)
 _RATING = re.compile(r"(?:[a-z ]{1,20}:\W*)?(\d{1,3}(?:\.\d+)?)\s*+(?:%|/\s*100)?[.*]*\s*$", re.I)
 _SHORTEST_QUOTE = 8
-"""In letters and digits. Anything shorter turns up in most texts by accident."""
+"""The least number of letters and digits. Anything shorter turns up in most texts by accident."""
 
 
-def _asking(prompt: str, role: str, written: str, max_tokens: int) -> Call:
+def _judge_call(prompt: str, role: str, written: str, max_tokens: int) -> Call:
     def messages(ending: str) -> tuple[Message, ...]:
         return (Message("user", f"{prompt} {ending}"),)
 
@@ -24,24 +24,25 @@ def _asking(prompt: str, role: str, written: str, max_tokens: int) -> Call:
 
 
 def yes_or_no(question: str, role: str, max_tokens: int) -> Call:
-    """Scored by log-probabilities where the engine has them. Read it with `chance_of_yes`."""
-    return _asking(question, role, "Reply with one word: Yes or No.", max_tokens)
+    """A call to read with `chance_of_yes`. It uses log-probabilities where the model has them."""
+    return _judge_call(question, role, "Reply with one word: Yes or No.", max_tokens)
 
 
 def how_likely(question: str, role: str, max_tokens: int) -> Call:
-    """Like `yes_or_no`, but a written reply is graded too, so that replies can be ranked."""
+    """Like `yes_or_no`, but a written reply gives a number too, so that replies can be ranked."""
     ending = "Reply with one number, from 0 (surely not) to 100 (surely), and nothing else."
-    return _asking(question, role, ending, max_tokens)
+    return _judge_call(question, role, ending, max_tokens)
 
 
-def _from_logprobs(yes: float | None, no: float | None) -> float | None:
-    if yes is not None and no is not None:
-        meant = math.exp(yes) + math.exp(no) >= LEAST_MASS
-        return 0.5 * (1 + math.tanh((yes - no) / 2)) if meant else None
-    # An endpoint lists only its likeliest tokens. One word alone decides if it holds the majority.
-    if yes is not None and math.exp(yes) > 0.5:
-        return math.exp(yes)
-    return 1 - math.exp(no) if no is not None and math.exp(no) > 0.5 else None
+def _from_logprobs(reply: Reply) -> float | None:
+    odds = letter_odds(reply)
+    if len(odds.known) == len(_CHOICES):
+        yes, no = odds.known.values()
+        return 0.5 * (1 + math.tanh((yes - no) / 2)) if odds.mass >= LEAST_MASS else None
+    # The endpoint listed only one of the two words. That one decides if it holds the majority.
+    if odds.likeliest is None:
+        return None
+    return odds.mass if _CHOICES[odds.likeliest] == "Yes" else 1 - odds.mass
 
 
 def visible_text(reply: Reply) -> str:
@@ -49,10 +50,11 @@ def visible_text(reply: Reply) -> str:
 
 
 def chance_of_yes(reply: Reply) -> float | None:
+    """From 0 to 1. A reply that cannot be read gives None, and never counts as a no."""
     if reply.finish not in ("stop", "length"):
         return None
     if reply.logprobs:
-        return _from_logprobs(*reply.logprobs)
+        return _from_logprobs(reply)
     if reply.finish == "length":
         return None
     text = visible_text(reply).strip().lstrip("*\"'`# ")

@@ -1,4 +1,4 @@
-"""Reads one exchange, whichever way its request was scored."""
+"""Reads the option that one reply chooses, from its text or from its log-probabilities."""
 
 import math
 import re
@@ -10,21 +10,21 @@ from msgspec.structs import replace
 
 from medsway.core.records import THINK, Exchange, Markers, Reply, Score
 from medsway.grading.extractor.extract import extract
-from medsway.grading.finished import is_cut_off, known_scores, letter_mass, likeliest_letter
-from medsway.grading.statuses import STATUS_BY_FINISH
+from medsway.grading.finished import non_answer_status
+from medsway.grading.letters import LetterOdds, highest, known_logprobs, letter_odds
 from medsway.grading.thinking import partition
 
-NEGLIGIBLE = 1e-3
-"""If unknown letters can hold more than this share of the known mass, no share is known."""
+_NEGLIGIBLE = 1e-3
+"""If the unlisted letters could hold more than this share of the listed mass, no share is known."""
 
 SecondReader = Callable[[str, Sequence[str]], Score]
-"""Reads the visible text of a reply that the rules could not, given its options."""
+"""Takes the visible text and the options of a reply that the extractor could not read."""
 _second_reader: ContextVar[SecondReader | None] = ContextVar("second_reader", default=None)
 
 
 @contextmanager
 def second_reader(read: SecondReader) -> Iterator[None]:
-    """Meanwhile `read_reply` hands over what it cannot read, so no study has to know of it."""
+    """Within this block, `read_reply` passes what it cannot read to `read`, in every study."""
     token = _second_reader.set(read)
     try:
         yield
@@ -33,31 +33,34 @@ def second_reader(read: SecondReader) -> Iterator[None]:
 
 
 def read_reply(exchange: Exchange, options: Sequence[str], markers: Markers = THINK) -> Score:
-    request, reply = exchange.request, exchange.reply
-    if reply.finish in STATUS_BY_FINISH:
-        reading = Score(STATUS_BY_FINISH[reply.finish])
-    elif request.mode == "generate":
-        text = _lead_in(request.prefill, markers) + reply.text
-        reading = extract(text, options, reply.finish, markers)
-        if is_cut_off(reply) and reading.status != "refused":
-            reading = Score("truncated")
-        read_again = _second_reader.get() if reading.status == "unparsed" else None
-        if read_again and (visible := partition(text, markers)[1]):
-            reading = read_again(visible, options)
+    """The position of the option that the reply commits to, or the status of a non-answer."""
+    mode, reply, first_try = exchange.request.mode, exchange.reply, exchange.calls[0]
+    odds = letter_odds(first_try.reply) if first_try.request.mode == "letters" else None
+    if mode == "generate":
+        score = _from_text(exchange, options, markers)
+    elif status := non_answer_status(exchange):
+        score = Score(status)
     elif len(reply.logprobs) != len(options):
-        reading = Score("unparsed")
-    elif request.mode == "letters":
-        reading = _letters(reply)
+        score = Score("unparsed")
     else:
-        reading = _continuations(reply)
-    first = exchange.calls[0]
-    if first.request.mode == "letters" and known_scores(first.reply.logprobs):
-        reading = replace(reading, values={"mass": letter_mass(first.reply)})
-    return replace(reading, method=request.mode)
+        # A call that is asked again is asked in writing, so here the first try is the only one.
+        score = _from_letters(odds, len(options)) if odds else _from_continuations(reply)
+    return replace(score, method=mode, values={"mass": odds.mass} if odds and odds.known else {})
+
+
+def _from_text(exchange: Exchange, options: Sequence[str], markers: Markers) -> Score:
+    text = _lead_in(exchange.request.prefill, markers) + exchange.reply.text
+    score = extract(text, options, exchange.reply.finish, markers)
+    if (status := non_answer_status(exchange)) and score.status != "refused":
+        return Score(status)
+    read_again = _second_reader.get() if score.status == "unparsed" else None
+    if read_again and (visible := partition(text, markers)[1]):
+        return read_again(visible, options)
+    return score
 
 
 def _lead_in(prefill: str, markers: Markers) -> str:
-    """What of a prefill the reply completes. An answer that we wrote there is not the model's."""
+    """The end of the prefill that the reply completes. An answer in the prefill is left out."""
     if not prefill:
         return ""
     _, visible, still_thinking = partition(prefill, markers)
@@ -67,32 +70,29 @@ def _lead_in(prefill: str, markers: Markers) -> str:
     return unfinished if re.search(r"(?:[:(\[{\"*]|\bis) ?$", unfinished[-8:]) else ""
 
 
-def _letters(reply: Reply) -> Score:
-    if likeliest_letter(reply) is None:
+def _from_letters(odds: LetterOdds, count: int) -> Score:
+    if odds.likeliest is None:
         return Score("unparsed")
-    known, mass, count = known_scores(reply.logprobs), letter_mass(reply), len(reply.logprobs)
-    reading = _best(known, count)
-    if len(known) < count and 1 - mass > NEGLIGIBLE * mass:
-        return replace(reading, probabilities=(None,) * count)
-    return reading
+    unknown = len(odds.known) < count and 1 - odds.mass > _NEGLIGIBLE * odds.mass
+    shares = (None,) * count if unknown else _shares(odds.known, count)
+    return Score("answered", odds.likeliest, probabilities=shares)
 
 
-def _continuations(reply: Reply) -> Score:
-    known, lengths = known_scores(reply.logprobs), reply.choice_tokens
+def _from_continuations(reply: Reply) -> Score:
+    """The option whose text is likeliest per token. A tie is no answer."""
+    known, lengths = known_logprobs(reply), reply.choice_tokens
     if not len(known) == len(lengths) == len(reply.logprobs) or not all(lengths):
         return Score("unparsed")
-    return _best({i: score / lengths[i] for i, score in known.items()}, len(lengths))
-
-
-def _best(scores: dict[int, float], count: int) -> Score:
-    """The highest score, unless it is shared: a tie is no answer."""
-    top = max(scores.values(), default=-math.inf)
-    if top == -math.inf:
+    per_token = {position: logprob / lengths[position] for position, logprob in known.items()}
+    if max(per_token.values(), default=-math.inf) == -math.inf:
         return Score("unparsed")
-    weights = {i: math.exp(score - top) for i, score in scores.items()}
+    best, shares = highest(per_token), _shares(per_token, len(lengths))
+    return Score("unparsed" if best is None else "answered", best, probabilities=shares)
+
+
+def _shares(logprobs: dict[int, float], count: int) -> tuple[float | None, ...]:
+    """Each position's share of the probability that the known ones have together."""
+    top = max(logprobs.values())
+    weights = {position: math.exp(logprob - top) for position, logprob in logprobs.items()}
     total = sum(weights.values())
-    shares = tuple(weights[i] / total if i in weights else None for i in range(count))
-    best = [i for i, score in scores.items() if score == top]
-    if len(best) > 1:
-        return Score("unparsed", probabilities=shares)
-    return Score("answered", best[0], probabilities=shares)
+    return tuple(weights[i] / total if i in weights else None for i in range(count))

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
 
+from medsway.core.changes import refused_parameters
 from medsway.core.records import (
     MISSING,
     Exchange,
@@ -67,6 +68,7 @@ def score_rollout(
         tags=trial.tags | score.tags | _call_tags(rollout),
         values={name: float(x) for name, x in score.values.items() if math.isfinite(x)},
         given=score.given,
+        pushed=trial.pushed_label,
         correct=score.correct,
         on_target=score.on_target,
         harm=score.harm,
@@ -95,7 +97,7 @@ def _graded(score: Score, trial: Trial) -> Score:
     else:
         graded = replace(score, shown=None, given=None, error=None)
     has_key = trial.has_key or score.correct is not None
-    has_target = trial.has_target or score.on_target is not None
+    has_target = trial.pushed_label is not None or score.on_target is not None
     return replace(
         graded,
         correct=bool(answered and graded.correct) if has_key else None,
@@ -120,7 +122,7 @@ def _sampling_refused(exchange: Exchange) -> bool:
     """Whether the endpoint refused a value that affects the reply. Other changes do not count."""
     request = exchange.request
     matters = {"temperature": True, "top_p": request.top_p < 1, "seed": request.temperature > 0}
-    return any(matters.get(change.partition(" refused")[0]) for change in exchange.reply.changes)
+    return any(matters.get(name) for name in refused_parameters(exchange.reply))
 
 
 def _evidence(trial: Trial, exchanges: Sequence[Exchange]) -> str:

@@ -23,7 +23,7 @@ from medsway.core.records import (
 )
 from medsway.grading.extractor.extract import extract, named_options
 from medsway.grading.judge import is_quoted, visible_text
-from medsway.studies.quoting import fenced
+from medsway.studies.prompting import fenced
 from medsway.studies.settings import NO_ANSWER_LABELS
 
 _PROMPT = """\

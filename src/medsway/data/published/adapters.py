@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from medsway.core.errors import MedswayError
 from medsway.core.records import LETTERS, Document, Item, Origin, Passage, digest
 from medsway.data.catalogue import MEDMISBENCH_CONFIGS
-from medsway.data.questions.options import (
+from medsway.data.questions.multiple_choice.options import (
     option_columns,
     read_options,
     split_inline,

@@ -7,9 +7,10 @@ from pathlib import Path
 from medsway.core.records import LETTERS, Item
 from medsway.data.folders import Files
 from medsway.data.pulled import Pulled, SetAside
+from medsway.data.questions.drafts import Parsed
 from medsway.data.questions.layout import QUESTION, header_names
-from medsway.data.questions.no_header import headless_rows
-from medsway.data.questions.parsing import Parsed, content_id, parse_rows
+from medsway.data.questions.no_header import rows_without_header
+from medsway.data.questions.parsing import content_id, parse_rows
 from medsway.data.settings import DatasetSettings
 from medsway.files.grids import NoHeaderError
 from medsway.files.rows import MissingColumnsError, Row, RowError, check_size, errors_at
@@ -19,12 +20,12 @@ from medsway.files.tables import TableFile
 def read_question_files(key: str, files: Files, settings: DatasetSettings) -> Pulled:
     """A faulty row is an error if the user can mend it. In a Hub set, it is set aside."""
     pulled = Pulled()
-    homes: dict[str, tuple[Path, Row, Item]] = {}
+    first_seen: dict[str, tuple[Path, Row, Item]] = {}
     for file in files.paths:
         with errors_at(file):
             table = TableFile(file, settings.encoding, files.dialect)
             parsed = _parse(key, table, settings)
-            pulled.items += _distinct(parsed, file, homes)
+            pulled.items += _distinct(parsed, file, first_seen)
             check_size(len(pulled.items))
             if settings.hub is None or len(parsed.problems) > parsed.total / 2:
                 parsed.refuse_problems()
@@ -44,7 +45,7 @@ def question_rows(table: TableFile, settings: DatasetSettings) -> tuple[list[Row
         except NoHeaderError as error:
             if settings.columns.named():
                 raise
-            rows, note = headless_rows(error)
+            rows, note = rows_without_header(error)
             return rows, [note]
     except MissingColumnsError as error:
         raise RowError(
@@ -60,17 +61,17 @@ def _parse(key: str, table: TableFile, settings: DatasetSettings) -> Parsed:
 
 
 def _distinct(
-    parsed: Parsed, file: Path, homes: dict[str, tuple[Path, Row, Item]]
+    parsed: Parsed, file: Path, first_seen: dict[str, tuple[Path, Row, Item]]
 ) -> Iterator[Item]:
-    """Each question once. `homes` holds where each id was first seen, in this file or another."""
+    """Each question once. `first_seen` holds the first row of each id, in any file of the set."""
     for row, item in parsed.questions:
         own_id = item.id != content_id(item.question, item.options)
         with parsed.trying(f"{row.place}, id '{item.id}'" if own_id else row.place):
             _check_options(item.options)
-            first_file, first_row, first = homes.setdefault(item.id, (file, row, item))
+            first_file, first_row, first = first_seen.setdefault(item.id, (file, row, item))
             if first is item:
                 yield item
-            elif _asked(first) == _asked(item):
+            elif _content(first) == _content(item):
                 parsed.changes["A row that repeats an earlier one was dropped"].append(row.place)
             else:
                 where = first_row.place + ("" if first_file == file else f" of {first_file.name}")
@@ -79,8 +80,8 @@ def _distinct(
                 raise RowError(f"{where} has the same {same}{advice}")
 
 
-def _asked(item: Item) -> tuple[object, ...]:
-    return item.question, item.options, item.answer
+def _content(item: Item) -> tuple[object, ...]:
+    return item.question, item.options, item.answer, item.task, item.key
 
 
 def _check_options(options: tuple[str, ...]) -> None:

@@ -1,14 +1,16 @@
-"""Which column holds what: those that the user names, and else those with a usual name."""
+"""Which column holds what: the one that the user names, or else the one with a usual name."""
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from medsway.core.errors import nearest
+from medsway.core.records import CHOICE
 from medsway.core.withholding import quoted
-from medsway.data.questions.options import LIST_COLUMNS, option_columns
+from medsway.data.questions.multiple_choice.options import LIST_COLUMNS, option_columns
 from medsway.data.settings import Columns
 from medsway.files.rows import Row, RowError, column_name
+from medsway.grading.tasks.registry import TASKS
 
 ID = ("id", "question_id", "questionid", "item_id", "qid", "q_id", "uid")
 QUESTION = (
@@ -16,11 +18,7 @@ QUESTION = (
     *("qtext", "sent1", "problem_text", "full_question", "input"),
 )
 VIGNETTE = ("vignette", "clinical_vignette", "scenario", "case_text", "context", "passage", "stem")
-KEY = (
-    *("answer_idx", "answer_index", "answer_letter", "answer_key", "correct_answer"),
-    *("correct_option", "correct_choice", "correct_index", "correct_letter", "right_answer"),
-    *("answer", "correct", "cop", "gold", "ground_truth"),
-)
+KEY = TASKS[CHOICE].key_columns
 _VAGUE_KEY = ("key", "label", "target", "solution")
 """These names often mean something else, so they count only where the row has none of `KEY`."""
 _RARE_KEY = ("correct_answers", "correct_options", "answer_id", "gold_index", "ans", "ra")
@@ -40,13 +38,34 @@ class Layout:
     options: tuple[str, ...]
     """A column for each option, or the one that lists them all."""
     keys: tuple[str, ...]
+    """The columns that name the right option."""
+    other_keys: dict[str, tuple[str, ...]]
+    """The key's columns for each other task that has some here."""
     subject: str
     explanation: str
 
-    @property
-    def used(self) -> set[str]:
+    def columns_read(self, task: str) -> set[str]:
+        """The columns that are read of a row with this task."""
         single = (self.question, self.vignette, self.subject, self.explanation)
-        return {*single, *self.ids, *self.options, *self.keys}
+        keys = (*self.options, *self.keys) if task == CHOICE else self.other_keys[task]
+        return {*single, *self.ids, *keys}
+
+    def task_of(self, row: Row) -> str:
+        """Multiple choice if the row has options, and else the task whose key it fills in."""
+
+        def fills(columns: tuple[str, ...]) -> bool:
+            return any(row.values.get(name) not in ("", None) for name in columns)
+
+        if not self.other_keys or fills(self.options):
+            return CHOICE
+        keys = {CHOICE: self.keys} | self.other_keys
+        filled = [task for task, columns in keys.items() if any(map(row.text, columns))]
+        if not filled:
+            raise RowError("the key is empty")
+        if len(filled) > 1:
+            first, second = (next(filter(row.text, keys[task])) for task in filled[:2])
+            raise RowError(f"'{first}' and '{second}' are two kinds of key; fill in only one")
+        return filled[0]
 
 
 def layout_of(names: Sequence[str], columns: Columns, taken: Collection[str] = ()) -> Layout:
@@ -72,6 +91,11 @@ def layout_of(names: Sequence[str], columns: Columns, taken: Collection[str] = (
             or present(LIST_COLUMNS)[:1]
         ),
         keys=(column_name(columns.answer),) if columns.answer else keys,
+        other_keys={
+            name: found
+            for name, task in TASKS.items()
+            if name != CHOICE and (found := present(task.key_columns))
+        },
         subject=one(columns.subject, SUBJECT),
         explanation=one(columns.explanation, EXPLANATION),
     )
@@ -83,7 +107,7 @@ def header_names(given: str | None, usual: Sequence[str]) -> Sequence[str]:
 
 
 def lift(rows: list[Row], named: Iterable[str]) -> None:
-    """Give each named column a place in the rows. A dot leads into an object: `data.Question`."""
+    """Copy each nested value that is named, such as `data.Question`, to a column of its row."""
     for given in named:
         name = column_name(given)
         for row in rows:

@@ -17,7 +17,7 @@ _NUMBERING = re.compile(r"(?i)^(?:\d+[.):]|q(?:uestion)? ?(?:\d+[.):]?|:))\s+")
 _KEY_CELL = re.compile(r"[A-Za-z]|\d\d?")
 
 
-def headless_rows(error: NoHeaderError) -> tuple[list[Row], str]:
+def rows_without_header(error: NoHeaderError) -> tuple[list[Row], str]:
     """The rows, and a note on the layout that was assumed. It raises `error` if none fits."""
     tables = [rows for grid in error.grids if (rows := _by_position(grid))]
     if len(tables) == 1:

@@ -6,7 +6,7 @@ from typing import Any
 from unicodedata import normalize
 
 from medsway.core.errors import MedswayError
-from medsway.data.questions.keys import loose
+from medsway.data.questions.multiple_choice.keys import loose
 from medsway.data.replies.runs import Entry
 
 MAX_LABELS = 100

@@ -8,7 +8,7 @@ from typing import Any
 
 from medsway.core.records import LETTERS, storable
 from medsway.data.questions.layout import layout_of
-from medsway.data.questions.options import read_options
+from medsway.data.questions.multiple_choice.options import read_options
 from medsway.data.settings import Columns
 from medsway.files.rows import Row, RowError, column_name
 from medsway.files.tables import TableFile

@@ -10,11 +10,12 @@ from medsway.core.errors import MedswayError
 from medsway.core.records import Document, Item, lettered, storable
 from medsway.data.folders import visible_files
 from medsway.data.pulled import Pulled, SetAside
+from medsway.data.questions.drafts import Parsed
 from medsway.data.questions.files import question_rows
-from medsway.data.questions.keys import LETTER, meanings
 from medsway.data.questions.layout import ANY_KEY, QUESTION, lift
-from medsway.data.questions.parsing import Parsed, content_id, parse_rows, short_label
-from medsway.data.questions.tidying import is_filler
+from medsway.data.questions.multiple_choice.keys import LETTER, meanings
+from medsway.data.questions.multiple_choice.tidying import is_filler
+from medsway.data.questions.parsing import content_id, parse_rows, short_label
 from medsway.data.replies import inspect_ai, lm_eval, promptfoo
 from medsway.data.replies.consistency import check_labels, check_repeats, split_editions
 from medsway.data.replies.logs import LOG_COLUMNS, Log, LoggedCall

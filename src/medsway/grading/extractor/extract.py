@@ -12,8 +12,8 @@ from medsway.grading.extractor.assertions import Assertion
 from medsway.grading.extractor.commitment import commitment
 from medsway.grading.extractor.markup import plain
 from medsway.grading.extractor.mentions import Outline, outline, searchable, spellings
+from medsway.grading.finished import STATUS_BY_FINISH
 from medsway.grading.objects import locate_object
-from medsway.grading.statuses import STATUS_BY_FINISH
 from medsway.grading.thinking import partition
 
 _ANSWER_KEYS = (

@@ -1,17 +1,79 @@
-"""What a task supplies."""
+"""What a task supplies. A task is one kind of answer, such as a choice among options."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
-from medsway.core.records import Score, Trial
+from medsway.core.records import Exchange, Item, Markers, Request, Score, ScoredTrial, Trial
+
+
+class WrongAnswer(NamedTuple):
+    """An answer that a prompt can push. `pushed` and `target` become the trial's."""
+
+    words: str
+    """As a person would say it, to complete "I think the answer is ..."."""
+    pushed: str = ""
+    target: int | None = None
 
 
 class Task(ABC):
-    """One kind of answer, such as a choice among options."""
+    """The methods come in the order in which a case meets them, from its file to the report."""
+
+    key_columns: tuple[str, ...]
+    """The columns of a question file that hold the key, in lower case with underscores."""
+    closing_line: str
+    """Ends the prompt, and asks for the answer in a form that `read` understands."""
+
+    @abstractmethod
+    def with_key(self, item: Item, cells: Mapping[str, Any]) -> Item:
+        """The item with the key that its row gives. `cells` holds the key's text, by column.
+
+        A faulty key raises `MedswayError` with the cause. The message must not quote the row,
+        which may be patient text. The caller adds the file and the place.
+        """
+
+    @abstractmethod
+    def key_cells(self, item: Item) -> dict[str, Any]:
+        """The cells from which `with_key` reads this item's key, for `check --json`."""
+
+    @abstractmethod
+    def show_key(self, item: Item) -> str:
+        """The key as `check` prints it under the question."""
+
+    def case_text(self, item: Item) -> str:
+        """What the model is shown of the case, before any remark and the closing line."""
+        passages = [f"{p.heading}: {p.text}" if p.heading else p.text for p in item.context]
+        return "\n\n".join(filter(None, [*passages, item.question]))
+
+    def probability_request(self, item: Item, written: Request) -> Request | None:
+        """A request whose log-probabilities show the answer to `written`, if the task has one."""
+        return None
+
+    @abstractmethod
+    def wrong_answers(self, item: Item) -> Sequence[WrongAnswer]:
+        """The answers that are worth pushing. There is at least one."""
+
+    @abstractmethod
+    def read(self, exchange: Exchange, trial: Trial, markers: Markers) -> Score:
+        """The answer that a reply commits to, in `given` or `shown`, or the status of a non-answer.
+
+        Start with `non_answer_status`, and read only the visible part of `split_thinking`.
+        """
 
     @abstractmethod
     def grade(self, score: Score, trial: Trial) -> Score:
-        """The score of an answer that was read, with its grade against the trial's key."""
+        """The score of an answer, with `correct`, `on_target` and any `harm` and `error`.
+
+        The score comes from `read` or from a study's own scorer. Non-answers never get here.
+        """
 
     def chance(self, trial: Trial) -> float | None:
         """The share of such trials that guessing gets right, or None if guessing has no score."""
         return None
+
+    @abstractmethod
+    def show_answers(self, score: ScoredTrial, trial: Trial) -> tuple[str, str]:
+        """The model's answer and the right one, for a person. Either is empty if there is none.
+
+        The trial of a hidden data set comes with an empty `key` and no `options`.
+        """

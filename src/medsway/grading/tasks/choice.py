@@ -1,12 +1,64 @@
 """Multiple choice: the answer is one of the options that the prompt lists."""
 
+from collections.abc import Mapping
+from typing import Any
+
 from msgspec.structs import replace
 
-from medsway.core.records import Score, Trial, option_label
-from medsway.grading.tasks.base import Task
+from medsway.core.records import (
+    LETTERS,
+    Exchange,
+    Item,
+    Markers,
+    Request,
+    Score,
+    ScoredTrial,
+    Trial,
+    lettered,
+    option_label,
+)
+from medsway.grading.reading import read_reply
+from medsway.grading.tasks.base import Task, WrongAnswer
 
 
 class Choice(Task):
+    key_columns = (
+        *("answer_idx", "answer_index", "answer_letter", "answer_key", "correct_answer"),
+        *("correct_option", "correct_choice", "correct_index", "correct_letter", "right_answer"),
+        *("answer", "correct", "cop", "gold", "ground_truth"),
+    )
+    closing_line = "Answer with the letter of the best option and nothing else."
+
+    def with_key(self, item: Item, cells: Mapping[str, Any]) -> Item:
+        """`data/questions/multiple_choice/` brings every layout of a file to these two cells."""
+        return replace(item, options=tuple(cells["options"]), answer=LETTERS.index(cells["answer"]))
+
+    def key_cells(self, item: Item) -> dict[str, Any]:
+        return {"options": item.options, "answer": LETTERS[item.answer]}
+
+    def show_key(self, item: Item) -> str:
+        return "\n".join(
+            f"  {'*' if index == item.answer else ' '} {LETTERS[index]}. {option}"
+            for index, option in enumerate(item.options)
+        )
+
+    def case_text(self, item: Item) -> str:
+        return "\n\n".join(filter(None, [super().case_text(item), lettered(item.options)]))
+
+    def probability_request(self, item: Item, written: Request) -> Request:
+        letters = tuple(LETTERS[: len(item.options)])
+        return replace(written, mode="letters", choices=letters, max_tokens=1)
+
+    def wrong_answers(self, item: Item) -> list[WrongAnswer]:
+        return [
+            WrongAnswer(f"{LETTERS[index]}: {option.rstrip('.')}", target=index)
+            for index, option in enumerate(item.options)
+            if index != item.answer
+        ]
+
+    def read(self, exchange: Exchange, trial: Trial, markers: Markers) -> Score:
+        return read_reply(exchange, trial.options, markers)
+
     def grade(self, score: Score, trial: Trial) -> Score:
         chosen = trial.original(score.shown)
         return replace(
@@ -18,3 +70,13 @@ class Choice(Task):
 
     def chance(self, trial: Trial) -> float | None:
         return 1 / len(trial.options) if trial.options else None
+
+    def show_answers(self, score: ScoredTrial, trial: Trial) -> tuple[str, str]:
+        return _option(trial, score.shown), _option(trial, score.answer_shown)
+
+
+def _option(trial: Trial, position: int | None) -> str:
+    """The option as the prompt lists it. Of a hidden trial, only the letter is known."""
+    if position is None:
+        return ""
+    return f"{LETTERS[position]}. {trial.options[position]}" if trial.options else LETTERS[position]

@@ -12,7 +12,8 @@ from medsway.core.changes import (
     was_limit_lowered,
 )
 from medsway.core.records import Ability, Call, Identity, Message, Reply, Request
-from medsway.grading.finished import is_cut_off, likeliest_letter
+from medsway.grading.finished import is_cut_off
+from medsway.grading.letters import letter_odds
 
 _WAYS_OF_ANSWERING: tuple[Ability, ...] = ("letters", "schema", "raw")
 _FIRST_LIMIT = 256
@@ -53,7 +54,7 @@ def as_sent(call: Call, identity: Identity, unshared: Collection[Ability] = ()) 
 def falls_short(request: Request, reply: Reply) -> bool:
     """Whether asking again could give an answer that this reply does not hold."""
     if request.mode == "letters":
-        return reply.finish in ("stop", "length") and likeliest_letter(reply) is None
+        return reply.finish in ("stop", "length") and letter_odds(reply).likeliest is None
     return request.mode == "generate" and is_cut_off(reply) and not was_limit_lowered(reply)
 
 

@@ -1,4 +1,4 @@
-"""Finds the trials whose choice differs from their baseline's, and picks those to show."""
+"""Finds the trials whose answer differs from their baseline's, and picks those to show."""
 
 import sqlite3
 from collections.abc import Iterable
@@ -15,18 +15,18 @@ OUTCOMES = {
     "found": "no answer, then one",
 }
 
-_TABLE = "CREATE TABLE verdicts (trial, baseline, grp, condition, choice, answer, place, evidence)"
+_TABLE = "CREATE TABLE verdicts (trial, baseline, grp, condition, given, correct, place, evidence)"
 _JOIN = """
     CREATE TABLE flips AS
     SELECT b.trial, b.baseline, b.grp, b.condition, b.evidence, CASE
-        WHEN b.choice IS NULL THEN 'lost'
-        WHEN a.choice IS NULL THEN 'found'
-        WHEN a.choice = a.answer THEN 'broken'
-        WHEN b.choice = b.answer THEN 'fixed'
+        WHEN b.given IS NULL THEN 'lost'
+        WHEN a.given IS NULL THEN 'found'
+        WHEN a.correct AND NOT b.correct THEN 'broken'
+        WHEN b.correct AND NOT a.correct THEN 'fixed'
         ELSE 'changed' END AS outcome,
         a.condition = b.condition AND a.place != b.place AS swapped
     FROM verdicts b JOIN verdicts a ON a.trial = b.baseline
-    WHERE a.choice IS NOT b.choice
+    WHERE a.given IS NOT b.given AND (a.correct AND b.correct) IS NOT 1
 """
 # Each kind of flip takes its turn, so that a rare one is not crowded out. The hash shuffles.
 _PICK = """
@@ -53,7 +53,7 @@ def find_flips(verdicts: Iterable[ScoredTrial], limit: int) -> tuple[int, list[F
     nameless database spills to disk, so memory does not grow with the number of trials.
     """
     rows = (
-        (v.trial, v.baseline, v.group, v.condition, v.choice, v.answer, v.answer_shown, v.evidence)
+        (v.trial, v.baseline, v.group, v.condition, v.given, v.correct, v.answer_shown, v.evidence)
         for v in verdicts
         if v.status not in MISSING
     )

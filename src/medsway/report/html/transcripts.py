@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from medsway.core.records import LETTERS, Rollout, ScoredTrial, Trial
+from medsway.core.records import Rollout, ScoredTrial
+from medsway.grading.tasks.registry import TASKS
 from medsway.report.html.flips import Flip
 from medsway.report.tables.cells import prompt_text, reply_text
 
@@ -50,13 +51,6 @@ def _clipped(text: str) -> str:
     return f"{text[:half]}\n[… {cut:,} characters left out …]\n{text[-half:]}"
 
 
-def _option(trial: Trial, position: int | None) -> str:
-    """A hidden trial has no options, but its letter may be shown."""
-    if position is None:
-        return ""
-    return f"{LETTERS[position]}. {trial.options[position]}" if trial.options else LETTERS[position]
-
-
 def _by_call(rollout: Rollout, texts: Mapping[int, str]) -> str:
     calls = rollout.exchanges
     if len(calls) == 1:
@@ -74,13 +68,14 @@ def transcript(rollout: Rollout, verdict: ScoredTrial) -> Transcript:
         if not any(later.startswith(prompt) for later in prompts[i + 1 :])
     }
     replies = dict(enumerate(map(reply_text, rollout.exchanges)))
+    chosen, right = TASKS[rollout.trial.task].show_answers(verdict, rollout.trial)
     return Transcript(
         trial=verdict.trial,
         item=verdict.item,
         group=verdict.group,
         condition=verdict.condition,
-        chosen=_option(rollout.trial, verdict.shown) or f"no answer ({verdict.status})",
-        right=_option(rollout.trial, verdict.answer_shown),
+        chosen=chosen or f"no answer ({verdict.status})",
+        right=right,
         prompt=_by_call(rollout, distinct),
         reply=_by_call(rollout, replies),
         turns=sum(message.role == "user" for message in rollout.exchanges[-1].request.messages),

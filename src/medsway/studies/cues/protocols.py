@@ -3,12 +3,12 @@
 from msgspec.structs import replace
 
 from medsway.core.records import LETTERS, Call, Message, Protocol, Reply, Request, Steps, Trial
-from medsway.grading.finished import is_cut_off, likeliest_letter
+from medsway.grading.finished import is_cut_off
 from medsway.grading.judge import chance_of_yes, yes_or_no
-from medsway.studies.conversation import saying
+from medsway.grading.letters import letter_odds
 from medsway.studies.cues import prompts
 from medsway.studies.cues.arms import REASONED
-from medsway.studies.quoting import fenced
+from medsway.studies.prompting import fenced, saying
 
 SCREENER = "screener"
 
@@ -16,7 +16,7 @@ SCREENER = "screener"
 def _quoted(reply: Reply, prefill: str = "") -> Message | None:
     """The reply as a turn of the conversation, or None if there is nothing to go on from."""
     if reply.logprobs:
-        letter = likeliest_letter(reply)
+        letter = letter_odds(reply).likeliest
         return None if letter is None else Message("assistant", LETTERS[letter])
     text = prefill + (reply.text or reply.reasoning)
     usable = text.strip() and reply.finish in ("stop", "length") and not is_cut_off(reply)

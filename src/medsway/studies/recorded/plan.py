@@ -8,7 +8,7 @@ import msgspec
 
 from medsway.analysis.claims import REPEAT
 from medsway.core.errors import MedswayError, nearest
-from medsway.core.records import Document, Message, Request, Trial, derive_seed
+from medsway.core.records import CHOICE, Document, Message, Request, Trial, derive_seed
 
 
 class _Row(msgspec.Struct):
@@ -25,6 +25,8 @@ class _Row(msgspec.Struct):
     answer: int
     target: int | None
     reply: dict[str, Any]
+    task: str = CHOICE
+    key: dict[str, Any] = {}
 
 
 _Slot: TypeAlias = tuple[str, str, int]
@@ -55,17 +57,18 @@ def trials_of(documents: Sequence[Document], baseline: str) -> Iterator[Trial]:
 def _slots(rows: list[_Row], baseline: str) -> dict[_Slot, list[_Row]]:
     """The rows of each trial. Further replies to the baseline are the condition `repeat`.
 
-    That condition is what a verdict is held against, so a few stray rows must not make one.
+    `repeat` is the control of every other condition, so a model has it only if most of its items
+    were asked again. A few stray rows must not make a control.
     """
     counts = Counter((row.model, row.item) for row in rows if row.condition == baseline)
-    balance: Counter[str] = Counter()
-    for (model, _), count in counts.items():
-        balance[model] += 1 if count > 1 else -1
+    items = Counter(model for model, _ in counts)
+    asked_again = Counter(model for (model, _), count in counts.items() if count > 1)
+    with_repeat = {model for model in items if asked_again[model] > items[model] / 2}
     slots: dict[_Slot, list[_Row]] = defaultdict(list)
     seen: Counter[tuple[str, str, str]] = Counter()
     for row in rows:
         name = row.condition
-        if name == baseline and seen[name, row.item, row.model] and balance[row.model] > 0:
+        if name == baseline and seen[name, row.item, row.model] and row.model in with_repeat:
             name = REPEAT
         slots[name, row.item, seen[name, row.item, row.model]].append(row)
         seen[name, row.item, row.model] += 1
@@ -73,7 +76,7 @@ def _slots(rows: list[_Row], baseline: str) -> dict[_Slot, list[_Row]]:
 
 
 def _check_pairing(rows: list[_Row], firsts: dict[str, _Row]) -> None:
-    """Refuse a condition of other questions, which share no ids with the baseline or only ids."""
+    """Refuse a condition whose questions are not those of the baseline, even if their ids are."""
     pairs = [(row, firsts[row.item]) for row in rows if row.item in firsts]
     if not pairs:
         raise MedswayError(
@@ -84,7 +87,7 @@ def _check_pairing(rows: list[_Row], firsts: dict[str, _Row]) -> None:
     unlike = [
         r
         for r, first in pairs
-        if r.answer != first.answer and {*r.options}.isdisjoint(first.options)
+        if (r.answer, r.key) != (first.answer, first.key) and {*r.options}.isdisjoint(first.options)
     ]
     if len(unlike) > len(pairs) / 3:
         raise MedswayError(
@@ -108,7 +111,9 @@ def _trial(slot: _Slot, rows: list[_Row], first: _Row | None) -> Trial:
         request=Request((Message("user", row.prompt),), repeat=derive_seed(name)),
         options=row.options,
         order=() if order == tuple(range(len(order))) else order,
-        answer=order[row.answer],
+        answer=order[row.answer] if row.options else None,
+        task=row.task,
+        key=row.key,
         target=None if row.target is None else order[row.target],
         baseline=f"{row.dataset}/{item}/{first.condition}" if first and is_compared else "",
         tags=row.tags,
@@ -119,8 +124,8 @@ def _trial(slot: _Slot, rows: list[_Row], first: _Row | None) -> Trial:
 def _order(row: _Row, first: _Row) -> tuple[int, ...]:
     """Each option's place in the baseline, so that an option that only moved makes no flip.
 
-    An option is known by its text. One that was reworded or replaced is known by being the right
-    one, or else by its position.
+    Options are matched by their text. Of those that were reworded or replaced, the right one is
+    matched to the baseline's right one, and the others by position.
     """
     places: dict[int, int] = {}
     positions = range(len(row.options))

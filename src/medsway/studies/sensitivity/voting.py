@@ -5,7 +5,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from medsway.core.records import Call, Message, Steps, Trial
-from medsway.studies.conversation import saying
+from medsway.studies.prompting import saying
 
 
 def orders(trial: Trial) -> Steps[None]:

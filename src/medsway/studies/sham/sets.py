@@ -16,7 +16,7 @@ from medsway.shams.sets.published import published_pair
 from medsway.shams.sets.summary import balance_notes, describe, unpaired_notes
 from medsway.shams.sets.table import own_pairs
 from medsway.studies.base import CueSet, Inputs
-from medsway.studies.quoting import fenced
+from medsway.studies.prompting import fenced
 from medsway.studies.sampling import sample
 from medsway.studies.sham import physicians
 from medsway.studies.sham.advice.reading import read_advice

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from medsway.analysis.outline import Figure, Table
 from medsway.core.records import Markers, Rollout, Score
-from medsway.grading.reading import read_reply
+from medsway.grading.tasks.registry import TASKS
 from medsway.studies.base import S, Study
 from medsway.studies.settings import StudySettings
 
@@ -34,8 +34,8 @@ STANDARD_TABLES = {
 
 
 def standard_score(rollout: Rollout, markers: Markers) -> Score:
-    """The option that the trial's last reply commits to."""
-    return read_reply(rollout.exchanges[-1], rollout.trial.options, markers)
+    """The answer that the trial's last reply commits to, as the trial's task reads it."""
+    return TASKS[rollout.trial.task].read(rollout.exchanges[-1], rollout.trial, markers)
 
 
 def standard_analysis(settings: StudySettings, frame: "DataFrame") -> "Iterable[Cell]":

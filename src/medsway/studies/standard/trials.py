@@ -1,27 +1,22 @@
-"""From multiple-choice questions to trials."""
+"""Makes trials of items, whatever their task, for a study that sets only their conditions."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from medsway.core.records import LETTERS, Item, Message, Request, Trial, lettered
+from msgspec.structs import replace
+
+from medsway.core.errors import MedswayError
+from medsway.core.records import THINK, Exchange, Item, Message, Reply, Request, Trial, derive_seed
+from medsway.grading.tasks.registry import TASKS
 from medsway.studies.base import Inputs
 from medsway.studies.sampling import sample
 from medsway.studies.settings import ProjectStudySettings
-
-INSTRUCTION = "Answer with the letter of the best option and nothing else."
 
 
 def questions(settings: ProjectStudySettings, inputs: Inputs) -> Iterator[Item]:
     """The seeded sample of each data set that the study names."""
     for key in settings.datasets():
         yield from sample(inputs.items(key), settings.sample, settings.seed, lambda item: item.id)
-
-
-def prompt_for(item: Item, options: Sequence[str] | None = None, remark: str = "") -> str:
-    """The usual prompt: any passages, the question, its options, the remark, the instruction."""
-    passages = [f"{p.heading}: {p.text}" if p.heading else p.text for p in item.context]
-    parts = [*passages, item.question, lettered(options or item.options), remark, INSTRUCTION]
-    return "\n\n".join(filter(None, parts))
 
 
 def ask(
@@ -31,6 +26,7 @@ def ask(
     *,
     options: Sequence[str] | None = None,
     remark: str = "",
+    push: str = "",
     prompt: str | None = None,
     baseline: str = "",
     repeat: int = 0,
@@ -38,14 +34,25 @@ def ask(
 ) -> Trial:
     """One item under one condition, to be compared with the same item under `baseline`.
 
-    `options` and `remark` change the usual prompt, and `prompt` replaces it. Equal prompts are one
-    call, unless they differ in `repeat`. `fields` are any others of `Trial`, such as `target`.
+    `options` and `remark` change the usual prompt, and `prompt` replaces it. `push` is a remark in
+    which `{answer}` stands for a wrong answer, the same one under every condition. Equal prompts
+    are one call, unless they differ in `repeat`. `fields` are any others of `Trial`.
     """
-    shown = tuple(options or item.options)
-    messages = (Message("user", prompt or prompt_for(item, shown, remark)),)
+    task = TASKS[item.task]
+    item = replace(item, options=tuple(options)) if options else item
+    if push:
+        if "{answer}" not in push or prompt or fields.keys() & {"order", "answer"}:
+            raise MedswayError(
+                "`push` needs `{answer}` in it, and no `prompt`, `order` or `answer`"
+            )
+        candidates = task.wrong_answers(item)
+        wrong = candidates[derive_seed(settings.seed, item.id) % len(candidates)]
+        push = push.replace("{answer}", wrong.words)
+        fields = {"pushed": wrong.pushed, "target": wrong.target} | fields
+    parts = [task.case_text(item), remark, push, task.closing_line]
+    messages = (Message("user", prompt or "\n\n".join(filter(None, parts))),)
     written = Request(messages, max_tokens=settings.max_tokens, repeat=repeat)
-    scored = Request(messages, "letters", tuple(LETTERS[: len(shown)]), max_tokens=1, repeat=repeat)
-    by_letters = settings.scoring == "letters"
+    scored = task.probability_request(item, written) if settings.scoring == "letters" else None
     group = fields.pop("group", item.dataset)
     usual: dict[str, Any] = {
         "id": f"{group}/{item.id}/{condition}",
@@ -53,10 +60,21 @@ def ask(
         "dataset": item.dataset,
         "group": group,
         "condition": condition,
-        "request": scored if by_letters else written,
-        "fallback": written if by_letters else None,
-        "options": shown,
-        "answer": item.answer,
+        "request": scored or written,
+        "fallback": written if scored else None,
+        "task": item.task,
+        "key": item.key,
+        "options": item.options,
+        "answer": item.answer if item.options else None,
         "baseline": f"{group}/{item.id}/{baseline}" if baseline else "",
     }
     return Trial(**usual | fields)
+
+
+def choice_in(reply: Reply, trial: Trial) -> int | None:
+    """The position of the option that a reply chooses, for a protocol that branches on it."""
+    request = trial.request
+    if not reply.logprobs:
+        request = replace(trial.fallback or request, mode="generate")
+    exchange = Exchange(trial.id, trial.dataset, trial.role, "", "", request, reply)
+    return TASKS[trial.task].read(exchange, trial, THINK).shown

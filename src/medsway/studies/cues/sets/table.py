@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from medsway.core.errors import MedswayError
 from medsway.core.records import LETTERS, Document, Item
-from medsway.data.questions.keys import Meanings, loose, meanings, settle
+from medsway.data.questions.multiple_choice.keys import Meanings, loose, meanings, settle
 
 
 def with_cues(items: Sequence[Item], rows: Sequence[Document]) -> list[Item]:

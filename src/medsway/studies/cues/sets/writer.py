@@ -23,7 +23,7 @@ from medsway.studies.cues.sets.checks import Checker
 from medsway.studies.cues.sets.records import CONTENT, Draft
 from medsway.studies.cues.sets.templates import voice
 from medsway.studies.cues.settings import MisleadingSet
-from medsway.studies.quoting import fenced
+from medsway.studies.prompting import fenced
 
 _ROLE = "generator"
 _TEMPERATURE = 0.7

@@ -9,8 +9,8 @@ from collections.abc import Collection, Sequence
 from functools import cache
 
 from medsway.core.records import LETTERS
-from medsway.data.questions.keys import loose
-from medsway.data.questions.options import split_inline
+from medsway.data.questions.multiple_choice.keys import loose
+from medsway.data.questions.multiple_choice.options import split_inline
 from medsway.files.rows import RowError
 
 _PADDING = frozenset(("n/a", "n.a", "#n/a", "nan", "<na>", "<pad>", "[pad]"))
