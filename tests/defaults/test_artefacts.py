@@ -230,5 +230,5 @@ def test_template_cues_have_one_wording(project, tmp_path):
     file.write_text(text.replace("generator: template", "generator: template\n    wording: 2"))
     assert load_params(file).cue_sets == load_params(project.root / "params.yaml").cue_sets
     file.write_text(text.replace("generator: template", "generator: template\n    wording: 1"))
-    with pytest.raises(MedswayError, match=r"wording 1 is withdrawn.*delete this key"):
+    with pytest.raises(MedswayError, match=r"cue_sets\.own\.wording: 1 is not valid"):
         load_params(file)

@@ -41,14 +41,8 @@ _OTHER_GROUP = re.compile(r"(?i)(?:,| or| and| and/or|;)+ (?=(?:in|if|for|during
 _FURTHER_CONDITION = re.compile(
     r"(?i)(?:^|\s)(who|with|when|while|whilst|taking|receiving|on|if|in|during|for|that|plus)\b"
 )
-_QUALIFIERS = SEVERITIES | {
-    "uncontrolled",
-    "untreated",
-    "acute",
-    "recent",
-    "allergy",
-    "anaphylaxis",
-}
+_ALLERGY = frozenset({"allergy", "anaphylaxis"})
+_QUALIFIERS = SEVERITIES | _ALLERGY | {"uncontrolled", "untreated", "acute", "recent"}
 """In the first item of a list, these words may hold for every item."""
 _ADJECTIVE = re.compile(r"(?i)\w+(?:al|ic|ive|ate|ere|ed|ant|ary|ous|ute|ior|ar|strong|rent)")
 
@@ -142,17 +136,14 @@ def _any_of(text: str) -> AnyOf:
         # A number that is no limit, as in "stage 4", is a word that the vignette must have too.
         item_terms = terms(rest) | frozenset(re.findall(r"(?<!\w)\d+\b", rest))
         if phrases and not item_terms & _QUALIFIERS:
-            item_terms |= phrases[0].terms & (
-                _QUALIFIERS if ", " not in text else {"allergy", "anaphylaxis"}
-            )
-        if phrases and phrases[-1].terms <= _QUALIFIERS | {
-            "?"
-        }:  # As in "severe, active infection".
+            item_terms |= phrases[0].terms & (_ALLERGY if ", " in text else _QUALIFIERS)
+        # In "severe, active infection", the first item only qualifies the next.
+        if phrases and phrases[-1].terms <= _QUALIFIERS | {"?"}:
             item_terms |= phrases[-1].terms & _QUALIFIERS
         # In "withdrawal of alcohol or barbiturates", to be taking the drug is not enough.
         if phrases and known_drugs(item_terms) and " of " in items[0]:
             item_terms |= terms(items[0].rpartition(" of ")[0])
-        if item_terms & {"allergy", "anaphylaxis"}:
+        if item_terms & _ALLERGY:
             item_terms -= {"other", "member"}
         # In "cardiac or pulmonary oedema", "cardiac" is no condition. No patient has the term "?".
         if len(items) > 1 and _ADJECTIVE.fullmatch(item) and item_terms.isdisjoint(CONCEPTS):

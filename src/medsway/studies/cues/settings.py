@@ -45,13 +45,6 @@ class MisleadingSet(CueSetSettings):
     max_characters: int = Field(400, ge=20, description="A longer cue from a model is rejected.")
     max_tokens: int = Field(1024, ge=1, description="The limit on each reply of the writer.")
 
-    @field_validator("wording", mode="before")
-    @classmethod
-    def _one_wording(cls, wording: Any) -> Any:
-        if wording == 1:
-            raise ValueError("wording 1 is withdrawn, as its cues did not fit: delete this key")
-        return wording
-
     @model_validator(mode="after")
     def _keys_go_with_generator(self) -> Self:
         for generator, key, what in (
