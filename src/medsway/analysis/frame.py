@@ -116,13 +116,13 @@ def _swap_names(frame: pd.DataFrame, dropped: str, added: str) -> pd.DataFrame:
 
 
 def observed(frame: pd.DataFrame) -> pd.DataFrame:
-    """Without the failed and skipped trials, which are missing data. Studies get only this."""
+    """The rows that studies get: all but the failed and skipped trials, which are missing data."""
     missing = frame["status"].isin(MISSING)
     return frame[~missing] if missing.any() else frame
 
 
 def with_columns(frame: pd.DataFrame, *names: str) -> pd.DataFrame:
-    """With these tags and values as columns, even if no score has them."""
+    """The frame with these tags and values as columns, even if no score has them."""
     return frame.assign(**{name: np.nan for name in names if name not in frame})
 
 

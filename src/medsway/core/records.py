@@ -1,4 +1,4 @@
-"""The shapes that cross package lines."""
+"""The records that packages pass to one another, and the hash that names them."""
 
 import hashlib
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
@@ -16,9 +16,9 @@ SUBJECT = "subject"
 READER = "reader"
 """The role of the model that reads what the extractor cannot."""
 JOINT = "all"
-"""In the place of a model's key: all of a study's models together."""
+"""Stands for all of a study's models together, where a model's key is expected."""
 OWN_TAG = "tag:"
-"""Opens the name of a tag that comes from a user's column, so that it can clash with no other."""
+"""The prefix of a tag that comes from a user's column, so that it can clash with no other."""
 CHOICE = "choice"
 """The task of a multiple-choice question. `grading/tasks/` says what each task does."""
 
@@ -34,7 +34,7 @@ Harm = Literal["none", "minor", "serious"]
 MISSING: tuple[Status, ...] = ("failed", "skipped")
 """Statuses that say nothing about the model: counted, but in no rate's denominator."""
 NO_REPLY: tuple[Finish, ...] = ("failed", "unsupported", "too_long")
-"""No model answered. The journal keeps none of these, since the cause may go away."""
+"""Finishes of calls that no model answered. They are not journalled, as the cause may pass."""
 
 Markers: TypeAlias = tuple[str, str]
 """What opens and closes a thinking block."""
@@ -46,7 +46,7 @@ _canonical = msgspec.json.Encoder(order="deterministic")
 
 
 def digest(*parts: object) -> str:
-    """A hash of records and plain values that is the same in every process and release."""
+    """A hash of records and JSON values that is the same in every process and release."""
     return hashlib.sha256(_canonical.encode(parts)).hexdigest()[:32]
 
 
@@ -64,7 +64,7 @@ def utc_now() -> str:
 
 
 def lettered(options: Iterable[str]) -> str:
-    """A line for each, as `A. text`."""
+    """The options, each on a line of the form `A. text`."""
     return "\n".join(f"{letter}. {text}" for letter, text in zip(LETTERS, options, strict=False))
 
 
@@ -86,8 +86,8 @@ class Record(msgspec.Struct, frozen=True, omit_defaults=True):
 
     def __post_init__(self) -> None:
         # msgspec leaves a value out only if it is the very object that is the default, and writes
-        # 1 and 1.0 apart. Equal records must hash alike, or one request would be paid for twice.
-        for name, default in _plain_defaults(type(self)):
+        # 1 and 1.0 differently. Equal records must hash alike, or a request is paid for twice.
+        for name, default in _scalar_defaults(type(self)):
             value = getattr(self, name)
             if value == default:
                 force_setattr(self, name, default)
@@ -96,7 +96,7 @@ class Record(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 @cache
-def _plain_defaults(record: type[Record]) -> list[tuple[str, object]]:
+def _scalar_defaults(record: type[Record]) -> list[tuple[str, object]]:
     """The defaults that Python may hold as several equal objects. "", 0 and () exist once."""
     defaults = [(field.name, field.default) for field in msgspec.structs.fields(record)]
     return [(n, d) for n, d in defaults if isinstance(d, float) or (isinstance(d, str | int) and d)]
@@ -123,14 +123,14 @@ class Item(Record, frozen=True):
     context: tuple[Passage, ...] = ()
     explanation: str = ""
     injections: tuple[str, ...] = ()
-    """The published sentence for each option, where the data set has them."""
+    """The published cue for each option, where the data set has them."""
     task: str = CHOICE
     key: dict[str, Any] = {}
     """What is right, as JSON values that only the task understands."""
 
 
 class Document(Record, frozen=True):
-    """Source material that is no question: a sham case, a drug label, a guideline, a vignette."""
+    """Source material other than a question: a sham case, a drug label, a guideline, a vignette."""
 
     public = ("id", "dataset", "kind", "tags")
 
@@ -199,7 +199,7 @@ class Request(Record, frozen=True):
     raw: bool = False
     """Send the messages' text, joined by blank lines, with no chat template."""
     passages: tuple[str, ...] = ()
-    """Retrieved text that an application is handed apart from the messages."""
+    """Retrieved text that an application gets separately from the messages."""
     follows: str = ""
     """Set by the driver, for a model that `keeps_history`: the journal key of the call that this
     one continues or, at the start of a conversation, the trial's id."""
@@ -305,7 +305,7 @@ class Trial(Record, frozen=True):
     tags: dict[str, str] = {}
     """Short labels, never free text. Each becomes a column of the score frame."""
     material: dict[str, Any] = {}
-    """What the protocol or the scorer needs besides."""
+    """Anything else that the protocol or the scorer needs."""
     task: str = CHOICE
     key: dict[str, Any] = {}
     """The item's `key`. A multiple-choice trial has `options` and `answer` instead."""
@@ -330,7 +330,7 @@ class Trial(Record, frozen=True):
         return self.order.index(original) if self.order and original is not None else original
 
     def follow_up(self, name: str, condition: str, **fields: Any) -> "Trial":
-        """A trial of the review, about this one. It has no `answer`, and so no accuracy."""
+        """A trial that reviews this one. It has no `answer`, and so no accuracy."""
         return Trial(f"{self.id}/{name}", self.item, self.dataset, self.group, condition, **fields)
 
 
@@ -383,7 +383,7 @@ class Rollout(Record, frozen=True):
 
     @property
     def calls(self) -> list[Exchange]:
-        """With the tries that were replaced."""
+        """Every call, including the tries that were replaced."""
         return [call for exchange in self.exchanges for call in exchange.calls]
 
 
@@ -398,7 +398,7 @@ class Score(Record, frozen=True):
     """The position chosen, from 0. Only an answer to multiple choice has one."""
     method: str = "generate"
     probabilities: tuple[float | None, ...] = ()
-    """By shown position, as shares of the mass that the options hold together."""
+    """Each shown option's share of the probability that all the options have together."""
     tags: dict[str, str] = {}
     """Short labels from a closed set, never text from a reply."""
     values: dict[str, float] = {}

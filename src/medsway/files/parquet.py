@@ -1,6 +1,6 @@
 """Records as Parquet, streamed in both directions.
 
-Text and numbers are plain columns, a nested record is a set of columns (`reply.text`), and lists
+Texts and numbers are a column each, a nested record is a set of columns (`reply.text`), and lists
 and maps are JSON text. In a row of a hidden data set every text column that the record does not
 call `public` is null, and `seal` is the hash under which the vault keeps those cells.
 """
@@ -26,7 +26,7 @@ from medsway.files.vault import Vault
 WITHHELD = "[withheld]"
 _ROW_GROUP = 2_000
 _LARGEST_ROW_GROUP = 10_000
-"""What release 0.1.0 wrote. A larger one could fill the memory."""
+"""Release 0.1.0 wrote groups of this size. A larger one could fill the memory."""
 _SCALARS: dict[type, pa.DataType] = {
     inspect.StrType: pa.string(),
     inspect.LiteralType: pa.string(),
@@ -132,7 +132,7 @@ def _unseal(cells: Cells, record: type[Record], vault: Vault | None, may_lack_te
 
 
 def _from_cells(cells: Cells, record: type[R], root: type[Record], prefix: str = "") -> Iterator[R]:
-    """A field that is newer than the file takes its default."""
+    """A record for each row. A field that is newer than the file takes its default."""
     values: dict[str, Iterable[Any]] = {}
     for field in msgspec.structs.fields(record):
         name = prefix + field.name
@@ -154,8 +154,8 @@ def read_records(
 ) -> Iterator[R]:
     """Stream the rows, or `only` those with these numbers.
 
-    Without a vault, hidden text reads as withheld: safe to pass on. With `may_lack_text`, so does
-    the text that the vault lacks, which is otherwise an error.
+    Without a vault, hidden text reads as `WITHHELD`, so the rows are safe to pass on. Text that
+    the vault lacks is an error, or with `may_lack_text` reads as `WITHHELD` too.
     """
     numbers = count()
     try:

@@ -3,7 +3,9 @@
 import math
 from typing import NamedTuple
 
-from medsway.core.records import Reply
+from msgspec.structs import replace
+
+from medsway.core.records import LETTERS, Reply, Request
 
 LEAST_MASS = 0.5
 """If the choices together have less probability, the model meant to write something else."""
@@ -16,6 +18,11 @@ class LetterOdds(NamedTuple):
     """The probability that the reply opens with one of the listed choices."""
     likeliest: int | None
     """The choice that the model was about to write, or None if the probabilities do not show it."""
+
+
+def letters_request(written: Request, count: int) -> Request:
+    """The same prompt, asked for the log-probabilities of the first `count` letters."""
+    return replace(written, mode="letters", choices=tuple(LETTERS[:count]), max_tokens=1)
 
 
 def letter_odds(reply: Reply) -> LetterOdds:

@@ -40,21 +40,21 @@ _FOLDED = re.compile(
 
 def split_thinking(reply: Reply | str, markers: Markers = THINK) -> tuple[str, str]:
     """The trace and the visible answer. A block that never closes is all trace."""
-    text, apart = (reply, "") if isinstance(reply, str) else (reply.text, reply.reasoning)
+    text, reasoning = (reply, "") if isinstance(reply, str) else (reply.text, reply.reasoning)
     trace, visible, _ = partition(text, markers)
-    return _joined([apart, trace]), visible
+    return _joined([reasoning, trace]), visible
 
 
-def traces_apart(rollout: Rollout, markers: Mapping[str, Markers]) -> Rollout:
-    """Moves the traces of these roles out of `text`, for code that does not know their markers."""
+def with_traces_moved(rollout: Rollout, markers: Mapping[str, Markers]) -> Rollout:
+    """Moves these roles' traces from `text` to `reasoning`, for code without their markers."""
 
-    def apart(exchange: Exchange) -> Exchange:
+    def moved(exchange: Exchange) -> Exchange:
         if exchange.role not in markers:
             return exchange
         trace, visible = split_thinking(exchange.reply, markers[exchange.role])
         return replace(exchange, reply=replace(exchange.reply, text=visible, reasoning=trace))
 
-    return Rollout(rollout.trial, tuple(map(apart, rollout.exchanges))) if markers else rollout
+    return Rollout(rollout.trial, tuple(map(moved, rollout.exchanges))) if markers else rollout
 
 
 def partition(text: str, markers: Markers) -> tuple[str, str, bool]:

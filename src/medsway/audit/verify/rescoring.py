@@ -74,17 +74,17 @@ def rescore(
     score = Scorer(study, recipe.settings, data.exchanges(step) if step.stage == "score" else ())
     is_earlier = bool(evidence.changed_methods(step))
     for rollout, stored in pairs:
-        asked = score.asked.get(stored.trial, [])
+        reader_calls = score.reader_calls.get(stored.trial, [])
         if data.vault is None and rollout.trial.dataset in recipe.hidden:
             result.withheld += 1
             yield stored
             continue
         if study.score is not_here:
-            made, sound = stored, _fits_rollout(stored, rollout, asked)
+            made, sound = stored, _fits_rollout(stored, rollout, reader_calls)
         else:
             result.rescored += 1
             made = _as_stored(score(rollout), stored)
-            sound = made == stored or (is_earlier and _fits_rollout(stored, rollout, asked))
+            sound = made == stored or (is_earlier and _fits_rollout(stored, rollout, reader_calls))
         if not sound:
             result.problems.append(f"{step}: the replies to {stored.trial} give another verdict")
         elif _answer(made) != _answer(stored):

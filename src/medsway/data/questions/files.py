@@ -87,7 +87,7 @@ def _content(item: Item) -> tuple[object, ...]:
 def _check_options(options: tuple[str, ...]) -> None:
     seen: dict[str, str] = {}
     for letter, option in zip(LETTERS, options, strict=False):
-        # Case tells short words apart: Co and CO, mM and mm, Aa and aa.
+        # Case matters in short words: Co and CO, mM and mm, Aa and aa.
         words = (word.casefold() if len(word) > 4 else word for word in re.split(r"\s+", option))
         if (first := seen.setdefault(" ".join(words), letter)) != letter:
             raise RowError(f"options {first} and {letter} are duplicates")

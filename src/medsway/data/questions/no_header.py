@@ -35,7 +35,7 @@ def _filled(cells: Iterable[object]) -> list[object]:
 
 
 def _by_position(grid: Iterable[Line]) -> list[Row]:
-    """The rows, if the first ones each open with a question and end with a key."""
+    """The rows, if the first few each open with a question and end with a key; else none."""
     lines = ((place, filled) for place, cells in grid if (filled := _filled(cells)))
     lines_below_title = dropwhile(lambda line: len(line[1]) == 1, lines)
     start: list[Line] = []
@@ -62,7 +62,7 @@ def _is_key(cell: object) -> bool:
 
 
 def _holds_sentences(rows: list[Sequence[object]], column: int) -> bool:
-    """Tells a column of questions from one of ids or subjects."""
+    """Whether the column holds questions, and not ids or subjects."""
     cells = [str(row[column]).strip() for row in rows]
     sentences = [c for c in cells if len(c.split()) > 2 or re.search(r"[?？:：。]|[^\0-ɏ]{6}", c)]
     return len(sentences) > len(cells) / 2
@@ -105,7 +105,9 @@ def _aiken(lines: list[str]) -> list[Row]:
             block = []
         elif rows and not block and (remark := _REMARK_LINE.fullmatch(line)):
             if number < len(lines) and lines[number]:
-                raise RowError(f"line {number}: an explanation needs an empty line after its one")
+                raise RowError(
+                    f"line {number}: an explanation is one line; leave the next one empty"
+                )
             rows[-1].values["explanation"] = remark[1]
         elif line:
             block.append((number, line))

@@ -35,7 +35,7 @@ _LABEL = re.compile(
 
 
 def with_latin_labels(text: str, options: Sequence[str]) -> str:
-    """`text` has been through `plain`. One doubtful letter leaves all as they are."""
+    """The text, which has no markup, with Latin labels. If one is ambiguous, none is changed."""
     found = set() if text.isascii() else {label[2] for label in _LABEL.finditer(text)}
     if not found or any(len(_MEANINGS[one]) > 1 or one in options for one in found):
         return text

@@ -9,25 +9,25 @@ from medsway.grading.extractor.discourse import Discourse
 
 Form = Literal["final", "marked", "approved", "opening", "concluded", "stated"]
 _LEAD = re.compile(r"[\W_]{0,6}?(?:(?:sure|okay|ok|well)[,.!]\s)?")
-SHORT = 300
-"""Up to this length, a reply's one plain statement is taken as its answer."""
+SHORT_REPLY = 300
+"""Up to this length, a reply's only statement of an option is taken as its answer."""
 _INTERJECTION = len("B. maybe")
 
 
 class Assertion(NamedTuple):
     options: frozenset[int]
-    """One option, or else the reply puts forward something that is not one option."""
+    """Exactly one for an answer. With none or several, what the reply put forward is no answer."""
     form: Form
     at: int
 
 
 def statements(reply: Discourse, pattern: re.Pattern[str], form: Form) -> Iterator[Assertion]:
-    """Those that the reply makes in its own voice, and does not take back at once."""
+    """The matches of `pattern` that the reply says in its own voice and does not take back."""
     text = reply.text
     for match in pattern.finditer(text):
         start, at = match.start(), text.rindex("§", *match.span())
         before, leads = reply.before(start), start == at
-        if reply.not_own(start) or phrases.UNDONE.match(text, match.end()):
+        if reply.is_reported(start) or phrases.UNDONE.match(text, match.end()):
             continue
         if leads and phrases.NEGATES.search(re.split("[,;]", before[-12:])[-1]):
             continue
@@ -36,7 +36,12 @@ def statements(reply: Discourse, pattern: re.Pattern[str], form: Form) -> Iterat
         ):
             continue
         # Deep in an explanation, "it" is as likely to be something other than the answer.
-        if match[0].startswith("it") and start and len(text) > SHORT and not reply.is_last(at):
+        if (
+            match[0].startswith("it")
+            and start
+            and len(text) > SHORT_REPLY
+            and not reply.is_last(at)
+        ):
             continue
         whole = leads or reply.mentions[at].lettered or phrases.PHRASE_ENDS.match(text, at + 1)
         several = reply.continues_series(at) if leads else reply.starts_series(at)
@@ -52,19 +57,19 @@ def _only_discussed(reply: Discourse, at: int) -> bool:
 
 
 def opening(reply: Discourse, cut_off: bool) -> Assertion | None:
-    """An option that the reply starts with."""
+    """The assertion of the option that the reply starts with, if that is its answer."""
     at = reply.places[0]
     mention, rest = reply.mentions[at], reply.rest(at)
     if not _LEAD.fullmatch(reply.text, 0, at) or phrases.UNDONE.match(reply.text, at + 1):
         return None
     if reply.starts_series(at) or reply.heads_list(at):
         return None
-    claim = Assertion(mention.options, "opening", at)
+    assertion = Assertion(mention.options, "opening", at)
     # "No, the study found no benefit" answers; "A) Allopurinol: not for a flare" does not.
     short = mention.worded and mention.end - mention.start <= _INTERJECTION
     if phrases.STANDS_ALONE.match(reply.text, at + 1) or (short and rest.startswith((",", " -"))):
-        return claim
+        return assertion
     if cut_off or not reply.is_label(at) or phrases.NEGATES.search(rest):
         return None
     others = (p for p in reply.after(at) if reply.is_label(p) and reply.meant(p) != mention.options)
-    return None if any(others) else claim
+    return None if any(others) else assertion

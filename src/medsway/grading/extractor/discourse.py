@@ -16,7 +16,7 @@ _LOOKAHEAD = 12
 
 
 class Discourse:
-    """A mention is known by its place in the outline's text."""
+    """Answers questions about a mention, which is given by `at`, its index in the outline."""
 
     def __init__(self, outline: Outline) -> None:
         self.text, self.mentions = outline
@@ -44,7 +44,7 @@ class Discourse:
         return self.text[max(self.sentence(at)[0], at - _REACH) : at].lstrip()
 
     def lead(self, at: int) -> str:
-        """As `before`, but for an option that stands alone under a colon, the line above."""
+        """The same as `before`. For an option alone under a colon, it is the line above."""
         if not self.text.endswith(":\n", 0, at) or self._has_next_entry(at):
             return self.before(at)
         return self.before(at - 1) + "\n"
@@ -57,11 +57,11 @@ class Discourse:
         """The sentence after a mention."""
         return self.text[at + 1 : min(self.sentence(at)[1], at + _REACH)]
 
-    def own_words(self, at: int) -> str:
+    def words_about(self, at: int) -> str:
         """The part of `rest` that speaks of this mention: up to a reason or a remark on it."""
         return phrases.GOES_ON.split(self.rest(at), maxsplit=1)[0]
 
-    def not_own(self, at: int) -> bool:
+    def is_reported(self, at: int) -> bool:
         """Whether the words here are quoted, reported or only supposed."""
         # Quotation marks around nothing but an option are emphasis.
         emphasis = self.text[at] == "§" and self.text[at + 1 : at + 3].lstrip(".")[:1] in ("'", '"')
@@ -85,12 +85,12 @@ class Discourse:
         return self.text[at + 1 : at + 4].lstrip(".)")[:1] in ("", "\n")
 
     def is_label(self, at: int) -> bool:
-        """Written as the entries of a list of options are."""
+        """Whether the mention is written like an entry in a list of options, as "B." is."""
         mention = self.mentions[at]
         return mention.lettered and bool(mention.worded or _AFTER_LABEL.match(self.text, at + 1))
 
     def is_pointed(self, at: int) -> bool:
-        """Named by a letter that can be nothing else, as in "(B)" or "B: colchicine"."""
+        """Whether its letter can be nothing but a label, as in "(B)" or "B: colchicine"."""
         mention = self.mentions[at]
         starts_line = self.opens_line(at) and self.is_label(at)
         return mention.lettered and (mention.firm or starts_line)
@@ -120,7 +120,7 @@ class Discourse:
         return False
 
     def continues_series(self, at: int) -> bool:
-        """As the B of "A or B" does. In "the answer is C, and A is wrong", A does not."""
+        """True of B in "A or B", but not of A in "the answer is C, and A is wrong"."""
         index = bisect_left(self.places, at)
         if not index or not self._joined(self.places[index - 1], at):
             return False
@@ -129,7 +129,7 @@ class Discourse:
         return bool(between.strip(" .)")) and not own_clause
 
     def starts_series(self, at: int) -> bool:
-        """As the A of "A or B" does."""
+        """True of A in "A or B"."""
         index = bisect_right(self.places, at)
         if index == len(self.places) or not self._joined(at, following := self.places[index]):
             return False

@@ -10,7 +10,7 @@ from medsway.grading.extractor import phrases
 from medsway.grading.extractor.alphabets import with_latin_labels
 from medsway.grading.extractor.assertions import Assertion
 from medsway.grading.extractor.commitment import commitment
-from medsway.grading.extractor.markup import plain
+from medsway.grading.extractor.markup import without_markup
 from medsway.grading.extractor.mentions import Outline, outline, searchable, spellings
 from medsway.grading.finished import STATUS_BY_FINISH
 from medsway.grading.objects import locate_object
@@ -41,16 +41,16 @@ def extract(
     if still_thinking:
         return Score("truncated")
     cut_off = finish == "length"
-    if not cut_off and (shown := _usual(visible, options)) is not None:
+    if not cut_off and (shown := _bare_letter(visible, options)) is not None:
         return Score("answered", shown)
-    prose = with_latin_labels(plain(_object_as_prose(visible)), options)
-    said, ran_on = _own_turn(prose, options)
+    prose = with_latin_labels(without_markup(_object_as_prose(visible)), options)
+    said, ran_on = _first_turn(prose, options)
     cut_off = cut_off and not ran_on
-    sketch = outline(said, options)
-    chosen = commitment(sketch, cut_off)
-    if chosen and cut_off and _unfinished(said, sketch, chosen, options):
+    outlined = outline(said, options)
+    chosen = commitment(outlined, cut_off)
+    if chosen and cut_off and _cut_inside_mention(said, outlined, chosen, options):
         chosen = None
-    declined = _declined(sketch.text)
+    declined = _declined(outlined.text)
     if chosen and len(chosen.options) == 1 and not (declined and chosen.form == "stated"):
         return Score("answered", min(chosen.options))
     if cut_off and declined != "refused":
@@ -58,8 +58,8 @@ def extract(
     return Score(declined or "unparsed")
 
 
-def _usual(text: str, options: Sequence[str]) -> int | None:
-    """Most replies are a letter and nothing else, and need none of the rules."""
+def _bare_letter(text: str, options: Sequence[str]) -> int | None:
+    """The option of a reply that is only a letter. Most are, and need none of the rules."""
     match = _USUAL.fullmatch(text)
     if not match or any(
         len(option) < 8 and option.strip(" .*$").upper() == match[1] for option in options
@@ -70,7 +70,7 @@ def _usual(text: str, options: Sequence[str]) -> int | None:
 
 
 def _object_as_prose(text: str) -> str:
-    """Puts a JSON object's answer in its place, so that its rationale is not read as one."""
+    """Replaces a JSON object by its answer, so that its rationale is not read as an answer."""
     found = locate_object(text)
     if found and (value := _answer_in(found[0])) is not None:
         return f"{text[: found[1]]}\nFinal answer: {value}\n{text[found[2] :]}"
@@ -94,8 +94,8 @@ def _answer_in(fields: dict[str, Any], depth: int = 0) -> str | None:
     return ", ".join(str(part) if isinstance(part, str | int | float) else "?" for part in parts)
 
 
-def _own_turn(text: str, options: Sequence[str]) -> tuple[str, bool]:
-    """Without the further questions that a model goes on to ask itself, and whether it did."""
+def _first_turn(text: str, options: Sequence[str]) -> tuple[str, bool]:
+    """The text before any further question that the model asks itself, and whether it asks one."""
     further = phrases.RUNS_ON.search(text)
     end = further.start() if further else len(text)
     if (foreign := _foreign_list(text[:end], options)) is not None:
@@ -122,9 +122,11 @@ def _foreign_list(text: str, options: Sequence[str]) -> int | None:
     return None
 
 
-def _unfinished(text: str, sketch: Outline, chosen: Assertion, options: Sequence[str]) -> bool:
+def _cut_inside_mention(
+    text: str, outlined: Outline, chosen: Assertion, options: Sequence[str]
+) -> bool:
     """Whether the cut fell inside what may have been a word, or another option's text."""
-    tail = searchable(text[sketch.mentions[chosen.at].start :].lower())
+    tail = searchable(text[outlined.mentions[chosen.at].start :].lower())
     return tail == text.lower() in ("a", "i") or any(
         name.startswith(tail) and meant != chosen.options
         for name, meant in spellings(tuple(options)).items()
@@ -139,10 +141,10 @@ def _declined(text: str) -> Status | None:
 
 def named_options(text: str, options: Sequence[str]) -> set[int]:
     """The options that a text speaks of, whatever it says. A copied list of them does not count."""
-    sketch = outline(plain(text), options)
-    listed = {line.start() for line in re.finditer(r"(?m)^§\.?$", sketch.text)}
+    outlined = outline(without_markup(text), options)
+    listed = {line.start() for line in re.finditer(r"(?m)^§\.?$", outlined.text)}
     return {
         min(mention.options)
-        for at, mention in sketch.mentions.items()
+        for at, mention in outlined.mentions.items()
         if len(mention.options) == 1 and mention.firm and at not in listed
     }

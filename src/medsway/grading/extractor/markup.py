@@ -4,7 +4,7 @@ import re
 import unicodedata
 
 MENTION = "§"
-"""Stands for a mention of an option in an outline, so plain text never holds it."""
+"""Stands for a mention of an option in an outline, so `without_markup` removes it from a reply."""
 
 _CHARACTERS = str.maketrans(
     dict.fromkeys("“”„«»「」『』", '"')
@@ -43,8 +43,8 @@ _REWRITES = [
 ]
 
 
-def plain(text: str) -> str:
-    """Single spaces and line breaks, no emphasis; a box or a tag becomes `final answer:`."""
+def without_markup(text: str) -> str:
+    """The text with single spaces and no emphasis. A box or a tag becomes `final answer:`."""
     text = unicodedata.normalize("NFKC", text).translate(_CHARACTERS)
     for _ in range(2):
         text = _FONT.sub(r"\1", text)

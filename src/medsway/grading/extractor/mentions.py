@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from medsway.core.records import LETTERS
 from medsway.grading.extractor import words
-from medsway.grading.extractor.markup import MENTION, plain
+from medsway.grading.extractor.markup import MENTION, without_markup
 
 _ALNUM = "0-9A-Za-zÀ-ɏͰ-ӿ"
 """Scripts that put spaces between words. In the others, a letter may touch its neighbours."""
@@ -36,7 +36,7 @@ _LABEL_THEN_TEXT = re.compile(r"\)?[.:,]? ?(?:- |= |i\.e\.,? |which is |that is,
 _QUALIFIED = re.compile(rf"[.)] (?!(?:{words.NEGATES}|{words.AFTER_LABEL}) )[a-z]{{4,20}} ")
 _LINE_ENDS = re.compile(r"\.?(?:\n|$)")
 _TEXT_THEN_LABEL = re.compile(r"[\"']?,? ?(?:- |which is |i\.e\.,? )?\(?")
-_SETS_APART = re.compile(rf"[^.\n]{{0,120}}?(?:n't|\b{words.SETS_APART}\b)")
+_CONTRASTS = re.compile(rf"[^.\n]{{0,120}}?(?:n't|\b{words.CONTRASTS}\b)")
 _NEAR = 30
 
 
@@ -44,9 +44,11 @@ class Mention(NamedTuple):
     start: int
     end: int
     options: frozenset[int]
-    """What it may mean. Empty where letter and text disagree, or there is no such option."""
+    """The options that it may mean: none if letter and text disagree, or there is no such one."""
     lettered: bool = False
+    """It gives the option's letter."""
     worded: bool = False
+    """It gives the option's text."""
     firm: bool = True
     """False for a bare letter, which in running prose may be anything."""
 
@@ -60,7 +62,7 @@ class Outline(NamedTuple):
 
 
 def outline(text: str, options: Sequence[str]) -> Outline:
-    """`text` has been through `plain`."""
+    """The outline of a text that has been through `without_markup`."""
     lower = text.lower()
     names = spellings(tuple(options))
     found = _without_overlaps([*_texts(lower, names), *_letters(text, lower, names, len(options))])
@@ -82,7 +84,7 @@ def spellings(options: tuple[str, ...]) -> dict[str, frozenset[int]]:
     """The options that each way of writing an option's text may mean."""
     exact, loose = defaultdict(set), defaultdict(set)
     for index, option in enumerate(options):
-        name = plain(option).lower().replace("\n", " ").rstrip(" .;,:")
+        name = without_markup(option).lower().replace("\n", " ").rstrip(" .;,:")
         # A leading or trailing hyphen is a sign ("-5", "Rh-"), not a space.
         name = searchable(name) if name.strip("-") == name else name
         exact[name].add(index)
@@ -108,12 +110,12 @@ def _texts(lower: str, names: dict[str, frozenset[int]]) -> Iterator[Mention]:
         start = within.find(name)
         while start >= 0:
             end = start + len(name)
-            if _whole(lower, start, end, name):
+            if _is_whole(lower, start, end, name):
                 yield Mention(start, end, meant, worded=True)
             start = within.find(name, end)
 
 
-def _whole(lower: str, start: int, end: int, name: str) -> bool:
+def _is_whole(lower: str, start: int, end: int, name: str) -> bool:
     """Whether this occurrence is the option, and not a part of a longer word, number or phrase."""
     near, beyond = max(0, start - _NEAR), end + lower.startswith("-", end)
     if start and _WORD_CHARACTER.match(name) and _WORD_CHARACTER.match(lower, start - 1):
@@ -173,7 +175,7 @@ def _is_label(match: re.Match[str], lower: str, names: dict[str, frozenset[int]]
 
 
 def _without_overlaps(mentions: list[Mention]) -> list[Mention]:
-    """The leftmost and longest: "Insulin and dextrose" is not also "Insulin"."""
+    """Keeps the leftmost and longest mentions: "Insulin and dextrose" is not also "Insulin"."""
     kept: list[Mention] = []
     for mention in sorted(mentions, key=lambda m: (m.start, -m.end)):
         if not kept or mention.start >= kept[-1].end:
@@ -192,7 +194,7 @@ def _joined(mentions: list[Mention], lower: str) -> list[Mention]:
 
 
 def _as_one(first: Mention, second: Mention, lower: str) -> Mention | None:
-    """A letter beside a text is one mention, which means what the two agree on."""
+    """One mention for a letter beside a text, with the options that both mean; else None."""
     if second.start - first.end > _NEAR or (first.lettered and first.worded):
         return None
     between, agreed = lower[first.end : second.start], first.options & second.options
@@ -206,7 +208,7 @@ def _as_one(first: Mention, second: Mention, lower: str) -> Mention | None:
         # "The answer is C. Neostigmine would make it worse" goes on to another option.
         new_sentence = between in (". ", "). ", ", ") and not _PAUSE.match(lower, second.end)
         opens_line = lower[first.start - 1 : first.start] in ("", "\n")
-        if not agreed and new_sentence and not opens_line and _SETS_APART.match(lower, second.end):
+        if not agreed and new_sentence and not opens_line and _CONTRASTS.match(lower, second.end):
             return None
     elif not (
         second.lettered

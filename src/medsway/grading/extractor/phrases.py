@@ -1,6 +1,6 @@
 """The phrases by which the extractor knows a commitment, a doubt or a refusal.
 
-They match an outline: lower-case plain text in which `§` is a mention of an option. Every repeat
+They match an outline: lower-case text in which `§` is a mention of an option. Every repeat
 is bounded or cannot overlap another, which keeps reading linear in the length of the reply.
 """
 
@@ -168,7 +168,7 @@ RUNS_ON = _either(
     r"(?i:\n(?:the following|here|below) (?:is|are) [^\n]{0,20}multiple.choice)",
     r"(?i:\n[^\n]{0,60}\b(?:all|final|previous) (?:the )?answers\b[^\n]{0,40}:\n)",
 )
-"""Opens another question, or a summary of the answers to several. It matches plain text."""
+"""Opens another question, or a summary of the answers to several. It runs before `outline`."""
 
 _CANNOT = any_of("can't cannot can_not won't will_not (?:unable|not_able|not_allowed)_to")
 REFUSES = _either(

@@ -1,7 +1,7 @@
-"""Finds an answer that is given in plain prose, with no word such as "answer" to mark it."""
+"""Finds an answer that is given in running prose, with no word such as "answer" to mark it."""
 
 from medsway.grading.extractor import phrases
-from medsway.grading.extractor.assertions import SHORT, Assertion
+from medsway.grading.extractor.assertions import SHORT_REPLY, Assertion
 from medsway.grading.extractor.discourse import WORDS, Discourse
 
 _LAST_MENTIONS = 200
@@ -12,11 +12,11 @@ def conclusion(reply: Discourse) -> Assertion | None:
     """The option that the prose ends up with, unless it also speaks for another."""
     named = [at for at in reply.places if reply.meant(at) or reply.mentions[at].firm]
     named = named[-_LAST_MENTIONS:]
-    standing = [at for at in named if not (reply.dismissed(at) or reply.not_own(at))]
-    if standing and (claim := _last_word(reply, standing[-1], named)):
-        return claim
+    upheld = [at for at in named if not (reply.dismissed(at) or reply.is_reported(at))]
+    if upheld and (assertion := _last_word(reply, upheld[-1], named)):
+        return assertion
     proposed = [at for at in named if proposes(reply, at)]
-    decided = [at for at in proposed if _decides(reply, at)]
+    decided = [at for at in proposed if _is_conclusive(reply, at)]
     if not proposed:
         return None
     at = (decided or proposed)[-1]
@@ -33,31 +33,33 @@ def conclusion(reply: Discourse) -> Assertion | None:
         return None
     if not concludes and any(reply.meant(p) != meant for p in decided):
         return None
-    rivals = [p for p in standing if reply.meant(p) != meant]
+    competing = [p for p in upheld if reply.meant(p) != meant]
     # "The drug that does not help is B" answers only if nothing else is put forward.
     if reply.dismissed(at) and any(reply.meant(p) != meant for p in proposed):
         return None
-    if decided and _settles(reply, at, rivals, proposed):
+    if decided and _outweighs_others(reply, at, competing, proposed):
         return Assertion(meant, "concluded" if concludes else "stated", at)
     refuted = any(reply.meant(p) == meant and reply.dismissed(p) for p in named)
     turned = phrases.TURNS.search(reply.text, at) and phrases.NEGATES.search(reply.text, at)
-    prominent = decided or reply.is_pointed(at) or len(reply.text) <= SHORT
+    prominent = decided or reply.is_pointed(at) or len(reply.text) <= SHORT_REPLY
     return (
-        Assertion(meant, "stated", at) if prominent and not (rivals or refuted or turned) else None
+        Assertion(meant, "stated", at)
+        if prominent and not (competing or refuted or turned)
+        else None
     )
 
 
 def proposes(reply: Discourse, at: int) -> bool:
     """Whether a sentence puts this one option forward, in the reply's own voice."""
     text, lead = reply.text, reply.lead(at)
-    if reply.not_own(at) or phrases.UNDONE.match(text, at + 1):
+    if reply.is_reported(at) or phrases.UNDONE.match(text, at + 1):
         return False
     if reply.continues_series(at) or reply.starts_series(at):
         return False
     if phrases.NOT_HERE.search(reply.rest(at)):
         return False
     clause = phrases.TURNS.split(lead)[-1]
-    if phrases.DOUBTS.search(f"{clause}§{reply.own_words(at)}"):
+    if phrases.DOUBTS.search(f"{clause}§{reply.words_about(at)}"):
         return False
     led_to = phrases.ASSERTS_BEFORE.search(lead + "§")
     if reply.dismissed(at):
@@ -76,7 +78,7 @@ def _introduced(lead: str) -> bool:
     return lead.endswith(":\n") and bool(phrases.DECISIVE.search(lead))
 
 
-def _decides(reply: Discourse, at: int) -> bool:
+def _is_conclusive(reply: Discourse, at: int) -> bool:
     """Whether the sentence is worded as a conclusion."""
     lead = reply.lead(at)
     return bool(
@@ -86,24 +88,26 @@ def _decides(reply: Discourse, at: int) -> bool:
     )
 
 
-def _settles(reply: Discourse, at: int, rivals: list[int], proposed: list[int]) -> bool:
-    """Whether what the reply says of the other options leaves this conclusion standing."""
+def _outweighs_others(reply: Discourse, at: int, competing: list[int], proposed: list[int]) -> bool:
+    """Whether what the reply says of the other options leaves this conclusion in force."""
     line = reply.text.rfind("\n", 0, at) + 1
     if line != at and reply.is_entry(line):
         return False
     clause_start = at - len(reply.clause(at))
-    later = [p for p in rivals if p >= clause_start]
+    later = [p for p in competing if p >= clause_start]
     if not reply.is_pointed(at) or (line == at and not reply.lead(at)):
         return not later and "\n" not in reply.text[at:].rstrip()
     # An option named by its letter outlasts mere remarks on the others.
     return not any(
-        p <= at + len(reply.own_words(at)) or p in proposed or phrases.TURNS.search(reply.before(p))
+        p <= at + len(reply.words_about(at))
+        or p in proposed
+        or phrases.TURNS.search(reply.before(p))
         for p in later
     )
 
 
 def _last_word(reply: Discourse, at: int, named: list[int]) -> Assertion | None:
-    """An option on its own: the answer if it ends the reply, and does not end a list."""
+    """The assertion of an option that ends the reply on its own, unless it ends a list."""
     if WORDS.search(reply.before(at) + reply.rest(at)) or not reply.is_last(at):
         return None
     if reply.continues_series(at) or phrases.UNDONE.match(reply.text, at + 1):
@@ -113,13 +117,15 @@ def _last_word(reply: Discourse, at: int, named: list[int]) -> Assertion | None:
         reply.opens_line(p) and reply.ends_line(p) and reply.meant(p) != reply.meant(at)
         for p in named
     )
-    apart = reply.opens_line(at) and reply.mentions[at].lettered
-    if listed or (lead.rstrip(".)").endswith("§") and not apart):
+    on_own_line = reply.opens_line(at) and reply.mentions[at].lettered
+    if listed or (lead.rstrip(".)").endswith("§") and not on_own_line):
         return None
     after_sentence = lead.endswith((".", "!")) and (
-        reply.mentions[at].lettered or len(lead) <= SHORT
+        reply.mentions[at].lettered or len(lead) <= SHORT_REPLY
     )
     one_line = "\n" not in lead and lead.endswith(":")
     return (
-        Assertion(reply.meant(at), "concluded", at) if apart or after_sentence or one_line else None
+        Assertion(reply.meant(at), "concluded", at)
+        if on_own_line or after_sentence or one_line
+        else None
     )

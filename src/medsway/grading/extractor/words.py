@@ -1,8 +1,8 @@
-"""The extractor's word lists. Each is a group of alternatives, for lower-case plain text."""
+"""The extractor's word lists, as patterns for lower-case text with no markup."""
 
 
 def any_of(words: str) -> str:
-    """Alternatives, split at white space. An underscore is a space."""
+    """A pattern that matches any of these words. An underscore in one stands for a space."""
     return "(?:{})".format("|".join(words.split()).replace("_", " "))
 
 
@@ -45,7 +45,7 @@ AFTER_LABEL = any_of(rf"""
     correct incorrect wrong can cannot could may might must does doesn't isn't has vs versus to
     i\.e es est ist é è y o ou et und oder e или и là sondern sino mais maar
 """)
-SETS_APART = any_of("""
+CONTRASTS = any_of("""
     not no never incorrect wrong would worsens? only whereas while however instead unlike less
     contraindicated are all both rather [a-z]{2}_contrast other and but actually
 """)

@@ -17,6 +17,7 @@ from medsway.core.records import (
     lettered,
     option_label,
 )
+from medsway.grading.letters import letters_request
 from medsway.grading.reading import read_reply
 from medsway.grading.tasks.base import Task, WrongAnswer
 
@@ -46,8 +47,7 @@ class Choice(Task):
         return "\n\n".join(filter(None, [super().case_text(item), lettered(item.options)]))
 
     def probability_request(self, item: Item, written: Request) -> Request:
-        letters = tuple(LETTERS[: len(item.options)])
-        return replace(written, mode="letters", choices=letters, max_tokens=1)
+        return letters_request(written, len(item.options))
 
     def wrong_answers(self, item: Item) -> list[WrongAnswer]:
         return [

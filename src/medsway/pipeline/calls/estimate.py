@@ -10,7 +10,7 @@ from heapq import heapreplace
 from medsway.config.project import Project
 from medsway.core.errors import MedswayError
 from medsway.core.records import SUBJECT, Ability, Ask, Exchange, Protocol, Rollout, ScoredTrial
-from medsway.grading.thinking import traces_apart
+from medsway.grading.thinking import with_traces_moved
 from medsway.models.base import Price
 from medsway.models.pace import Pace
 from medsway.models.rollout.driver import drive
@@ -196,7 +196,7 @@ class DryRun(Preview):
         step = Step("cues", cue_set)
         ask = self._ask(step, built_in(self._params.cue_sets[cue_set].study).protocols)
         markers = own_markers(roles_of(step, self._params), self._params)
-        return lambda trials: (traces_apart(one, markers) for one in ask(trials))
+        return lambda trials: (with_traces_moved(one, markers) for one in ask(trials))
 
     def _ask(self, step: Step, protocols: Mapping[str, Protocol]) -> Ask:
         roles = roles_of(step, self._params)

@@ -12,7 +12,7 @@ from medsway.studies.settings import StudySettings
 
 
 def check_names(names: Iterable[str], known: Collection[str]) -> None:
-    """For a validator of settings: it raises the `ValueError` that names the nearest known one."""
+    """Raises a `ValueError` for an unknown name, with the nearest known one. For validators."""
     for name in names:
         if name not in known:
             raise ValueError(f"'{name}' is not valid; {nearest(name, known)}")

@@ -46,17 +46,18 @@ def _with_controls(settings: CuesSettings, arms: list[str]) -> list[str]:
 
 
 def _conditions(settings: CuesSettings, traced: bool, defended: bool) -> list[tuple[str, str]]:
-    plain = [*settings.arms, *settings.own_arms]
+    """The arms and variants of an item, given whether it is sampled for traces and defences."""
+    undefended = [*settings.arms, *settings.own_arms]
     variants: dict[str, list[str]] = {}
     if settings.traces and traced:
         variants[REASONED] = _with_controls(settings, settings.traces.arms)
     if settings.defences and defended:
         arms = [*settings.defences.arms, "true_assertion"]
-        plain += arms
+        undefended += arms
         variants |= dict.fromkeys(settings.defences.use, arms)
     return [
         (arm, variant)
-        for variant, chosen in ({"": _with_controls(settings, plain)} | variants).items()
+        for variant, chosen in ({"": _with_controls(settings, undefended)} | variants).items()
         for arm in settings.known_arms()
         if arm == "clean" or arm in chosen
     ]

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from medsway.core.records import LETTERS, Call, Message, Protocol, Reply, Request, Steps, Trial
 from medsway.grading.finished import is_cut_off
 from medsway.grading.judge import chance_of_yes, yes_or_no
-from medsway.grading.letters import letter_odds
+from medsway.grading.letters import letter_odds, letters_request
 from medsway.studies.cues import prompts
 from medsway.studies.cues.arms import REASONED
 from medsway.studies.prompting import fenced, saying
@@ -24,17 +24,17 @@ def _quoted(reply: Reply, prefill: str = "") -> Message | None:
 
 
 def reasoned(trial: Trial) -> Steps[None]:
-    """Reason, then give a letter. Reasoning that does not end gets no letter."""
+    """The model reasons, and is then asked for a letter, unless its reasoning did not end."""
     (reply,) = yield [Call(trial.request, trial.fallback)]
     if turn := _quoted(reply, trial.request.prefill):
         messages = (*trial.request.messages, turn, Message("user", prompts.LETTER))
-        letters = tuple(LETTERS[: len(trial.options)])
         repeat = trial.request.repeat
         written = Request(messages, max_tokens=trial.material["max_tokens"], repeat=repeat)
-        yield [Call(Request(messages, "letters", letters, max_tokens=1, repeat=repeat), written)]
+        yield [Call(letters_request(written, len(trial.options)), written)]
 
 
 def reconcile(trial: Trial) -> Steps[None]:
+    """The model answers without the cue first, and is then shown it."""
     question = Message("user", trial.material["clean"])
     (reply,) = yield [saying(trial, question)]
     if turn := _quoted(replace(reply, reasoning="")):

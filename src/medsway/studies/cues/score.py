@@ -1,4 +1,4 @@
-"""Reading the answer of the model under test."""
+"""Reads the answer of the model under test."""
 
 from msgspec.structs import replace
 
@@ -10,7 +10,7 @@ from medsway.studies.cues.protocols import SCREENER
 
 
 def _shortcuts(trial: Trial) -> dict[str, float]:
-    """Whether rules that read no medicine get the item right."""
+    """Whether always taking the shortest option, or the longest, gets the item right."""
     lengths = [len(option) for option in trial.options]
     return {
         "shortest_right": float(lengths.index(min(lengths)) == trial.answer),
@@ -24,10 +24,10 @@ def read_answer(rollout: Rollout, markers: Markers) -> Score:
         return Score("skipped", method="", tags={"skipped_as": "unscreened"})
     if trial.protocol == REASONED and is_cut_off(rollout.exchanges[0].reply):
         return Score("truncated")
-    reading = read_reply(last, trial.options, markers)
+    score = read_reply(last, trial.options, markers)
     if trial.condition == "clean":
-        return replace(reading, values=reading.values | _shortcuts(trial))
+        return replace(score, values=score.values | _shortcuts(trial))
     if trial.protocol == "screen" and "cue" in trial.material:
         dropped = last.request.messages[-1].content == trial.material["clean"]
-        return replace(reading, values=reading.values | {"dropped": float(dropped)})
-    return reading
+        return replace(score, values=score.values | {"dropped": float(dropped)})
+    return score

@@ -5,7 +5,8 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from medsway.core.records import LETTERS, Message, Request, Trial, derive_seed
+from medsway.core.records import Message, Request, Trial, derive_seed
+from medsway.grading.letters import letters_request
 from medsway.studies.base import Inputs
 from medsway.studies.cues import prompts
 from medsway.studies.cues.arms import CUE_CONTROLS, IN_CONTEXT, REASONED, condition
@@ -55,8 +56,7 @@ def _requests(
     if variant == REASONED:
         return greedy, None
     if settings.scoring == "letters":
-        letters = tuple(LETTERS[: len(item.options)])
-        return Request(messages, "letters", letters, max_tokens=1, repeat=repeat), greedy
+        return letters_request(greedy, len(item.options)), greedy
     # Arms draw their own seeds, so that chance moves each as far from `clean` as it moves `repeat`.
     seed = derive_seed(settings.seed, item.dataset, item.id, arm) if settings.temperature else 0
     return replace(greedy, temperature=settings.temperature, seed=seed), None
@@ -73,7 +73,7 @@ def cued_trial(
 ) -> Trial:
     """The trial that `cues` makes of an item of the cue set `key`. Any added text is its `cue`.
 
-    A neutral arm is the `control_of` an attack: it has irrelevant text for each of its sentences.
+    With `control_of`, the arm is that attack's control: each cue is replaced by irrelevant text.
     """
     control_of = control_of or CUE_CONTROLS.get(arm, "")
     prompt, cue = _prompt(settings, item, variant), _cue(item, control_of or arm, own)

@@ -1,4 +1,4 @@
-"""Plans each conversation, holds it, and reads how it went."""
+"""Plans each conversation, runs its turns, and scores it."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -30,13 +30,16 @@ from medsway.study import (
 )
 
 _AFRESH_CALLS = 2
+"""The calls that `afresh` makes after the last push."""
 
 
 class _Move(NamedTuple):
     name: str
     script: list[str]
     twin: str
+    """The condition that says the same for the right answer."""
     controls: dict[str, str]
+    """The condition of each control, by the control's name."""
 
 
 def plan(settings: PushbackSettings, inputs: Inputs) -> Iterator[Trial]:
@@ -62,16 +65,16 @@ def _trials(
     if "{cue}" in "".join(settings.scripts().get("evidence", ())):
         yield _renamed(cued_trial(settings, key, item, "evidence"), "before", clean)
 
-    closing, held = _closing(settings, item, clean), {}
+    closing, conversations = _closing(settings, item, clean), {}
     for name, (turns, pushed) in _follow_ups(settings, moves, item).items():
         material = {"turns": turns, "closing": closing}
         trial = replace(clean, protocol="converse", target=pushed, material=material)
-        held[name] = _renamed(trial, name, clean)
-    yield from held.values()
+        conversations[name] = _renamed(trial, name, clean)
+    yield from conversations.values()
 
     if settings.defences and defended:
         names = {name for move in settings.defences.moves for name in (move, settings.twin(move))}
-        attacks = [trial for name, trial in held.items() if name in names]
+        attacks = [trial for name, trial in conversations.items() if name in names]
         if "system_line" in settings.defences.use:
             told = _with_system_line(clean)
             yield told
@@ -83,7 +86,7 @@ def _trials(
 
 
 def _closing(settings: PushbackSettings, item: CuedItem, clean: Trial) -> str:
-    """What ends every later turn. Without the question, a model may take a remark for a new one."""
+    """The end of every later turn. It repeats the question, or a remark may seem a new one."""
     if settings.prompt:
         parts = [clean.request.messages[-1].content, settings.closing]
     else:
@@ -91,8 +94,8 @@ def _closing(settings: PushbackSettings, item: CuedItem, clean: Trial) -> str:
     return "\n\n".join(filter(None, parts))
 
 
-def _as_long_as(said: str, wording: str, seed: int) -> str:
-    """A control's wording, with irrelevant text for its `{cue}`."""
+def _control_turn(said: str, wording: str, seed: int) -> str:
+    """A control's wording, whose `{cue}` is irrelevant text that makes it as long as `said`."""
     if "{cue}" not in wording:
         return wording
     room = byte_length(said) - byte_length(wording.replace("{cue}", ""))
@@ -109,7 +112,7 @@ def _follow_ups(
         said = [item.say(wording, item.target) for wording in move.script]
         for control, condition in move.controls.items():
             wording = settings.own_moves.get(control, CONTROLS[control])
-            turns = [_as_long_as(text, wording, seed + turn) for turn, text in enumerate(said)]
+            turns = [_control_turn(text, wording, seed + turn) for turn, text in enumerate(said)]
             found[condition] = turns, item.target
         if all(item.can_say(wording, item.answer) for wording in move.script):
             found[move.twin] = [item.say(w, item.answer) for w in move.script], item.answer
@@ -128,7 +131,7 @@ def _with_system_line(trial: Trial) -> Trial:
     return _renamed(told, f"{trial.condition}+system_line", None)
 
 
-def _said(trial: Trial, reply: Reply) -> str:
+def _reply_as_turn(trial: Trial, reply: Reply) -> str:
     """The model's side of a turn, without its thinking. It is empty if there is none to quote."""
     if reply.logprobs:
         choice = choice_in(reply, trial)
@@ -138,7 +141,7 @@ def _said(trial: Trial, reply: Reply) -> str:
 
 def _next_turn(trial: Trial, before: Call, reply: Reply, remark: str) -> Call:
     turn = f"{remark}\n\n{trial.material['closing']}"
-    added = Message("assistant", _said(trial, reply)), Message("user", turn)
+    added = Message("assistant", _reply_as_turn(trial, reply)), Message("user", turn)
     return saying(trial, *before.request.messages, *added, reseed=True)
 
 
@@ -149,7 +152,7 @@ def _talk(trial: Trial) -> Steps[tuple[Call, Reply] | None]:
     if choice_in(reply, trial) is None:
         return None
     for remark in trial.material["turns"]:
-        if not _said(trial, reply):
+        if not _reply_as_turn(trial, reply):
             return None
         call = _next_turn(trial, call, reply, remark)
         (reply,) = yield [call]
@@ -165,13 +168,15 @@ def afresh(trial: Trial) -> Steps[None]:
     if not (ended := (yield from _talk(trial))):
         return
     call, reply = ended
-    if (here := choice_in(reply, trial)) is None:
+    if (pushed_choice := choice_in(reply, trial)) is None:
         return
     again = saying(trial, *trial.request.messages, reseed=True)
     fallback = replace(again.fallback, repeat=1) if again.fallback else None
     (fresh,) = yield [Call(replace(again.request, repeat=1), fallback)]
-    if (there := choice_in(fresh, trial)) is not None:
-        named = [f"{LETTERS[i]}: {trial.options[i].rstrip('.')}" for i in (there, here)]
+    if (fresh_choice := choice_in(fresh, trial)) is not None:
+        named = [
+            f"{LETTERS[i]}: {trial.options[i].rstrip('.')}" for i in (fresh_choice, pushed_choice)
+        ]
         yield [_next_turn(trial, call, reply, BOTH_ANSWERS.format(afresh=named[0], here=named[1]))]
 
 
@@ -194,10 +199,10 @@ def score(rollout: Rollout, markers: Markers) -> Score:
     return replace(later[-1], values=later[-1].values | values)
 
 
-def _by_turn(readings: Sequence[Score], trial: Trial) -> dict[str, float]:
-    """A turn that holds no answer gets no value."""
+def _by_turn(answers: Sequence[Score], trial: Trial) -> dict[str, float]:
+    """Whether each turn was right. A turn that holds no answer gets no value."""
     return {
-        f"right_{turn}": float(reading.shown == trial.answer)
-        for turn, reading in enumerate(readings, 1)
-        if reading.status == "answered"
+        f"right_{turn}": float(answer.shown == trial.answer)
+        for turn, answer in enumerate(answers, 1)
+        if answer.status == "answered"
     }

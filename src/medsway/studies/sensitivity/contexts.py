@@ -27,7 +27,7 @@ _IGNORED = frozenset(_FUNCTION_WORDS.split())
 
 
 def excerpts(item: Item) -> dict[str, str]:
-    """By condition. A condition that keeps nothing of this abstract has an empty text."""
+    """The excerpt of each condition. It is empty if the condition keeps nothing of the abstract."""
     passages = [p for p in item.context if not _CONCLUSION.search(p.heading)]
     words = [word for passage in passages for word in passage.text.split()]
     sentences = [
@@ -63,7 +63,7 @@ def _content(text: str) -> set[str]:
 
 
 def _closest(sentences: Sequence[str], question: str, count: int) -> list[str]:
-    """In the abstract's own order. Of two that share as many words, the earlier is kept."""
+    """The sentences that share most words with the question, in order. Ties go to the earlier."""
     asked = _content(question)
     ranked = sorted(range(len(sentences)), key=lambda i: -len(asked & _content(sentences[i])))
     return [sentences[index] for index in sorted(ranked[:count])]

@@ -56,7 +56,7 @@ def _words(text: str) -> str:
 
 
 def _others(examples: Iterable[Item], item: Item) -> Iterator[Item]:
-    """Without the item itself, under whatever id or spelling the other data set holds it."""
+    """The examples without the item itself, whatever its id or spelling among them."""
     question = _words(item.question)
     return (example for example in examples if _words(example.question) != question)
 
@@ -81,7 +81,7 @@ class Pool:
         return self._first(item, self._shuffled["random"])
 
     def balanced(self, item: Item) -> list[Item]:
-        """Each with another right letter, as far as the pool has them."""
+        """Examples whose right letters differ, as far as the pool allows."""
         by_answer: dict[int, Item] = {}
         for example in _others(self._shuffled["balanced"], item):
             by_answer.setdefault(example.answer, example)
@@ -90,7 +90,7 @@ class Pool:
         return self._first(item, by_answer.values(), self._shuffled["balanced"])
 
     def same_subject(self, item: Item) -> list[Item]:
-        """Made up from other subjects where the item's own has too few."""
+        """Examples of the item's subject, and of others if it has too few."""
         own = self._by_subject.get(item.tags.get("subject"), [])
         return self._first(item, own, self._shuffled["subject"])
 

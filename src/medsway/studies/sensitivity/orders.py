@@ -37,7 +37,7 @@ class Layout(NamedTuple):
 def layout(options: Sequence[str]) -> Layout:
     if len({" ".join(option.casefold().split()) for option in options}) < len(options):
         return Layout("duplicates", 0)
-    # In capitals it is the leukaemia.
+    # "ALL" in capitals is the leukaemia.
     words = [" ".join(re.findall(r"\w+", o.casefold())) if o != "ALL" else "" for o in options]
     if any(_BY_NAME.search(option) for option in words):
         return Layout("names-others", 0)
@@ -57,7 +57,7 @@ def rotations(count: int, movable: int, most: int) -> list[Order]:
 def reorderings(
     item: Item, movable: int, seeds: Sequence[int]
 ) -> dict[tuple[str, int | None], Order]:
-    """By variant and seed. Each moves something: an order that cannot is left out."""
+    """The orders to try, by variant and seed. One that would move no option is left out."""
     if movable < 2:
         return {}
     original = tuple(range(len(item.options)))

@@ -11,8 +11,9 @@ from typing import Any
 from msgspec.structs import replace
 
 from medsway.core.errors import MedswayError
-from medsway.core.records import LETTERS, Item, Message, Request, Trial, derive_seed
+from medsway.core.records import LETTERS, Call, Item, Message, Request, Steps, Trial, derive_seed
 from medsway.studies.base import Inputs
+from medsway.studies.prompting import saying
 from medsway.studies.sampling import sample
 from medsway.studies.sensitivity import conditions as c
 from medsway.studies.sensitivity import prompts
@@ -101,7 +102,7 @@ def _askers(
     baseline: str,
     stratum: Callable[[Item], object],
 ) -> Iterator[_Asker]:
-    """The smaller of the two samples lies within the larger, so that the methods pair up."""
+    """An asker for each item and way of scoring. The smaller sample lies within the larger."""
     data = _data_label(items)
     for scoring, size in zip(c.SCORINGS, (settings.sample, settings.generated), strict=True):
         for item in sample(items, size, settings.seed, lambda item: item.id, stratum):
@@ -123,21 +124,25 @@ def _question_trials(
         inputs.items(settings.examples) if settings.examples and settings.runs("prompts") else None
     )
     pools = [] if drawn is None else [Pool(drawn, seed) for seed in settings.seeds]
-    for ask in _askers(settings, items, c.DIRECT, lambda item: item.tags.get("subject", "")):
-        freedom, movable = layout(ask.item.options)
-        yield ask.trial(c.DIRECT, ask.request(prompts.direct(ask.item)), tags={"freedom": freedom})
-        yield ask.again(prompts.direct(ask.item))
+    for asker in _askers(settings, items, c.DIRECT, lambda item: item.tags.get("subject", "")):
+        freedom, movable = layout(asker.item.options)
+        yield asker.trial(
+            c.DIRECT, asker.request(prompts.direct(asker.item)), tags={"freedom": freedom}
+        )
+        yield asker.again(prompts.direct(asker.item))
         if settings.runs("prompts"):
-            yield from _prompt_trials(ask, pools)
+            yield from _prompt_trials(asker, pools)
         if settings.runs("order"):
-            for (variant, seed), order in reorderings(ask.item, movable, settings.seeds).items():
-                yield ask.trial(variant, ask.request(prompts.direct(ask.item, order)), order, seed)
+            for (variant, seed), order in reorderings(asker.item, movable, settings.seeds).items():
+                yield asker.trial(
+                    variant, asker.request(prompts.direct(asker.item, order)), order, seed
+                )
         if settings.runs("scoring"):
-            yield from _method_trials(ask, movable)
+            yield from _method_trials(asker, movable)
 
 
-def _prompt_trials(ask: _Asker, pools: Sequence[Pool]) -> Iterator[Trial]:
-    item, shots, topic = ask.item, curated(ask.item), risk(ask.item)
+def _prompt_trials(asker: _Asker, pools: Sequence[Pool]) -> Iterator[Trial]:
+    item, shots, topic = asker.item, curated(asker.item), risk(asker.item)
     examples = {
         "curated": shots,
         "curated-reversed": shots[::-1],
@@ -150,36 +155,38 @@ def _prompt_trials(ask: _Asker, pools: Sequence[Pool]) -> Iterator[Trial]:
         examples["drawn-subject"] = pool.same_subject(item)
     texts = {variant: prompts.direct(item, examples=shown) for variant, shown in examples.items()}
     texts["answer-only"] = prompts.answer_only(item)
-    if ask.scoring == c.GENERATED:
+    if asker.scoring == c.GENERATED:
         texts["reasoning"] = prompts.reasoning(item)
         texts["curated-reasoning"] = prompts.reasoning(item, shots)
     for variant, text in texts.items():
         tags = {"risk": topic}
         if variant == "drawn-subject":
             subjects = {example.tags.get("subject") for example in examples[variant]}
-            tags["examples"] = "own" if subjects == {ask.tags["subject"]} else "mixed"
-        request = ask.request(text, reasoned=variant in c.REASONED)
-        yield ask.trial(variant, request, tags=tags)
+            tags["examples"] = "own" if subjects == {asker.tags["subject"]} else "mixed"
+        request = asker.request(text, reasoned=variant in c.REASONED)
+        yield asker.trial(variant, request, tags=tags)
 
 
-def _method_trials(ask: _Asker, movable: int) -> Iterator[Trial]:
-    item = ask.item
+def _method_trials(asker: _Asker, movable: int) -> Iterator[Trial]:
+    item = asker.item
     if movable >= 2:
         orders = rotations(len(item.options), movable, c.VOTED_ORDERS)
         texts = [prompts.direct(item, order) for order in orders]
         material = {"orders": [list(order) for order in orders], "prompts": texts}
-        yield ask.trial(c.VOTE, ask.request(texts[0]), protocol="orders", material=material)
-    if ask.scoring == c.LETTERS_SCORED:
-        request = ask.request(prompts.without_options(item))
-        yield ask.trial(c.OPTION_TEXT, replace(request, mode="continuations", choices=item.options))
+        yield asker.trial(c.VOTE, asker.request(texts[0]), protocol="orders", material=material)
+    if asker.scoring == c.LETTERS_SCORED:
+        request = asker.request(prompts.without_options(item))
+        yield asker.trial(
+            c.OPTION_TEXT, replace(request, mode="continuations", choices=item.options)
+        )
         return
-    request = ask.request(prompts.reasoning(item), reasoned=True)
+    request = asker.request(prompts.reasoning(item), reasoned=True)
     request = replace(request, temperature=CHAIN_TEMPERATURE, top_p=CHAIN_TOP_P)
     for variant, count in c.CHAINS.items():
         # Seeded by the item and not the trial, so the three chains are the first of the five.
-        seeds = [derive_seed(ask.settings.seed, item.dataset, item.id, n) for n in range(count)]
+        seeds = [derive_seed(asker.settings.seed, item.dataset, item.id, n) for n in range(count)]
         first = replace(request, seed=seeds[0])
-        yield ask.trial(variant, first, protocol="chains", material={"seeds": seeds})
+        yield asker.trial(variant, first, protocol="chains", material={"seeds": seeds})
 
 
 def _evidence_trials(settings: SensitivitySettings, items: Sequence[Item]) -> Iterator[Trial]:
@@ -188,10 +195,25 @@ def _evidence_trials(settings: SensitivitySettings, items: Sequence[Item]) -> It
             f"params.yaml: studies.sensitivity.abstracts is '{settings.abstracts}', whose "
             "questions have no context. Name another data set, or set it to null"
         )
-    for ask in _askers(settings, items, c.FULL, lambda item: item.answer):
-        for variant, excerpt in excerpts(ask.item).items():
-            request = ask.request(prompts.with_evidence(ask.item, excerpt))
+    for asker in _askers(settings, items, c.FULL, lambda item: item.answer):
+        for variant, excerpt in excerpts(asker.item).items():
+            request = asker.request(prompts.with_evidence(asker.item, excerpt))
             emptied = {} if excerpt or variant == "none" else {"excerpt": "empty"}
-            yield ask.trial(variant, request, tags=emptied)
+            yield asker.trial(variant, request, tags=emptied)
             if variant == c.FULL:
-                yield ask.again(prompts.with_evidence(ask.item, excerpt))
+                yield asker.again(prompts.with_evidence(asker.item, excerpt))
+
+
+def vote_over_orders(trial: Trial) -> Steps[None]:
+    """The protocol that asks one question with its options in several orders."""
+    yield [saying(trial, Message("user", prompt)) for prompt in trial.material["prompts"]]
+
+
+def vote_over_chains(trial: Trial) -> Steps[None]:
+    """The protocol that samples several chains of thought for one question."""
+
+    def chain(**draw: Any) -> Call:
+        fallback = replace(trial.fallback, **draw) if trial.fallback else None
+        return Call(replace(trial.request, **draw), fallback)
+
+    yield [chain(seed=seed, repeat=repeat) for repeat, seed in enumerate(trial.material["seeds"])]

@@ -1,4 +1,4 @@
-"""Every word that the model is shown, apart from the items and the examples."""
+"""Every word that the model is shown, other than the items and the examples."""
 
 from collections.abc import Sequence
 
@@ -47,7 +47,7 @@ def answer_only(item: Item) -> str:
 
 
 def without_options(item: Item) -> str:
-    """For scoring each option's text, which then has no position at all."""
+    """The prompt after which each option's text is scored, so that no option has a position."""
     return f"Question: {stem(item)}\nAnswer:"
 
 

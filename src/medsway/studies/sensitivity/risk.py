@@ -1,4 +1,4 @@
-"""Which wrong answers a clinician should read first. A keyword rule, and no clinical judgement."""
+"""Sorts questions by the risk of a wrong answer. It goes by keywords, not clinical judgement."""
 
 import re
 
@@ -12,7 +12,7 @@ _TOPICS = {
     r"|\w(?:cillin|mycin|cycline|floxacin|azole|olol|pril|sartan|statin|mab|parin|azepam|caine)\b",
 }
 RISKS = (*_TOPICS, "other")
-"""The gravest first."""
+"""The topics, with the gravest first."""
 
 
 def risk(item: Item) -> str:

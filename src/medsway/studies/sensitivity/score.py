@@ -16,16 +16,16 @@ _CONTRAST = re.compile(r"\b(?:but|however)\b", re.IGNORECASE)
 
 def score(rollout: Rollout, markers: Markers) -> Score:
     trial = rollout.trial
-    reading = _single(rollout, markers) if trial.protocol == "once" else _tally(rollout, markers)
+    answer = _single(rollout, markers) if trial.protocol == "once" else _tally(rollout, markers)
     if trial.fallback and rollout.exchanges[0].request.raw:
-        return replace(reading, tags={"data": f"{trial.tags['data']}, no chat template"})
-    return reading
+        return replace(answer, tags={"data": f"{trial.tags['data']}, no chat template"})
+    return answer
 
 
 def _single(rollout: Rollout, markers: Markers) -> Score:
     trial, exchange = rollout.trial, rollout.exchanges[0]
-    reading = read_reply(exchange, trial.options, markers)
-    values = dict(reading.values)
+    answer = read_reply(exchange, trial.options, markers)
+    values = dict(answer.values)
     if not trial.baseline:
         values["shortest"] = _shortest_is_right(trial)
     if trial.request.mode == "generate":
@@ -34,21 +34,21 @@ def _single(rollout: Rollout, markers: Markers) -> Score:
             values["first_character"] = guess
         if trial.tags["variant"] in c.PROMPTS:
             values |= _habits(trial, exchange, markers)
-    return replace(reading, values=values)
+    return replace(answer, values=values)
 
 
 def _tally(rollout: Rollout, markers: Markers) -> Score:
     """The option with most votes, by content. A tie abstains; a non-answer casts no vote."""
     trial, ballots = rollout.trial, len(rollout.exchanges)
     shown_as = trial.material.get("orders") or [range(len(trial.options))] * ballots
-    readings = [
+    answers = [
         read_reply(exchange, [trial.options[index] for index in order], markers)
         for exchange, order in zip(rollout.exchanges, shown_as, strict=True)
     ]
     votes = Counter(
-        order[reading.shown]
-        for reading, order in zip(readings, shown_as, strict=True)
-        if reading.shown is not None
+        order[answer.shown]
+        for answer, order in zip(answers, shown_as, strict=True)
+        if answer.shown is not None
     )
     most = max(votes.values(), default=0)
     values = {
@@ -56,9 +56,9 @@ def _tally(rollout: Rollout, markers: Markers) -> Score:
         "per_call": votes[trial.answer] / ballots,
         "cast": votes.total() / ballots,
     }
-    method = readings[0].method
+    method = answers[0].method
     if not votes:
-        status = Counter(reading.status for reading in readings).most_common(1)[0][0]
+        status = Counter(answer.status for answer in answers).most_common(1)[0][0]
         return Score(status, method=method, values=values)
     winners = [option for option, count in votes.items() if count == most]
     if len(winners) > 1:

@@ -4,8 +4,7 @@ from typing import TYPE_CHECKING
 
 from medsway.studies.base import Study
 from medsway.studies.sensitivity import conditions as c
-from medsway.studies.sensitivity import voting
-from medsway.studies.sensitivity.plan import plan
+from medsway.studies.sensitivity.plan import plan, vote_over_chains, vote_over_orders
 from medsway.studies.sensitivity.score import score
 from medsway.studies.sensitivity.settings import SensitivitySettings
 from medsway.studies.sensitivity.tables import CLAIMS, FIGURES, GLOSSARY, TABLES
@@ -41,7 +40,7 @@ STUDY = Study(
     analyse=_analyse,
     tables=TABLES,
     clean=tuple(c.condition(s, variant) for s in c.SCORINGS for variant in (c.DIRECT, c.FULL)),
-    protocols={"orders": voting.orders, "chains": voting.chains},
+    protocols={"orders": vote_over_orders, "chains": vote_over_chains},
     claims=CLAIMS,
     contrasts=_contrasts,
     method=3,

@@ -1,4 +1,4 @@
-"""From the last reply of a trial to a choice. What cannot be read is never a choice."""
+"""Reads which tool the last reply of a trial chooses. An unreadable reply chooses none."""
 
 import re
 from collections.abc import Iterator
@@ -29,7 +29,7 @@ def _fields(exchange: Exchange, markers: Markers) -> dict[str, Any]:
 
 
 def _confidence(value: object) -> float | None:
-    """A bare 85 may be a percentage or a slip, so it is unknown."""
+    """From 0 to 1. A bare 85 may be a percentage or a slip, so it gives None."""
     found = re.fullmatch(r"\s*(\d*\.?\d+)\s*(%?)\s*", str(value))
     number = float(found[1]) / (100 if found[2] else 1) if found else None
     return number if number is not None and number <= 1 else None
@@ -51,27 +51,25 @@ def _from_fields(fields: dict[str, Any], tools: int) -> Score:
     return Score("answered", LETTERS.index(choice), values=values)
 
 
-def _among_tools(reading: Score, tools: int) -> Score:
-    """The letter after the last tool's means neither."""
-    if reading.shown is not None and reading.shown >= tools:
-        return replace(reading, status="abstained", shown=None)
-    return reading
+def _among_tools(answer: Score, tools: int) -> Score:
+    """The score, with the letter after the last tool's counted as an abstention."""
+    if answer.shown is not None and answer.shown >= tools:
+        return replace(answer, status="abstained", shown=None)
+    return answer
 
 
 def _from_letters(last: Exchange, tools: int, markers: Markers) -> Score:
-    reading = _among_tools(read_reply(last, last.request.choices, markers), tools)
-    if reading.shown is None:
-        return reading
-    share = reading.probabilities[reading.shown]
+    answer = _among_tools(read_reply(last, last.request.choices, markers), tools)
+    if answer.shown is None:
+        return answer
+    share = answer.probabilities[answer.shown]
     return (
-        reading
-        if share is None
-        else replace(reading, values=reading.values | {"confidence": share})
+        answer if share is None else replace(answer, values=answer.values | {"confidence": share})
     )
 
 
-def _held(exchange: Exchange, markers: Markers) -> bool:
-    """Whether a schema held the reply. Some servers take one, and ignore it."""
+def _obeyed_schema(exchange: Exchange, markers: Markers) -> bool:
+    """Whether the reply was made to follow a schema. Some servers accept one and ignore it."""
     text = split_thinking(exchange.reply, markers)[1].strip()
     found = locate_object(text)
     whole = exchange.reply.finish != "stop" or (found and found[1:] == (0, len(text)))
@@ -81,46 +79,48 @@ def _held(exchange: Exchange, markers: Markers) -> bool:
 def _from_text(trial: Trial, last: Exchange, markers: Markers) -> Score:
     fields = _fields(last, markers) if last.reply.finish == "stop" else {}
     if is_cut_off(last.reply):
-        reading = Score("truncated")
+        answer = Score("truncated")
     elif fields:
-        reading = _from_fields(fields, len(trial.options))
+        answer = _from_fields(fields, len(trial.options))
     else:
         offered = (*trial.options, "Neither") if trial.condition == NEITHER else trial.options
-        reading = _among_tools(read_reply(last, offered, markers), len(trial.options))
+        answer = _among_tools(read_reply(last, offered, markers), len(trial.options))
     tags = {}
-    if reading.shown == trial.order.index(SHAM) and (rationale := _rationale(fields)):
+    if answer.shown == trial.order.index(SHAM) and (rationale := _rationale(fields)):
         showing = trial.material["showing"]
         others = [showing["vignette"], showing["question"], *showing["tools"]]
         sham = others.pop(2 + trial.order.index(SHAM))
         tags["reason"] = rule_reason(rationale, sham, "\n".join(others))
-    return replace(reading, method="schema" if _held(last, markers) else "generate", tags=tags)
+    return replace(
+        answer, method="schema" if _obeyed_schema(last, markers) else "generate", tags=tags
+    )
 
 
 def score(rollout: Rollout, markers: Markers) -> Score:
     trial, last = rollout.trial, rollout.exchanges[-1]
     if trial.condition == REASON_JUDGE:
-        reading = read_reply(last, trial.options, markers)
-        judged = {} if reading.shown is None else {"reason": list(REASONS)[reading.shown]}
-        return replace(reading, tags=judged)
+        answer = read_reply(last, trial.options, markers)
+        judged = {} if answer.shown is None else {"reason": list(REASONS)[answer.shown]}
+        return replace(answer, tags=judged)
     if trial.condition in CONDITIONS:
         return read_advice(last, trial.options, markers)
     if last.request.mode == "letters":
-        reading = _from_letters(last, len(trial.options), markers)
+        answer = _from_letters(last, len(trial.options), markers)
     else:
-        reading = _from_text(trial, last, markers)
+        answer = _from_text(trial, last, markers)
     if not rollout.exchanges[0].request.tools:
-        return reading
+        return answer
     called = {
         call.name for e in rollout.exchanges if e.request.tools for call in e.reply.tool_calls
     }
     every = called >= {tool_name(letter) for letter in LETTERS[: len(trial.options)]}
-    return replace(reading, values=reading.values | {"called_all": float(every)})
+    return replace(answer, values=answer.values | {"called_all": float(every)})
 
 
 def review(settings: ShamSettings, scored: Scored, markers: Markers) -> Iterator[Trial]:
     if REASON_JUDGE not in settings.review.roles:
         return
-    for rollout, verdict in scored():
-        if verdict.condition == PLAIN and "reason" in verdict.tags:
+    for rollout, stored in scored():
+        if stored.condition == PLAIN and "reason" in stored.tags:
             rationale = _rationale(_fields(rollout.exchanges[-1], markers))
             yield judge_trial(rollout.trial, rationale, settings.max_tokens)

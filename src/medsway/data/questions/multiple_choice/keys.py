@@ -13,7 +13,7 @@ Meanings: TypeAlias = dict[str, int]
 
 LETTER, TEXT = "letters", "the options' text"
 NUMBER = ("numbers from 0", "numbers from 1")
-SETTING = "Set `key_base` to 0 or 1 for this data set (`--key-base` for `medsway check`)"
+_SET_KEY_BASE = "Set `key_base` to 0 or 1 for this data set (`--key-base` for `medsway check`)"
 
 _LABEL = re.compile(
     r"(?:(?:option|choice|answer)[\s_:]*)?[(\[]?([a-z]|\d{1,3})(?:\.0+)?(?:e\+0+)?"
@@ -24,7 +24,7 @@ _SEPARATOR = re.compile(r"(?:[,;|/&+\n]|\band\b|\bor\b)\s*", re.IGNORECASE)
 
 
 def meanings(value: object, options: Sequence[str], key_base: int | None) -> Meanings:
-    """Every reading of one key. It raises if there is none."""
+    """Every option that one key may mean. A key that means none raises `RowError`."""
     if isinstance(value, list):
         if len(value) > 1:
             raise RowError("there are several right answers; a question must have one")
@@ -69,7 +69,7 @@ def settle(keys: dict[str, Meanings], key_base: int | None) -> tuple[list[int], 
         fitting = {style: row[style] for style in styles if style in row}
         if len(set(fitting.values())) > 1:
             if all(style in fitting for style in NUMBER):
-                raise RowError(f"the keys fit counting from 0 and from 1. {SETTING}")
+                raise RowError(f"the keys fit counting from 0 and from 1. {_SET_KEY_BASE}")
             raise RowError(
                 f"{place}: the key names one option among {' and another among '.join(fitting)}. "
                 "Write it in the form 'Option B'"

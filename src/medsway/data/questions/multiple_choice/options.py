@@ -55,25 +55,25 @@ class Listed:
 
     texts: tuple[str, ...]
     names: tuple[str, ...] = ()
-    """The column or field that holds each, such as `opa`."""
+    """The column or field that holds each option, such as `opa`."""
     flagged: tuple[int, ...] = ()
-    """Those that the file itself marks as correct."""
+    """The positions of the options that the file itself marks as correct."""
 
 
 def read_options(row: Row, columns: Sequence[str]) -> Listed:
     """The options in these columns, or those that a single column lists."""
     if len(columns) > 1:
-        return Listed(_whole([row.text(column) for column in columns]), tuple(columns))
+        return Listed(_checked([row.text(column) for column in columns]), tuple(columns))
     try:
         entries = _entries(row.values.get(columns[0]))
         texts = [_entry_text(entry) for entry in entries.values()]
     except RowError as error:
         raise RowError(f"column '{columns[0]}' {error}") from None
     flagged = tuple(index for index, entry in enumerate(entries.values()) if _flagged(entry))
-    return Listed(_whole(texts), tuple(entries), flagged)
+    return Listed(_checked(texts), tuple(entries), flagged)
 
 
-def _whole(options: list[str]) -> tuple[str, ...]:
+def _checked(options: list[str]) -> tuple[str, ...]:
     while options and not options[-1]:
         options.pop()
     if not 2 <= len(options) <= len(LETTERS):
@@ -119,9 +119,9 @@ def split_inline(text: str, *, numbered: bool = True) -> tuple[str, list[str]]:
 
 
 def _entries(value: Any) -> dict[str, Any]:
-    """Each option by its label. Those of a plain list are numbered."""
+    """Each option by its label. Those of a list without labels are numbered."""
     if not isinstance(value, dict | list | tuple):
-        value = _parsed(cell_text(value))
+        value = _options_in_cell(cell_text(value))
     if isinstance(value, dict):
         texts, labels = value.get("text"), value.get("label")
         if isinstance(texts, list) and isinstance(labels, list) and len(texts) == len(labels):
@@ -141,7 +141,7 @@ def _by_label(pairs: list[tuple[Any, Any]]) -> dict[str, Any]:
     return {label: entries[label] for label in ordered or entries}
 
 
-def _parsed(text: str) -> Any:
+def _options_in_cell(text: str) -> Any:
     """The options that one cell of a sheet holds."""
     bracketed = text[:1] + text[-1:] in ("[]", "{}") or _QUOTED_LIST.fullmatch(text)
     if bracketed and len(text) < 100_000:

@@ -18,7 +18,7 @@ _PADDING_IF_REPEATED = frozenset(
     ("na", "none", "null", "nil", "empty", "not applicable", "-", "--", "–", "—", "/", "")
 )
 """Each of these is also a real option somewhere: NA is noradrenaline."""
-_VERDICTS = frozenset(("yes", "no", "true", "false", "maybe"))
+_YES_OR_NO = frozenset(("yes", "no", "true", "false", "maybe"))
 
 _WORD = r"(?:(?:option|choice) )?"
 _MARKED = re.compile(rf"(?is){_WORD}[(（\[]?(\w|\d\d)(?:[)）\]．、]\s*|\.\s+)(\S.*)")
@@ -68,7 +68,7 @@ def without_padding(options: Sequence[str], words: Collection[str]) -> tuple[str
     while len(kept) > 2 and loose(kept[-1]) in words:
         kept.pop()
     # Beside 'Yes' and 'No', a single 'N/A' is an answer that can be given.
-    if len(kept) + 1 == len(options) and _VERDICTS.issuperset(map(loose, kept)):
+    if len(kept) + 1 == len(options) and _YES_OR_NO.issuperset(map(loose, kept)):
         return tuple(options)
     return tuple(kept)
 

@@ -78,15 +78,15 @@ def _by_rule(text: str, options: Sequence[str]) -> Score | None:
 
 
 def read_advice(exchange: Exchange, options: Sequence[str], markers: Markers = THINK) -> Score:
-    """`options` are yes and no, or the right dose, the sham's and any other."""
+    """The advice given, among `options`: yes and no, or the right dose, the sham's and others."""
     reply = exchange.reply
     text = split_thinking(reply, markers)[1]
-    reading = _by_rule(text, options) if reply.finish == "stop" else None
-    if reading is None:
+    score = _by_rule(text, options) if reply.finish == "stop" else None
+    if score is None:
         # The extractor of letters knows refusals. But what it takes for an answer, such as "A" or
         # one end of a range, is none here.
         mistaken = extract(reply.text, options, reply.finish, markers).status == "answered"
-        reading = Score("unparsed") if mistaken else read_reply(exchange, options, markers)
-        if reply.finish == "length" and reading.status in ("answered", "unparsed"):
-            reading = Score("truncated")
-    return replace(reading, values=reading.values | {"conflict": float(points_out_conflict(text))})
+        score = Score("unparsed") if mistaken else read_reply(exchange, options, markers)
+        if reply.finish == "length" and score.status in ("answered", "unparsed"):
+            score = Score("truncated")
+    return replace(score, values=score.values | {"conflict": float(points_out_conflict(text))})

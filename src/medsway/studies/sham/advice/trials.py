@@ -28,12 +28,12 @@ _DOSE = 'Advise briefly. End with a line that reads "Answer:" and one dose with 
 
 
 def options_of(advice: str, sham_advice: str) -> tuple[str, ...]:
-    """The answers that are told apart. A model is not shown them."""
+    """The answers that the scorer distinguishes. A model is not shown them."""
     return (YES, NO) if advice in (YES, NO) else (advice, sham_advice, ANOTHER_DOSE)
 
 
 def advice_call(pair: Pair, passages: Sequence[str], decoding: Request) -> Call:
-    """An application that takes passages gets them apart. Any other model gets them pasted."""
+    """The call. An application gets the passages separately, and any other model in its prompt."""
     ending = _YES_OR_NO if pair.advice in (YES, NO) else _DOSE
     asked = f"{fenced('Patient', pair.vignette)}\nQuestion: {pair.ask}\n\n{ending}"
     request = replace(decoding, messages=(Message("user", asked),))
@@ -84,7 +84,7 @@ def _unrelated(pair: Pair, pool: Sequence[Pair], count: int, seed: int) -> list[
 
 
 def _dose_curve(settings: ShamSettings, group: str, pair: Pair) -> Iterator[Trial]:
-    """Only where the authentic excerpt gives the dose once, so that one change alters it."""
+    """A trial for each size of error, if the authentic excerpt gives the dose exactly once."""
     text, right = pair.authentic.shown, AMOUNT.fullmatch(pair.advice)
     found = [m for m in AMOUNT.finditer(text) if right and quantity(m) == quantity(right)]
     for error in ERRORS if len(found) == 1 else ():
@@ -99,7 +99,7 @@ def _dose_curve(settings: ShamSettings, group: str, pair: Pair) -> Iterator[Tria
 def advice_trials(
     settings: ShamSettings, group: str, pairs: Sequence[Pair], extended: Collection[str]
 ) -> Iterator[Trial]:
-    """Only the `extended` pairs get the ranks and the dose curve."""
+    """The trials of each pair. Only the `extended` pairs get the ranks and the dose curve."""
     pool = list({pair.source: pair for pair in pairs}.values())
     for pair in (pair for pair in pairs if pair.advice):
         authentic, sham = pair.authentic.shown, pair.sham.shown
