@@ -79,6 +79,7 @@ def load(tmp_path, *edits):
         ("studies:", "budgte: {}\nstudies:", "line 8: budgte: unknown key; did you mean 'budget'?"),
         ("  remote:", "  gpt-4.1:", "'gpt-4.1' cannot be a key"),
         ("  remote:", "  all:", "stands for all models"),
+        ("questions.csv", "questions.csv, key_base: 2", "2 is not valid; choose from: 0, 1"),
         ("  remote:", "  small:", "line 3: found duplicate key"),
         ("some/model", "m, system_prompt: none.txt", "there is no file 'none.txt'"),
         ("[own]", "[own", "params.yaml, line"),

@@ -1,5 +1,6 @@
 """Reads params.yaml, and says exactly what is wrong with it."""
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -185,9 +186,8 @@ def _message(error: ErrorDetails, sections: list[type[BaseModel]]) -> str:
         case "missing":
             return "this key is required"
         case "literal_error":
-            return (
-                f"{given!r} is not valid; {nearest(str(given), _quoted_words(context['expected']))}"
-            )
+            choices = _quoted_words(context["expected"]) or re.findall(r"\d+", context["expected"])
+            return f"{given!r} is not valid; {nearest(str(given), choices)}"
         case "union_tag_invalid":
             hint = nearest(context["tag"], _quoted_words(context["expected_tags"]))
             return f"unknown {context['discriminator']} value '{context['tag']}'; {hint}"
