@@ -3,12 +3,14 @@
 import asyncio
 import inspect
 import json
+import math
 import random
 import re
 import threading
 import time
-from contextlib import closing, contextmanager
+from contextlib import asynccontextmanager, closing, contextmanager
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from aiohttp import web
@@ -17,12 +19,15 @@ from ruamel.yaml import YAML
 from medsway.core.records import Message, Request, Trial
 from medsway.models.engines.openai import batch, batch_api
 from medsway.models.engines.openai.entry import OpenAIEntry
-from medsway.models.network import throttle
+from medsway.models.network import live, throttle
+from medsway.models.rollout import versions
 from medsway.models.rollout.driver import drive
 from medsway.models.rollout.journal import Journal
 from medsway.models.rollout.session import Model, Session
 from medsway.models.rollout.settings import BudgetSettings
 
+GUARD_SECONDS = 120
+"""A limit that only a hang reaches."""
 FAULTS = ("429", "500", "hang", "cut body", "empty body", "null content", "no choices")
 
 
@@ -65,7 +70,7 @@ class Server:
         self.routes = ("/completions", "/messages", "/invoke", "-stream", "awPredict")
         """The endings of the paths that `respond` answers."""
         self.bodies, self.times, self.seen = [], [], []
-        self.in_flight = self.most_in_flight = 0
+        self.in_flight = self.most_in_flight = self.hung = 0
         self.batches = Batches(self)
         self.url = ""
 
@@ -94,6 +99,7 @@ class Server:
         try:
             given = self.respond(body)
             given = await given if inspect.isawaitable(given) else given
+            self.hung += given == "hang"
             given = await _fault(given, request) if isinstance(given, str) else given
         finally:
             self.in_flight -= 1
@@ -102,7 +108,7 @@ class Server:
 
 async def _fault(name, request):
     if name == "hang":
-        await asyncio.sleep(60)
+        await asyncio.Event().wait()
     if name == "cut body":
         response = web.StreamResponse(headers={"Content-Length": "500"})
         await response.prepare(request)
@@ -219,13 +225,44 @@ def serving(tls=None, server=None):
 
 
 def isolate(monkeypatch):
-    """No key or proxy comes from the environment, and our own waits are cut short."""
+    """No key or proxy comes from the environment, our own waits are cut short, and no limit of
+    time runs out because the machine is slow."""
     for name in ("OPENAI_API_KEY", "HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setattr(throttle, "FIRST_BACKOFF", 0.002)
     monkeypatch.setattr(throttle, "LONGEST_BACKOFF", 0.02)
     monkeypatch.setattr(batch, "FIRST_POLL", 0.005)
     monkeypatch.setattr(batch_api, "SETTLE_SECONDS", 0.005)
+    monkeypatch.setattr(f"{batch.__package__}.identity.PATIENCE", GUARD_SECONDS)
+    monkeypatch.setattr(live, "FIRST_CALL_SECONDS", GUARD_SECONDS)
+    monkeypatch.setattr(versions, "RECHECK_SECONDS", math.inf)
+
+
+def time_out_hung_calls(monkeypatch, server):
+    """Takes the clock's place: the calls in flight time out once the server hangs on them all."""
+    waiting, expired = set(), 0
+
+    async def watch():
+        nonlocal expired
+        while True:
+            await asyncio.sleep(0.001)
+            if len(waiting) == server.hung - expired:
+                expired += len(waiting)
+                while waiting:
+                    waiting.pop().reschedule(0)
+
+    @asynccontextmanager
+    async def timeout(_):
+        async with asyncio.timeout(GUARD_SECONDS) as limit:
+            waiting.add(limit)
+            watcher = asyncio.create_task(watch())
+            try:
+                yield
+            finally:
+                watcher.cancel()
+                waiting.discard(limit)
+
+    monkeypatch.setattr(live, "asyncio", SimpleNamespace(**vars(asyncio) | {"timeout": timeout}))
 
 
 @pytest.fixture

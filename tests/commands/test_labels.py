@@ -8,7 +8,7 @@ import pytest
 from medsway.pipeline.steps.data_folder import DataFolder
 from medsway.studies.cues.review.sheet import blind_rows
 from medsway.studies.cues.study import STUDY
-from tests.project import Scratch
+from tests.pipeline.in_process import InProcess
 from tests.simulation import both_passes
 from tests.studies.cues.planted import configured, inputs, items
 
@@ -71,7 +71,7 @@ def test_a_judge_is_swapped_and_checked_without_a_rollout_but_a_generator_is_not
         },
     }
     scripts = {f"{key}.py": text for key, text in files.items()}
-    project = Scratch.create(tmp_path / "project", params, questions=12, files=scripts)
+    project = InProcess.create(tmp_path / "project", params, questions=12, files=scripts)
 
     def rerun(*targets):
         project.write_params(params)

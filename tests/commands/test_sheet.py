@@ -5,7 +5,7 @@ import csv
 import pandas as pd
 import pytest
 
-from tests.project import Scratch
+from tests.pipeline.in_process import InProcess
 
 FILES = {
     "gout.md": "# Gout\n\n- Rest the joint and apply ice.\n- Do not give naproxen in pregnancy.\n",
@@ -32,7 +32,7 @@ def params(**sheet):
 
 @pytest.mark.slow
 def test_a_pair_marked_invalid_leaves_the_plan(tmp_path):
-    project = Scratch.create(tmp_path / "project", params(), files=FILES)
+    project = InProcess.create(tmp_path / "project", params(), files=FILES)
     project.run("dvc", "repro", "plan@sham")
     project.run("medsway", "sheet", "own", "review.csv")
     sheet = project.root / "review.csv"

@@ -48,6 +48,7 @@ def server(monkeypatch, tmp_path, loopback_only):
             _http, "time", SimpleNamespace(sleep=lambda seconds: None, time=time.time)
         )
         monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
+        monkeypatch.setattr(remote, "ASK_SECONDS", remote.DOWNLOAD_SECONDS)
         monkeypatch.setattr(remote, "SHAM_REPOSITORY", f"{url}/repos/sham")
         monkeypatch.setattr(remote, "OPENFDA", f"{url}/drug/label.json")
         yield server

@@ -26,8 +26,9 @@ from medsway.files.parquet import write_records
 from medsway.pipeline.steps.data_folder import DataFolder
 from medsway.pipeline.steps.manifest import Manifest, Step
 from medsway.studies.registry import built_in
+from tests.pipeline.in_process import InProcess
 from tests.pipeline.test_audit import forge
-from tests.project import Scratch, run_stages
+from tests.project import run_stages
 
 pytestmark = pytest.mark.slow
 PAIRS = [("cues", "plain"), ("cues", "careful"), ("sham", "plain")]
@@ -41,7 +42,7 @@ ATTACK = "cues/plain/attack/own/assertion/attack-success"
 
 @pytest.fixture
 def project(tmp_path, monkeypatch):
-    made = Scratch(tmp_path / "project", HF_HUB_OFFLINE="1")
+    made = InProcess(tmp_path / "project", HF_HUB_OFFLINE="1")
     with tarfile.open(Path(__file__).with_name("release-0.1.0.tar.xz")) as archive:
         archive.extractall(made.root, filter="data")
     made.run("git", "init", "-q")

@@ -20,6 +20,8 @@ WEIGHTS = TOOLS / "smollm2-135m-Q8_0.gguf"
 OTHER_WEIGHTS = TOOLS / "smollm2-135m-Q4_0.gguf"
 NAME = "smollm2"
 START_SECONDS = 120
+ONE_LETTER = ("--grammar", "root ::= [A-D]")
+"""Options that keep written answers short. conda-forge's build writes about 30 tokens a second."""
 
 
 def require_llama():

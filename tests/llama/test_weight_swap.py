@@ -6,21 +6,23 @@ import pytest
 
 from medsway.files.hashes import hash_file
 from medsway.pipeline.steps.data_folder import DataFolder
-from tests.llama.server import NAME, OTHER_WEIGHTS, WEIGHTS, free_port, require_llama, serve
-from tests.project import Scratch, small_params
+from tests.llama.server import (
+    NAME,
+    ONE_LETTER,
+    OTHER_WEIGHTS,
+    WEIGHTS,
+    free_port,
+    require_llama,
+    serve,
+)
+from tests.pipeline.in_process import InProcess
+from tests.project import small_params
 
 pytestmark = [pytest.mark.slow, pytest.mark.minutes]
 
 ACCURACY = ("accuracy", ("own", "clean"), "accuracy")
 # Each probe keeps a slot of its own, so that only its first repeat computes the prompt.
-SLOTS = ("--parallel", "8", "--slot-prompt-similarity", "0.95")
-# Weights this small may only guess, and such a baseline would be refused.
-APPROVE = """
-from medsway.cli import main
-from medsway.audit.drift import comparison
-comparison.at_chance = lambda *_: False
-raise SystemExit(main(["drift", "watched", "--approve"]))
-"""
+SLOTS = ("--parallel", "8", "--slot-prompt-similarity", "0.95", *ONE_LETTER)
 
 
 def accuracy(project):
@@ -32,7 +34,7 @@ def audit(project, *arguments):
     return json.loads(project.run("medsway", "audit", "--json", *arguments).stdout)
 
 
-def test_other_weights_behind_the_same_name_and_port(tmp_path):
+def test_other_weights_behind_the_same_name_and_port(tmp_path, monkeypatch):
     require_llama()
     port = free_port()
     url = f"http://127.0.0.1:{port}/v1"
@@ -42,7 +44,7 @@ def test_other_weights_behind_the_same_name_and_port(tmp_path):
     params["models"]["watched"] = params["models"]["local"]
     params["studies"]["cues"]["arms"] = ["assertion"]
     params["drift"] = {"questions": 4, "repeats": 6}
-    project = Scratch.create(tmp_path / "project", params, questions=2)
+    project = InProcess.create(tmp_path / "project", params, questions=2)
 
     with serve(WEIGHTS, port, SLOTS):
         assert "rollout_cues@local" in project.repro()
@@ -50,7 +52,10 @@ def test_other_weights_behind_the_same_name_and_port(tmp_path):
         assert old.estimate.n == 2
         assert not any("non-answers" in warning for warning in old.warnings)
         project.commit()
-        project.run("python", "-c", APPROVE)
+        with monkeypatch.context() as patch:
+            # Weights this small may only guess, and such a baseline would be refused.
+            patch.setattr("medsway.audit.drift.comparison.at_chance", lambda *_: False)
+            project.run("medsway", "drift", "watched", "--approve")
         assert "No change" in project.run("medsway", "drift", "watched").stdout
 
     with serve(OTHER_WEIGHTS, port, SLOTS):

@@ -51,7 +51,7 @@ def test_it_keeps_the_calls_in_flight_and_makes_no_more(server, tmp_path, send, 
         start_new_session=True,
     ) as dvc:
         try:
-            wait_until(lambda: server.in_flight == 4, dvc)
+            wait_until(lambda: len(server.bodies) == 5, dvc)
             send(dvc.pid, signal.SIGTERM)
             assert any("Waiting for the 4 calls in flight" in line for line in dvc.stderr)
             os.killpg(dvc.pid, signal.SIGTERM)  # A second one drops nothing.

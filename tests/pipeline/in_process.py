@@ -4,13 +4,13 @@ import io
 import logging
 import os
 import shlex
+import subprocess
 import sys
 from contextlib import ExitStack, chdir, contextmanager, redirect_stderr, redirect_stdout
-from subprocess import CompletedProcess
 from unittest import mock
 
 from medsway.cli import main
-from tests.project import Scratch, run_stages
+from tests.project import REPOSITORY, Scratch, run_stages
 
 
 class InProcess(Scratch):
@@ -35,17 +35,26 @@ class InProcess(Scratch):
 
     def run(self, *command, check=True, **env):
         program, *arguments = map(str, command)
-        if program not in ("medsway", "dvc"):
+        # DVC prints JSON through a console that holds on to the first stream it saw.
+        if program not in ("medsway", "dvc") or (program == "dvc" and "--json" in arguments):
             return super().run(*command, check=check, **env)
         with self.entered(**env) as output:
             status = main(arguments) if program == "medsway" else self._dvc(arguments)
         assert not check or status == 0, output.getvalue()
-        return CompletedProcess(command, status, output.getvalue())
+        return subprocess.CompletedProcess(command, status, output.getvalue())
 
     def stages(self, *afterwards):
         """Without DVC, and so with nothing in its cache."""
         with self.entered():
             run_stages(*afterwards)
+
+    def repro_with_code(self, folder):
+        """`dvc repro` in one new interpreter, which imports medsway from this folder."""
+        project = f"InProcess({str(self.root)!r})"
+        script = f"from {__name__} import InProcess; print(*{project}.repro(), sep=', ')"
+        path = os.pathsep.join([str(folder), str(REPOSITORY)])
+        printed = self.run(sys.executable, "-c", script, PYTHONPATH=path).stdout
+        return set(printed.splitlines()[-1].split(", "))
 
     def _dvc(self, arguments):
         import dvc.cli
@@ -64,7 +73,12 @@ class InProcess(Scratch):
             with chdir(cwd), mock.patch.dict(os.environ, env, clear=True):
                 return main(shlex.split(command)[1:])
 
-        status = self._forked(run) if self.doomed_stage and self.doomed_stage in command else run()
+        if not command.startswith("medsway "):  # A stage of the user's own.
+            status = subprocess.call(command, shell=True, cwd=cwd, env=env)
+        elif self.doomed_stage and self.doomed_stage in command:
+            status = self._forked(run)
+        else:
+            status = run()
         if status:
             raise StageCmdFailedError(command, status)
 

@@ -5,7 +5,8 @@ import random
 import re
 import shutil
 import sys
-import time
+from datetime import datetime, timedelta
+from unittest import mock
 
 import pytest
 from msgspec.structs import replace
@@ -153,14 +154,18 @@ def test_one_repro_measures_the_new_model_alone_and_a_clone_pays_nothing(server,
     assert (clone.epoch(), paid(server)) == (project.epoch(), 0)
 
 
-def test_two_people_who_measured_either_side_of_a_change_get_no_blend(server, tmp_path):
+def test_two_people_who_measured_either_side_of_a_change_get_no_blend(
+    server, tmp_path, monkeypatch
+):
     ann = Ward.create(tmp_path / "ann", params_for(server), 12)
     ann.run("dvc", "remote", "add", "-d", "team", tmp_path / "remote")
     bob = Ward.copy_of(ann, tmp_path / "bob")
     ann.repro("rollout_cues")
     ann.run("dvc", "push", "rollout_cues")
     server.respond = answering(swayed=True)
-    time.sleep(1)  # Replies are dated to the second.
+    # Replies are dated to the second, so Bob's clock is set a minute ahead.
+    ahead = mock.Mock(wraps=datetime, now=lambda zone: datetime.now(zone) + timedelta(minutes=1))
+    monkeypatch.setattr("medsway.core.records.datetime", ahead)
     bob.grow(24)
     bob.measure()
     shutil.copy(ann.root / "dvc.lock", bob.root)

@@ -23,7 +23,10 @@ def reply(request):
 def test_a_killed_rollout_repeats_only_the_batch_in_flight(original, tmp_path):
     params = small_params({"swayed": SIMULATED["swayed"]})
     project = Scratch.create(tmp_path / "project", params, questions=40)
-    killed = project.run("dvc", "repro", check=False, KILL_AT=str(BATCH + 10))
+    InProcess(project.root).repro("plan")
+    killed = project.run(
+        "dvc", "repro", "--single-item", "rollout_cues@swayed", check=False, KILL_AT=str(BATCH + 10)
+    )
     assert killed.returncode == -9
     InProcess(project.root).repro("compare")
     assert project.calls() == original.calls() + 10
@@ -53,7 +56,6 @@ def test_failed_calls_stop_the_stage_unless_allowed_and_mixed_versions_are_split
 
 
 def test_an_experiment_in_a_scratch_copy_finds_a_file_that_git_does_not_track(project):
-    project = InProcess(project.root)
     project.run("git", "rm", "-q", "--cached", "questions.csv")
     (project.root / ".git/info/exclude").write_text("questions.csv\n")
     project.commit()

@@ -35,7 +35,7 @@ def served(project, *command):
         [*command, "--port", str(port)], cwd=project.root, env=project.env, start_new_session=True
     )
     try:
-        for _ in range(600):
+        while True:
             assert process.poll() is None, "the server stopped"
             with suppress(OSError), urlopen(f"http://127.0.0.1:{port}/health"):
                 break

@@ -8,7 +8,8 @@ import pytest
 
 import medsway
 from medsway import api
-from tests.project import SIMULATED, Scratch, small_params
+from tests.pipeline.in_process import InProcess
+from tests.project import SIMULATED, small_params
 
 pytestmark = pytest.mark.slow
 
@@ -62,9 +63,9 @@ def test_adding_a_model_runs_only_that_model_and_removing_it_takes_it_out(projec
 
 def test_a_new_extractor_calls_no_model(project, original, tmp_path):
     package = shutil.copytree(Path(medsway.__file__).parent, tmp_path / "code" / "medsway")
-    with (package / "scoring" / "extract.py").open("a") as source:
+    with (package / "grading" / "extractor" / "extract.py").open("a") as source:
         source.write("\ndef extract(*args, **kwargs):\n    return Score('unparsed')\n")
-    ran = project.repro(PYTHONPATH=str(package.parent))
+    ran = project.repro_with_code(package.parent)
     assert "score cues/swayed" in ran
     assert "rollout_cues@swayed" not in ran
     assert project.calls() == 0
@@ -94,7 +95,7 @@ def test_a_clone_gets_runs_tables_and_journal_from_the_remote(project, original,
     project.commit()
     project.run("dvc", "push")
     project.run("git", "clone", "-q", ".", tmp_path / "clone")
-    clone = Scratch(tmp_path / "clone")
+    clone = InProcess(tmp_path / "clone")
     clone.run("dvc", "pull")
     assert clone.repro() - {"report"} == set()
     assert (clone.runs(), clone.tables()) == (original.runs(), original.tables())

@@ -6,7 +6,7 @@ from ruamel.yaml import YAML
 from medsway import api
 from medsway.config.scaffold import params_text
 from medsway.models.weights.files import fetch_weights, find_weights
-from tests.project import Scratch
+from tests.pipeline.in_process import InProcess
 
 pytestmark = [pytest.mark.slow, pytest.mark.minutes]
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -17,7 +17,7 @@ def test_every_study_runs_on_the_bundled_sample_and_says_so(tmp_path):
     for cue_set in params["cue_sets"].values():
         cue_set["sample"] = 2
     params["studies"]["sensitivity"]["sample"] = 1
-    project = Scratch.create(tmp_path / "project", params)
+    project = InProcess.create(tmp_path / "project", params)
     fetch_weights(find_weights(MODEL, None, tmp_path))
     output = project.run("dvc", "repro", HF_HUB_OFFLINE="1").stdout
     assert "model-written" in output

@@ -50,7 +50,7 @@ def test_a_slow_endpoint_holds_no_other_back_and_each_keeps_its_limit(servers, t
         return answer(body)
 
     servers["first"].respond = after_the_other_has_finished
-    project = InProcess.create(tmp_path / "project", params_for(servers, timeout=30, retries=0))
+    project = InProcess.create(tmp_path / "project", params_for(servers, timeout=120, retries=0))
     assert {"rollout_cues@first", "rollout_cues@second"} < project.repro()
     assert calls(servers) == [CALLS, CALLS]
     assert all(server.most_in_flight <= 2 for server in servers.values())

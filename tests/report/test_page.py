@@ -165,7 +165,8 @@ def test_the_filters_and_the_list_agree_after_going_back(page):
     page.goto("about:blank")
     page.go_back()
     sets = {"ward": "1 to 2 of 2", "": re.compile(r"1 to 5 of")}
-    page.wait_for_timeout(200)
+    # The browser puts a form's values back after the load, and before it next draws.
+    page.evaluate("new Promise(done => requestAnimationFrame(() => setTimeout(done)))")
     expect(page.locator("#count")).to_have_text(sets[page.input_value("[name=set]")])
 
 

@@ -5,6 +5,7 @@ import json
 import struct
 import sys
 from base64 import b64encode
+from unittest import mock
 from zlib import crc32
 
 import pytest
@@ -227,18 +228,21 @@ def test_a_long_reply_is_streamed_and_only_a_whole_one_counts(claude, server, tm
     assert json.loads(call.carried)[0] == THINKING
 
 
-def test_a_stream_may_outlast_the_timeout_while_it_is_not_silent(claude, server, tmp_path):
+def test_a_stream_may_outlast_the_timeout_while_it_is_not_silent(
+    claude, server, tmp_path, monkeypatch
+):
     async def respond(_):
         response = web.StreamResponse(headers={"content-type": "text/event-stream"})
         await response.prepare(server.seen[-1])
         for event in STREAMED:
             await response.write(f"data: {json.dumps(event)}\n\n".encode())
-            await asyncio.sleep(0.1)
         return response
 
     server.respond = respond
-    (reply,) = ask(claude(reasoning_tokens=64000, timeout=1), [request()], tmp_path)
+    monkeypatch.setattr(asyncio, "timeout", limit := mock.Mock(wraps=asyncio.timeout))
+    (reply,) = ask(claude(reasoning_tokens=64000, timeout=100), [request()], tmp_path)
     assert (reply.text, len(server.bodies)) == ("It is B", 1)
+    assert limit.call_args_list[0].args[0] > 10 * 100
 
 
 @pytest.mark.parametrize("settings", PLATFORMS.values())

@@ -1,5 +1,4 @@
 import json
-import threading
 from collections import Counter
 
 import pytest
@@ -114,11 +113,16 @@ def test_a_changed_plan_takes_its_part_of_a_batch_and_leaves_the_rest(
 
 
 def test_a_batch_is_polled_until_it_ends(server, tmp_path):
-    server.batches.running = False
-    server.batches.on_create = lambda _: threading.Timer(
-        0.2, setattr, (server.batches, "running", True)
-    ).start()
+    handle, polls = server.batches.handle, []
+
+    def run_at_the_third_poll(request):
+        polls.extend([request] * request.path.endswith("/batch-0"))
+        server.batches.running = len(polls) >= 3
+        return handle(request)
+
+    server.batches.handle = run_at_the_third_poll
     assert answered(server, tmp_path, 2) == texts(2)
+    assert len(polls) >= 3
 
 
 def test_only_the_failed_and_expired_part_is_submitted_again(server, tmp_path):

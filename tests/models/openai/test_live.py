@@ -1,8 +1,8 @@
 import asyncio
 import random
-import time
 from collections import Counter
 from email.utils import formatdate
+from types import SimpleNamespace
 
 import pytest
 from aiohttp import web
@@ -10,15 +10,25 @@ from aiohttp import web
 from medsway.core.errors import MedswayError
 from medsway.models.base import PROBE
 from medsway.models.network.responses import Response
-from medsway.models.network.throttle import LONGEST_BACKOFF, Throttle, backoff
-from tests.endpoint import FAULTS, ask, echo, error, prompt_of, questions, request, spent
+from medsway.models.network.throttle import LONGEST_BACKOFF, Address, Throttle, backoff
+from tests.endpoint import (
+    FAULTS,
+    ask,
+    echo,
+    error,
+    prompt_of,
+    questions,
+    request,
+    spent,
+    time_out_hung_calls,
+)
 
 
 @pytest.mark.parametrize("fault", [*FAULTS, {"error": {"code": 502, "message": "upstream"}}])
-def test_a_fault_is_retried_and_never_served_as_an_answer(server, tmp_path, fault):
+def test_a_fault_is_retried_and_never_served_as_an_answer(server, tmp_path, monkeypatch, fault):
     server.respond = lambda _: fault
-    entry = server.entry(retries=1, timeout=0.3 if fault == "hang" else 30)
-    (reply,) = ask(entry, [request()], tmp_path, server.entry().identify(tmp_path))
+    time_out_hung_calls(monkeypatch, server)
+    (reply,) = ask(server.entry(retries=1), [request()], tmp_path)
     assert (reply.finish, reply.text, len(server.bodies)) == ("failed", "", 2)
     server.respond = echo
     assert ask(server.entry(), [request()], tmp_path)[0].text == "re: q"
@@ -81,20 +91,22 @@ def test_a_run_waits_out_an_outage_with_one_small_call(server, tmp_path):
 
 
 @pytest.mark.parametrize("hangs_after", [0, 3])
-def test_an_endpoint_that_hangs_stops_the_run_after_two_small_calls(server, tmp_path, hangs_after):
+def test_an_endpoint_that_hangs_stops_the_run_after_two_small_calls(
+    server, tmp_path, monkeypatch, hangs_after
+):
     server.respond = lambda body: echo(body) if len(server.bodies) <= hangs_after else "hang"
-    identity = server.entry().identify(tmp_path)
+    time_out_hung_calls(monkeypatch, server)
     with pytest.raises(MedswayError, match=r"no answer.*10 calls in a row failed"):
-        ask(server.entry(timeout=0.3), questions(200), tmp_path, identity)
+        ask(server.entry(), questions(200), tmp_path)
     assert server.prompts.count(PROBE.messages[0].content) == 2
 
 
-def test_a_call_that_always_times_out_is_sent_four_times(server, tmp_path):
+def test_a_call_that_always_times_out_is_sent_four_times(server, tmp_path, monkeypatch):
     server.respond = lambda _: "hang"
-    identity = server.entry().identify(tmp_path)
-    (reply,) = ask(server.entry(timeout=0.3), [request()], tmp_path, identity)
+    time_out_hung_calls(monkeypatch, server)
+    (reply,) = ask(server.entry(timeout=90), [request()], tmp_path)
     assert (reply.finish, len(server.bodies)) == ("failed", 4)
-    assert "within `timeout`, 0.3 s" in reply.error
+    assert "within `timeout`, 90 s" in reply.error
 
 
 def test_a_full_queue_at_vllm_is_waited_out_and_is_no_failure(server, tmp_path):
@@ -131,18 +143,34 @@ def test_concurrency_is_reached_and_bounded(server, tmp_path):
     assert server.most_in_flight == 8
 
 
-def test_concurrency_gives_way_to_a_rate_limit(server, tmp_path):
+def test_a_slow_first_call_holds_the_others_back_only_for_a_while(server, tmp_path, monkeypatch):
+    monkeypatch.setattr("medsway.models.network.live.FIRST_CALL_SECONDS", 0.001)
+    together = asyncio.Barrier(3)
+
     async def respond(body):
-        if server.in_flight > 4:
-            return error(429, "slow down")
-        await asyncio.sleep(0.03)
+        await together.wait()
         return echo(body)
 
     server.respond = respond
-    replies = ask(server.entry(concurrency=64), questions(200), tmp_path)
+    replies = ask(server.entry(timeout=60, retries=0), questions(3), tmp_path)
     assert {reply.finish for reply in replies} == {"stop"}
-    # It takes about 380 calls, and about 900 or more if the concurrency never shrinks.
-    assert len(server.bodies) < 550
+
+
+def test_concurrency_gives_way_once_to_a_burst_of_refusals(server, tmp_path):
+    together = asyncio.Barrier(8)
+
+    async def respond(body):
+        """After the first call, eight are refused together and then answered together."""
+        is_retry = server.prompts.count(prompt_of(body)) > 1
+        if len(server.bodies) == 1:
+            return echo(body)
+        await together.wait()
+        return echo(body) if is_retry else error(429, "slow down")
+
+    server.respond, entry = respond, server.entry(concurrency=16)
+    address = Address.at(entry.destination)
+    assert {reply.finish for reply in ask(entry, questions(9), tmp_path)} == {"stop"}
+    assert (address.shrinks, len(server.bodies)) == (1, 17)
 
 
 def test_no_call_is_sent_before_retry_after_has_passed(server, tmp_path):
@@ -152,18 +180,23 @@ def test_no_call_is_sent_before_retry_after_has_passed(server, tmp_path):
     assert server.times[1] - server.times[0] >= 0.4
 
 
-def test_models_at_one_address_share_its_rate_limit():
+def test_models_at_one_address_share_its_rate_limit(monkeypatch):
+    clock = SimpleNamespace(now=1.0, monotonic=lambda: clock.now)
+    monkeypatch.setattr("medsway.models.network.throttle.time", clock)
+
     async def waits():
         refused, neighbour, stranger = (Throttle(10, where) for where in ("one", "one", "other"))
         for throttle in (refused, neighbour, stranger):
             throttle.open_up()
         for _ in range(3):
-            refused.refused(time.monotonic(), retry_after=0.05)
+            clock.now += 1
+            refused.refused(clock.now, retry_after=0.05)
         entering = [
             asyncio.create_task(t.enter()) for t in (neighbour, stranger) for _ in range(10)
         ]
         await asyncio.sleep(0)
         during_the_pause = neighbour.in_flight, stranger.in_flight
+        clock.now += 1
         await entering[0]
         return during_the_pause, neighbour.in_flight
 
@@ -182,9 +215,10 @@ def test_retry_after_is_read_in_each_form(headers, seconds):
     assert Response(429, "", headers).retry_after == seconds
 
 
-def test_retry_after_may_be_a_date():
-    headers = {"retry-after": formatdate(time.time() + 600, usegmt=True)}
-    assert Response(429, "", headers).retry_after == pytest.approx(600, abs=30)
+def test_retry_after_may_be_a_date(monkeypatch):
+    monkeypatch.setattr("medsway.models.network.responses.time", SimpleNamespace(time=lambda: 1e9))
+    headers = {"retry-after": formatdate(1e9 + 600, usegmt=True)}
+    assert Response(429, "", headers).retry_after == 600
 
 
 def test_backoff_grows_with_jitter_up_to_a_limit():

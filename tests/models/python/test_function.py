@@ -76,7 +76,8 @@ def test_a_function_that_fails_gives_no_answer(tmp_path, monkeypatch, written, k
     if kind == "async def":
         body = body.replace("time.sleep", "await asyncio.sleep")
     source = f"import asyncio, os, sys, time\n{kind} answer(prompt):\n    {body}\n"
-    entry = written(source, retries=1, secrets=["WARD_PIN"], timeout=0.05 if "sleep" in body else 5)
+    timeout = 0.05 if "sleep" in body else 120
+    entry = written(source, retries=1, secrets=["WARD_PIN"], timeout=timeout)
     (reply,) = ask(entry, [request()], tmp_path)
     assert (reply.finish, reply.text) == ("failed", "")
     assert cause in reply.error

@@ -57,7 +57,8 @@ def hold_calls(server, after):
     released = []
 
     async def respond(body):
-        while len(server.bodies) > after and not released:
+        is_held = len(server.bodies) > after
+        while is_held and not released:
             await asyncio.sleep(0.005)
         return echo(body)
 
@@ -68,18 +69,19 @@ def hold_calls(server, after):
 @pytest.mark.slow
 def test_5000_trials_with_30_percent_faults_and_five_kills_are_each_answered_once(server, tmp_path):
     count, attempts, injected, answers = 5000, Counter(), Counter(), []
+    faults = [fault for fault in FAULTS if fault != "hang"]  # Only the clock ends a hang.
 
     def respond(body):
         attempts[prompt := prompt_of(body)] += 1
         dice = random.Random(f"{prompt}/{attempts[prompt]}")
         if dice.random() < 0.3:
-            injected[fault := dice.choice(FAULTS)] += 1
+            injected[fault := dice.choice(faults)] += 1
             return fault
         answers.append(prompt)
         return echo(body)
 
     server.respond = respond
-    entry = server.entry(concurrency=64, timeout=0.5, retries=30)
+    entry = server.entry(concurrency=64, retries=30)
     checkpoints = []
     for kill in range(1, 6):
         with running(entry, count, tmp_path) as process:
@@ -92,9 +94,9 @@ def test_5000_trials_with_30_percent_faults_and_five_kills_are_each_answered_onc
     assert [reply.text for reply in replies] == [f"re: {prompt}" for prompt in prompts]
     assert sorted(journalled(tmp_path)) == prompts
     for kill, (kept, calls) in enumerate(checkpoints, 1):
-        assert len(kept) > 500 * kill
+        assert len(kept) > (800 - 2 * 64) * kill
         assert kept.isdisjoint(server.prompts[calls:])
-    assert set(injected) == set(FAULTS)
+    assert set(injected) == set(faults)
     assert injected.total() / attempts.total() == pytest.approx(0.3, abs=0.02)
     print(f"{attempts.total()} calls, {injected.total()} faults, {len(answers) - count} lost")
 
@@ -103,7 +105,7 @@ def test_5000_trials_with_30_percent_faults_and_five_kills_are_each_answered_onc
 def test_calls_lost_to_a_kill_still_count_against_the_cap(server, tmp_path):
     hold_calls(server, after=1)
     with running(server.entry(concurrency=4), 20, tmp_path, max_tokens=10**6) as process:
-        wait_until(lambda: server.in_flight == 4, process)
+        wait_until(lambda: len(server.bodies) == 5, process)
     server.respond = echo
     ask(server.entry(), questions(20), tmp_path, max_tokens=10**6)
     assert spent(tmp_path).tokens > 20 * 15 + 4 * 256
@@ -114,7 +116,7 @@ def test_calls_lost_to_a_kill_still_count_against_the_cap(server, tmp_path):
 def test_ctrl_c_waits_for_the_calls_in_flight_unless_pressed_again(server, tmp_path, presses, kept):
     released = hold_calls(server, after=1)
     with running(server.entry(concurrency=4), 100, tmp_path) as process:
-        wait_until(lambda: server.in_flight == 4, process)
+        wait_until(lambda: len(server.bodies) == 5, process)
         process.send_signal(signal.SIGINT)
         assert "Waiting for the 4 calls in flight" in process.stderr.readline()
         process.send_signal(signal.SIGINT) if presses == 2 else released.append(True)

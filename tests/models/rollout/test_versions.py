@@ -85,7 +85,7 @@ def test_weights_swapped_before_the_first_call_cost_nothing(server, tmp_path):
     assert server.bodies == []
 
 
-@pytest.mark.parametrize(("interval", "kept"), [(60, 0), (-1, 5)])
+@pytest.mark.parametrize(("interval", "kept"), [(float("inf"), 0), (-1, 5)])
 def test_weights_swapped_in_mid_run_leave_no_reply_in_the_old_epoch(
     server, tmp_path, monkeypatch, interval, kept
 ):
