@@ -2,7 +2,8 @@
 
 A model with --base-url, or with no slash in its name, is an OpenAI-compatible endpoint whose key
 comes from OPENAI_API_KEY. A .py file is a simulated model: its function reply(request) stands in
-for one. Any other is a Hugging Face model or folder, run in this process.
+for one. Any other is a Hugging Face model or folder, run in this process. --engine overrules
+this guess.
 
 Your file stays out of git. DVC tracks it and shares it with your team, unless it is sensitive. On a
 terminal you are asked which it is.
@@ -39,6 +40,7 @@ def arguments(parser: argparse.ArgumentParser) -> None:
         metavar="NAME",
         help="a model to test, in the place of the preset's; give it again for more",
     )
+    add("--engine", help="the models' engine, such as anthropic or vllm; by default it is guessed")
     add("--base-url", metavar="URL", help="the models' OpenAI-compatible endpoint")
     add("--data", type=Path, metavar="FILE", help="your own questions, for the cues study")
     add(
@@ -69,6 +71,8 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 def _check_flags(args: argparse.Namespace) -> None:
     if args.base_url and not args.model:
         raise MedswayError("--base-url needs --model, the name that the endpoint knows it by")
+    if args.engine and not args.model:
+        raise MedswayError("--engine needs --model")
     if args.replies and (args.data or args.model or args.study or args.preset):
         raise MedswayError("--replies takes its questions and models from the file alone")
     if not args.data and any(name.endswith(".py") for name in args.study):
@@ -134,12 +138,14 @@ def _on_questions(args: argparse.Namespace) -> tuple[str, dict[Path, Path]]:
     from medsway.config.scaffold import QUESTIONS, params_text
 
     if args.data is None:
-        return params_text(args.model, args.base_url, None, args.study, args.preset), {}
+        text = params_text(args.model, args.base_url, None, args.study, args.preset, args.engine)
+        return text, {}
     _read(args.data, "questions", args)
     path, copies = _placed(args.data, QUESTIONS, args.folder)
     studies = [Path(name).name for name in args.study]
     dataset = _dataset(path, args)
-    return params_text(args.model, args.base_url, dataset, studies, args.preset), copies
+    text = params_text(args.model, args.base_url, dataset, studies, args.preset, args.engine)
+    return text, copies
 
 
 def _on_replies(args: argparse.Namespace) -> tuple[str, dict[Path, Path]]:
