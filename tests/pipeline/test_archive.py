@@ -17,7 +17,7 @@ from msgspec.structs import replace
 from medsway.audit import archive
 from medsway.audit.archive import LABEL, README
 from medsway.audit.evidence import Evidence
-from medsway.audit.verify.page_checks import check_first_release_page
+from medsway.audit.verify.first_release import check_page
 from medsway.audit.verify.result import Verification
 from medsway.pipeline.results import report_stamp as stamp
 from medsway.pipeline.results.report_stamp import PAGE, split_stamp
@@ -159,7 +159,7 @@ def test_an_archive_of_the_first_release_is_held_to_its_numbers_and_the_rest_nam
         ("</tr>\n    </tbody>", "<td>0%</td></tr></tbody>", False),
     ]:
         result = Verification()
-        check_first_release_page(evidence, released[PAGE].decode().replace(old, new, 1), result)
+        check_page(evidence, released[PAGE].decode().replace(old, new, 1), result)
         assert (not result.problems) == is_sound, new
 
 
@@ -189,7 +189,10 @@ def test_what_is_no_archive_is_refused(reviewer, monkeypatch, members, cause):
 def test_freeze_never_writes_what_the_limit_would_refuse(original, reviewer, monkeypatch):
     monkeypatch.setattr(archive, "ALLOWANCE", 0)
     monkeypatch.setattr(archive, "MAX_RATIO", 1)
-    archive.freeze(Evidence(original.root), [], reviewer.root / "evidence.zip")
+    evidence = Evidence(original.root)
+    archive.freeze(
+        original.root, evidence.files, evidence.comparison, reviewer.root / "evidence.zip"
+    )
     assert ATTACK in reviewer.run("medsway", "audit", "evidence.zip").stdout
 
 

@@ -20,8 +20,8 @@ from medsway.pipeline.versions.epochs import (
     after_change,
     before_changes,
     changed_at,
-    keep,
     read_committed,
+    write_check,
 )
 from tests.endpoint import completion, error, isolate, serving, spent
 from tests.pipeline.in_process import InProcess
@@ -134,14 +134,14 @@ def test_one_repro_measures_the_new_model_alone_and_a_clone_pays_nothing(server,
 
     # A colleague who had yet to pull finds the same change later, and starts no third epoch.
     late = replace(check, id="late", time="2099-01-01T00:00:00Z")
-    keep(clone.root, late)
+    write_check(clone.root, late)
     assert clone.run("medsway", "gate", check=False).returncode == 1
     shutil.rmtree(clone.root / "data")
     clone.run("medsway", "stage", "identify")
     assert (clone.epoch(), paid(server) <= CALLS) == (project.epoch(), True)
     # A change that they find after that one is news.
     theirs = after_change(before_changes(clone.identity()), late.time).epoch
-    keep(clone.root, replace(late, time="2099-02-02T00:00:00Z", epoch=theirs))
+    write_check(clone.root, replace(late, time="2099-02-02T00:00:00Z", epoch=theirs))
     clone.run("medsway", "stage", "identify")
     assert changed_at(clone.identity()) == "2099-02-02T00:00:00Z"
     shutil.rmtree(clone.root / "drift")

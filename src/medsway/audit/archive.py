@@ -10,11 +10,10 @@ from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile
 
 import msgspec
 
-from medsway.audit.evidence import Evidence
-from medsway.audit.expansion import expanded_sizes
+from medsway.audit.parquet_size import expanded_sizes
 from medsway.core.errors import MedswayError, check_format, first_line
 from medsway.files.hashes import sha256_of
-from medsway.pipeline.steps.manifest import is_safe_path
+from medsway.pipeline.steps.manifest import Manifest, is_safe_path
 
 FORMAT = 2
 """Format 1 listed no hashes in its label, and held the report's page without its other files."""
@@ -28,7 +27,7 @@ READ_ALLOWANCE = 300_000_000
 MAX_READ_RATIO = 300
 """The same for the cells of its Parquet files. The allowance is also the limit of one row group."""
 
-# Every archive is held to these words, so other words need a new format.
+# `--verify` compares every archive's README with this text, so new words need a new format.
 _README = """The evidence behind a set of medsway tables.
 
 Read reports/report.html or reports/tables/README.md. To check them, with no network or model,
@@ -56,41 +55,40 @@ class _Label(msgspec.Struct, omit_defaults=True):
         return json.dumps(msgspec.to_builtins(self), indent=1 if self.files else None).encode()
 
 
-def readme(evidence: Evidence) -> bytes:
-    made = evidence.comparison
-    return _README.format(release=made.release, commit=made.commit).encode()
+def readme(comparison: Manifest) -> bytes:
+    return _README.format(release=comparison.release, commit=comparison.commit).encode()
 
 
-def _most_unpacked(path: Path) -> int:
+def _unpacked_limit(path: Path) -> int:
     return ALLOWANCE + MAX_RATIO * path.stat().st_size
 
 
-def freeze(evidence: Evidence, report: Iterable[str], out: Path) -> None:
-    """`report` holds the paths of the report's files."""
-    files = {path: evidence.root / path for path in sorted({*evidence.files, *report})}
+def freeze(root: Path, paths: Iterable[str], comparison: Manifest, out: Path) -> None:
+    """Writes the files at these paths under `root` to the archive `out`."""
+    files = {path: root / path for path in sorted(paths)}
     hashes = {path: sha256_of(file) for path, file in files.items()}
-    label = _Label(FORMAT, {README: hashlib.sha256(readme(evidence)).hexdigest(), **hashes})
+    label = _Label(FORMAT, {README: hashlib.sha256(readme(comparison)).hexdigest(), **hashes})
     out.parent.mkdir(parents=True, exist_ok=True)
     partial = out.with_name(f"{out.name}.partial")
     # Results that repeat themselves can shrink so far that `unpack` would refuse them.
     for method in (ZIP_DEFLATED, ZIP_STORED):
         with ZipFile(partial, "w", method, strict_timestamps=False) as archive:
             archive.writestr(LABEL, label.encode())
-            archive.writestr(README, readme(evidence))
+            archive.writestr(README, readme(comparison))
             for path, file in files.items():
                 archive.write(file, path)
-        if sum(member.file_size for member in archive.infolist()) <= _most_unpacked(partial):
+        if sum(member.file_size for member in archive.infolist()) <= _unpacked_limit(partial):
             break
     partial.replace(out)
 
 
 def _check_members(archive: ZipFile, path: Path, scratch: Path) -> None:
-    """Before anything is unpacked. `zipfile` holds a member to the size that it declares."""
+    """Refuses an unsafe archive before it is unpacked. `zipfile` enforces each declared size."""
     members = archive.infolist()
     if len(members) > MAX_MEMBERS:
         raise ValueError(f"it is over the limit of {MAX_MEMBERS:,} members")
     size = sum(member.file_size for member in members)
-    if size > _most_unpacked(path):
+    if size > _unpacked_limit(path):
         raise ValueError(
             f"it would unpack to {size / 1e6:,.0f} MB, over the limit of {ALLOWANCE // 10**6} MB "
             f"plus {MAX_RATIO} times its own size"
@@ -113,7 +111,7 @@ def _check_members(archive: ZipFile, path: Path, scratch: Path) -> None:
 
 
 def excess(archive: Path, files: Iterable[Path]) -> str:
-    """Which of the archive's files takes it past the limit when it is read, if one does."""
+    """Why the archive's Parquet files are too large to read, or "" if they are not."""
     left = READ_ALLOWANCE + MAX_READ_RATIO * archive.stat().st_size
     for file in files:
         for size in expanded_sizes(file, READ_ALLOWANCE) if file.suffix == ".parquet" else ():
@@ -137,13 +135,13 @@ def _read_label(root: Path) -> _Label:
 
 
 def is_archive(root: Path) -> bool:
-    """A project, or a copy of its results, may be named in the place of an unpacked archive."""
+    """Whether the folder is an unpacked archive, and not a project or a copy of its results."""
     has_lost_its_label = (root / README).exists() and not (root / "params.yaml").exists()
     return (root / LABEL).exists() or has_lost_its_label
 
 
 def unpack(path: Path, scratch: Path) -> Path:
-    """The folder that holds the archive's evidence. It is as its label says, or this raises."""
+    """The folder that holds the archive's evidence. Raises if any file differs from the label."""
     root = path if path.is_dir() else scratch / "archive"
     if not (path.is_dir() or path.is_file()):
         raise MedswayError(f"there is no archive '{path}'")
@@ -161,13 +159,13 @@ def unpack(path: Path, scratch: Path) -> Path:
         raise MedswayError(
             f"{path} is not a whole archive from `medsway freeze`: {first_line(error)}"
         ) from None
-    if edits := list(_edits(root)):
+    if edits := list(_differences_from_label(root)):
         raise EditedArchiveError(path, edits)
     return root
 
 
 def files_in(root: Path, folder: str = "") -> set[str]:
-    """Their paths from `root`. A link to a folder counts as a file, and is not followed."""
+    """The paths, from `root`, of the files in `folder`. A link to a folder counts as a file."""
     found = (path for path in (root / folder).rglob("*") if path.is_symlink() or not path.is_dir())
     return {p.relative_to(root).as_posix() for p in found if p.name not in _LEFT_BY_FILE_MANAGERS}
 
@@ -176,7 +174,7 @@ def lists_hashes(root: Path) -> bool:
     return _read_label(root).format > 1
 
 
-def _edits(root: Path) -> Iterator[str]:
+def _differences_from_label(root: Path) -> Iterator[str]:
     """How an unpacked archive differs from its label."""
     label = _read_label(root)
     is_sound = label.format > 0 and bool(label.files) == (label.format > 1)

@@ -1,4 +1,7 @@
-"""One comparison and all that it rests on. It needs no params.yaml, model or network."""
+"""Reads one comparison and all that it rests on, with no params.yaml, model or network.
+
+An audit, `freeze`, `diff` and the gate's archives all read their results through `Evidence`.
+"""
 
 from collections.abc import Iterator
 from functools import cached_property
@@ -8,6 +11,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from medsway.analysis.cells import Cell
+from medsway.core.errors import MedswayError
 from medsway.core.records import JOINT, Number
 from medsway.pipeline.planning.stored_study import is_own
 from medsway.pipeline.results.analysis import (
@@ -28,14 +32,15 @@ class Basis(NamedTuple):
     """The model whose analysis made it, or `JOINT`."""
     frame: pd.DataFrame
     cell: Cell | None
-    """None if today's analysis has no such cell."""
+    """The cell as today's analysis makes it, or None if that has no such cell."""
 
     @property
     def used(self) -> pd.DataFrame:
+        """The rows of the score frame that the cell was counted from."""
         return self.frame.loc[self.cell.evidence] if self.cell else self.frame.iloc[:0]
 
     def by_model(self) -> dict[str, pd.DataFrame]:
-        """The verdicts that it used."""
+        """The rows that were used, for each model."""
         if self.owner != JOINT:
             return {self.owner: self.used}
         return {str(m): rows for m, rows in self.used.groupby("model", observed=True, sort=False)}
@@ -58,6 +63,10 @@ class Evidence:
     @cached_property
     def numbers(self) -> list[Number]:
         return self.data.numbers()
+
+    def altered(self) -> list[str]:
+        """The outputs that are gone, or are no longer what their step wrote."""
+        return [path for m in self.manifests.values() for path in m.altered(self.root)]
 
     def out_of_step(self) -> list[str]:
         """Files that were made again after a later step read them, as in a run that stopped."""
@@ -92,7 +101,7 @@ class Evidence:
         return model_findings(self.data, manifest.step, manifest.recipe, frame)
 
     def cell(self, number: Number, owner: str, frame: pd.DataFrame) -> Cell | None:
-        """The number's cell, as it comes out of these verdicts."""
+        """The number's cell, as today's analysis makes it from this score frame."""
         wanted = (number.model, number.table, number.row, number.column)
         cells = self.cells(number.study, owner, frame)
         return next(
@@ -107,8 +116,17 @@ class Evidence:
         return self._bases[number.id]
 
     def changed_methods(self, step: Step) -> dict[str, tuple[int, int]]:
-        """The step's methods that have another version today: that of its time, and today's."""
+        """The step's methods that have been revised, each with its version then and today."""
         names = self.models if step.stage == "compare" else [step.study]
         today = methods_of(step.stage, [name for name in names if not is_own(self.data, name)])
         then = self.manifests[step].recipe.method
         return {name: (then(name), now) for name, now in today.items() if then(name) != now}
+
+
+def finished_evidence(root: Path) -> Evidence | None:
+    """The evidence under `root`, or None if it is absent or a run has replaced a part of it."""
+    try:
+        evidence = Evidence(root)
+    except MedswayError:
+        return None
+    return None if evidence.out_of_step() else evidence

@@ -28,14 +28,14 @@ _NUMBERS = "numbers.parquet"
 class Comparison:
     numbers: list[Number]
     manifests: Callable[[], list[Manifest]]
-    """Its own comes last. Those that cannot be had are left out."""
+    """Gives the manifests behind it, its own last. Those that cannot be had are left out."""
 
 
 class History:
     def __init__(self, project: Project) -> None:
         self._project, self._cache = project, DvcCache(project)
-        self._unread = 0
-        """The committed comparisons that could not be had."""
+        self._unreachable_comparisons = 0
+        """How many committed comparisons could not be had."""
 
     def comparisons(self, scratch: Path) -> Iterator[Comparison]:
         """The committed ones, and then those in MLflow, each newest first."""
@@ -62,10 +62,13 @@ class History:
                 found = list(read_records(cache.copy_of(numbers), Number))
                 yield Comparison(found, partial(self._lineage, manifest, naming))
             else:
-                self._unread += 1
+                self._unreachable_comparisons += 1
 
     def _lineage(self, comparison: Manifest, locks: list[Outputs]) -> list[Manifest]:
-        """A lock of an unfinished run also names steps that ran after the comparison."""
+        """The manifests whose outputs led to the comparison, and then its own.
+
+        They are matched by hash, since the lock of an unfinished run also names later steps.
+        """
         cache, versions = self._cache, defaultdict(list)
         for outputs in locks:
             named = {p: md5 for p, md5 in outputs.items() if p.startswith("data/manifests/")}
@@ -99,7 +102,7 @@ class History:
     def restore(self, manifests: list[Manifest], root: Path) -> list[str]:
         """Lays a comparison out under `root` as it was. Returns the files that cannot be had."""
         cache, known = self._cache, {manifest.step for manifest in manifests}
-        lacking = [step.manifest for m in manifests for step in upstream(m) if step not in known]
+        missing = [step.manifest for m in manifests for step in upstream(m) if step not in known]
         cache.fetch(found.md5 for manifest in manifests for found in manifest.outputs.values())
         for manifest in manifests:
             write_json(root / manifest.step.manifest, manifest)
@@ -108,8 +111,8 @@ class History:
                     (root / path).parent.mkdir(parents=True, exist_ok=True)
                     shutil.copyfile(cache.copy_of(found), root / path)
                 else:
-                    lacking.append(path)
-        return lacking
+                    missing.append(path)
+        return missing
 
     def locking_commit(self, manifest: Manifest) -> str | None:
         """The first commit whose dvc.lock names the numbers that this step made."""
@@ -125,21 +128,25 @@ class History:
         return next(holders, None)
 
     def obstacle(self) -> str:
-        """What has kept a part of the record out of reach, with the command that mends it."""
+        """What has kept a part of the history out of reach, and how to fix that.
+
+        Empty if nothing.
+        """
         if self._cache.unreachable:
             return self._cache.failure()
         with suppress(GitError):
             if is_shallow(self._project.home):
                 return "this clone lacks git's history: run `git fetch --unshallow`"
-        if self._unread:
+        if self._unreachable_comparisons:
             return (
-                f"the tables of {self._unread} commits are not in DVC's cache or on a remote: have "
-                "their maker run `dvc push --all-commits`"
+                f"the tables of {self._unreachable_comparisons} commits are not in DVC's cache or "
+                "on a remote: have their maker run `dvc push --all-commits`"
             )
         return ""
 
 
 def run_of(project: Project, manifest: Manifest) -> str | None:
+    """The id of the manifest's MLflow run, if the store has one."""
     if not project.env.mlflow_tracking_uri:
         return local.logged_runs(project).get(manifest.fingerprint)
     from medsway.pipeline.tracking.store import Store

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from medsway.audit.evidence import Evidence
+from medsway.audit.evidence import Evidence, finished_evidence
 from medsway.audit.history import Comparison, History
 from medsway.config.project import Project
 from medsway.core.errors import MedswayError, missing_file
@@ -19,37 +19,30 @@ from medsway.report.tables.cells import estimate_text
 class Listed:
     number: Number
     current: bool
-    """Whether it stands in today's tables."""
+    """Whether it is in today's tables."""
     stale: bool
     """Whether a model behind it has since been found to have changed."""
     reason: str
 
     @property
-    def standing(self) -> str:
+    def status(self) -> str:
         return "stale" if self.stale else "current" if self.current else "earlier"
 
 
 def _match(numbers: list[Number], wanted: str) -> Number | None:
-    """A whole id or its code. An id without its code names a cell, and so takes today's number."""
+    """The number with this id or code. An id without its code matches any number of that cell."""
     found = [n for n in numbers if wanted in (n.id, n.code, n.address)]
     if len({number.id for number in found}) > 1:
         raise MedswayError(f"'{wanted}' fits several numbers: {', '.join(n.id for n in found)}")
     return found[0] if found else None
 
 
-def _present(root: Path) -> Evidence | None:
-    """None while a run has replaced only some of what the tables were made from."""
-    try:
-        evidence = Evidence(root)
-    except MedswayError:
-        return None
-    return None if evidence.out_of_step() else evidence
-
-
-def _gone(number: Number, history: History, made: Manifest, lacking: list[str]) -> MedswayError:
+def _evidence_is_gone(
+    number: Number, history: History, made: Manifest, missing: list[str]
+) -> MedswayError:
     versions = ", ".join(f"{s.role} {s.version} (epoch {s.epoch})" for s in number.sources)
     commit = history.locking_commit(made)
-    mend = history.obstacle() or (
+    advice = history.obstacle() or (
         f"the dvc.lock of commit {commit} names it: have its maker run `dvc push --all-commits`"
         if commit
         else "no commit here names it: run `git fetch`, or have its maker commit and `dvc push`"
@@ -57,19 +50,19 @@ def _gone(number: Number, history: History, made: Manifest, lacking: list[str]) 
     return MedswayError(
         f"{number.id} was {estimate_text(number.estimate)}, from {versions or 'no model'}, called "
         f"{number.first_call} to {number.last_call}, in tables made at {made.finished}. Its "
-        f"evidence is not here ({lacking[0]} and {len(lacking) - 1} more); {mend}"
+        f"evidence is not here ({missing[0]} and {len(missing) - 1} more); {advice}"
     )
 
 
 def _earlier(project: Project, wanted: str, scratch: Path) -> tuple[Evidence, Number] | None:
-    """A number may stand in several comparisons, and any whole one will do."""
+    """The number, with the evidence of the first earlier comparison that can be restored whole."""
     history, failure = History(project), None
     for index, comparison in enumerate(history.comparisons(scratch)):
         if number := _match(comparison.numbers, wanted):
             manifests, root = comparison.manifests(), scratch / f"earlier-{index}"
-            if not (lacking := history.restore(manifests, root)):
+            if not (missing := history.restore(manifests, root)):
                 return Evidence(root), number
-            failure = failure or _gone(number, history, manifests[-1], lacking)
+            failure = failure or _evidence_is_gone(number, history, manifests[-1], missing)
     if failure:
         raise failure
     if obstacle := history.obstacle():
@@ -81,7 +74,7 @@ def find(
     root: Path, project: Project | None, wanted: str, scratch: Path
 ) -> tuple[Evidence, Number, bool]:
     """The number, the evidence of its time, and whether it is in the tables under `root`."""
-    evidence = _present(root)
+    evidence = finished_evidence(root)
     if evidence and (number := _match(evidence.numbers, wanted)):
         return evidence, number, True
     names_evidence = "@" in wanted or "/" not in wanted
@@ -114,7 +107,7 @@ class Staleness:
 
 def everything(root: Path, project: Project | None, scratch: Path) -> Iterator[Listed]:
     """Today's numbers, then those of earlier comparisons, each once."""
-    evidence = _present(root)
+    evidence = finished_evidence(root)
     manifests = list(evidence.manifests.values()) if evidence else []
     today = [Comparison(evidence.numbers, lambda: manifests)] if evidence else []
     earlier = list(History(project).comparisons(scratch)) if project else []

@@ -35,8 +35,8 @@ def _version(version: Version) -> Iterator[str]:
     yield from (_line("", f"{name}: {value}") for name, value in details.items() if value)
 
 
-def inert(text: str) -> str:
-    """A reply or an archive must not be able to move the cursor and overwrite what is said."""
+def escape_controls(text: str) -> str:
+    """Escapes control characters, with which a reply could move the cursor and overwrite a line."""
     return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]", lambda m: ascii(m[0])[1:-1], text)
 
 

@@ -31,7 +31,7 @@ class Version(msgspec.Struct):
     fingerprints: list[str] = []
     changes: list[str] = []
     alone: Estimate | None = None
-    """Where versions are mixed: the number from this version's replies alone."""
+    """If the number mixes versions of a model, its estimate from this version's replies alone."""
 
 
 class Example(msgspec.Struct):
@@ -70,7 +70,7 @@ def _exchanges(evidence: Evidence, number: Number) -> Iterator[tuple[Step, Excha
             yield from ((step, exchange) for exchange in evidence.data.exchanges(step))
 
 
-def _add(version: Version, exchange: Exchange) -> None:
+def _count_call(version: Version, exchange: Exchange) -> None:
     reply = exchange.reply
     version.calls += 1
     version.first_call = min(filter(None, (version.first_call, reply.time)), default="")
@@ -79,11 +79,10 @@ def _add(version: Version, exchange: Exchange) -> None:
     version.changes = sorted({*version.changes, *reply.changes})
 
 
-def _alone(
+def _estimate_for_version(
     evidence: Evidence, number: Number, owner: str, frame: pd.DataFrame, source: ModelVersion
 ) -> Estimate | None:
-    """The same analysis, without the verdicts in which another version of this model had a part."""
-
+    """The number again, without the scores in which another version of this model had a part."""
     if owner != JOINT and stored_study(evidence.data, number.study).analyse is not_here:
         return None
 
@@ -91,8 +90,8 @@ def _alone(
         return not source.is_mixed_with(decode_sources(text))
 
     pure = frame[frame["sources"].isin([s for s in frame["sources"].unique() if is_pure(s)])]
-    finding = evidence.cell(number, owner, pure.reset_index(drop=True))
-    return rounded(finding.estimate) if finding else None
+    cell = evidence.cell(number, owner, pure.reset_index(drop=True))
+    return rounded(cell.estimate) if cell else None
 
 
 def follow(
@@ -106,7 +105,7 @@ def follow(
     for step, e in _exchanges(evidence, number):
         if version := versions.get(ModelVersion(e.role, e.epoch, e.reply.version)):
             for call in e.calls:
-                _add(version, call)
+                _count_call(version, call)
         if len(files[step]) < examples:
             reply = e.reply
             files[step].append(
@@ -116,7 +115,9 @@ def follow(
             )
     for source, version in versions.items():
         if source.is_mixed_with(versions):
-            version.alone = _alone(evidence, number, basis.owner, basis.frame, source)
+            version.alone = _estimate_for_version(
+                evidence, number, basis.owner, basis.frame, source
+            )
     return Trail(
         number=number,
         current=current,

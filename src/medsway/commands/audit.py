@@ -40,7 +40,7 @@ def arguments(parser: argparse.ArgumentParser) -> None:
     add("--json", action="store_true", help="print JSON")
 
 
-def _listing(
+def _list_numbers(
     args: argparse.Namespace, root: Path, project: "Project | None", scratch: Path
 ) -> "Output":
     from medsway.audit.lookup import everything
@@ -58,40 +58,38 @@ def _listing(
             e for e in listed if any(args.version in (s.version, s.epoch) for s in e.number.sources)
         ]
     listed = [entry for entry in listed if entry.stale or not args.stale]
-    lines = [f"{entry.standing:<8} {number_line(entry.number)}" for entry in listed]
+    lines = [f"{entry.status:<8} {number_line(entry.number)}" for entry in listed]
     # Only today's numbers get advice: the earlier ones have been replaced already.
     reasons = dict.fromkeys(entry.reason for entry in listed if entry.stale and entry.current)
     return {"numbers": listed}, [*lines, *reasons, f"{len(listed)} numbers"]
 
 
-def _one(
+def _trail(
     args: argparse.Namespace, root: Path, project: "Project | None", scratch: Path
 ) -> "tuple[Evidence, Number, Output]":
     import msgspec
 
-    from medsway.audit import lookup, trail
-    from medsway.audit import text as wording
+    from medsway.audit import lookup, text, trail
 
     evidence, number, current = lookup.find(root, project, args.id, scratch)
-    manifests = () if args.verify else evidence.manifests.values()
-    if altered := [path for manifest in manifests for path in manifest.altered(evidence.root)]:
+    if not args.verify and (altered := evidence.altered()):
         raise MedswayError(f"{altered[0]} is missing or was edited: --verify says what differs")
     found = trail.follow(evidence, number, args.examples, current, project)
-    return evidence, number, (msgspec.structs.asdict(found), list(wording.trail_lines(found)))
+    return evidence, number, (msgspec.structs.asdict(found), list(text.trail_lines(found)))
 
 
 def _print(as_json: bool, content: dict[str, object], lines: "Iterable[str]") -> None:
     import msgspec
 
-    from medsway.audit.text import inert
+    from medsway.audit.text import escape_controls
 
     if as_json:
         sys.stdout.write(msgspec.json.format(msgspec.json.encode(content)).decode() + "\n")
     else:
-        print(*map(inert, lines), sep="\n")
+        print(*map(escape_controls, lines), sep="\n")
 
 
-def _conclude(args: argparse.Namespace, output: "Output", result: "Verification | None") -> int:
+def _print_result(args: argparse.Namespace, output: "Output", result: "Verification | None") -> int:
     from medsway.audit.text import verification_lines
 
     content, lines = output
@@ -108,21 +106,21 @@ def _audit(args: argparse.Namespace, root: Path, project: "Project | None", scra
     from medsway.audit.verify.runner import verify, verify_number
 
     if args.version or args.stale:
-        return _conclude(args, _listing(args, root, project, scratch), None)
+        return _print_result(args, _list_numbers(args, root, project, scratch), None)
     if args.id:
-        evidence, number, output = _one(args, root, project, scratch)
+        evidence, number, output = _trail(args, root, project, scratch)
         if args.verify and not args.all:
-            return _conclude(args, output, verify_number(evidence, number, project))
+            return _print_result(args, output, verify_number(evidence, number, project))
     else:
         evidence, output = Evidence(root), ({}, [])
         if not args.verify:
             output = {"numbers": evidence.numbers}, list(map(number_line, evidence.numbers))
-    return _conclude(args, output, verify(evidence, project) if args.verify else None)
+    return _print_result(args, output, verify(evidence, project) if args.verify else None)
 
 
 def _audit_archive(args: argparse.Namespace, scratch: Path) -> int:
     from medsway.audit import archive
-    from medsway.audit.text import inert
+    from medsway.audit.text import escape_controls
     from medsway.audit.verify.result import Verification, cause_of
 
     try:
@@ -130,14 +128,14 @@ def _audit_archive(args: argparse.Namespace, scratch: Path) -> int:
     except archive.EditedArchiveError as error:
         if not args.verify:
             raise
-        return _conclude(args, ({}, []), Verification(error.edits))
+        return _print_result(args, ({}, []), Verification(error.edits))
     try:
         return _audit(args, root, None, scratch)
     except BrokenPipeError:
         raise
     except Exception as error:  # An archive can hold any value, and so cause any error.
         cause = cause_of(error).replace(f"{root}/", "")
-        raise MedswayError(inert(f"{args.archive}: {cause}")) from None
+        raise MedswayError(escape_controls(f"{args.archive}: {cause}")) from None
 
 
 def run(args: argparse.Namespace) -> int:

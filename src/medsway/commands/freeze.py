@@ -31,7 +31,7 @@ def run(args: argparse.Namespace) -> int:
     checked = verify(evidence, project)
     if problems := checked.problems:
         raise MedswayError(f"the evidence does not verify, so it was not frozen: {problems[0]}")
-    freeze(evidence, checked.report, args.out)
+    freeze(evidence.root, {*evidence.files, *checked.report}, evidence.comparison, args.out)
     print(f"{args.out}: {len(evidence.numbers)} numbers, sha256 {sha256_of(args.out)}")
     if cause := excess(args.out, (evidence.root / path for path in evidence.files)):
         checked.notes.append(f"`medsway audit` will refuse this archive: {cause}")

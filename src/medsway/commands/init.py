@@ -14,12 +14,14 @@ import shlex
 import shutil
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 from medsway.core.errors import MedswayError
 from medsway.data.flags import table_arguments, table_entry
+from medsway.files.git import GitError, git
 
 if TYPE_CHECKING:
     from medsway.data.pull import Pulled
@@ -86,7 +88,7 @@ def _check_flags(args: argparse.Namespace) -> None:
 
 
 def _is_sensitive(source: Path) -> bool:
-    """Asks, if there is a terminal. No answer there is the safe one."""
+    """Asks the user, if there is a terminal. There, anything but "no" counts as yes."""
     if not (sys.stdin and sys.stdin.isatty()):
         return False
     try:
@@ -183,39 +185,39 @@ def _python_files(args: argparse.Namespace) -> dict[str, bytes]:
     return files
 
 
-def _call(folder: Path, *command: str) -> None:
+def _start_dvc(folder: Path) -> None:
+    command = [sys.executable, "-m", "dvc", "init", "-q"]
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
     if done.returncode:
-        raise MedswayError(f"`{shlex.join(command)}` failed: {done.stderr.strip()}")
+        raise MedswayError(f"`dvc init` failed: {done.stderr.strip()}")
+    (folder / ".dvc/config").write_text("[core]\n    analytics = false\n    check_update = false\n")
+
+
+def _first_commit(folder: Path, files: list[str]) -> None:
+    pointers = [file.name for file in folder.glob("?*.dvc")]
+    git(folder, "add", ".dvc", ".dvcignore", ".gitignore", "--", *files, *pointers)
+    if not git(folder, "var", "GIT_AUTHOR_IDENT", allowed=(0, 128)):
+        # DVC's experiments are commits too, so they need an author as well.
+        git(folder, "config", "user.name", "medsway")
+        git(folder, "config", "user.email", "medsway@localhost")
+        print("git knew no author, so it is 'medsway' here; `git config --edit` changes it.")
+    # A hook or a missing signing key can stop the commit, and `dvc repro` works without it.
+    with suppress(GitError):
+        git(folder, "commit", "-qm", "Start the project")
 
 
 def _start_versioning(folder: Path, files: list[str]) -> None:
     from medsway.config.project import Project
     from medsway.pipeline.dvc.own_files import keep_own_files
 
-    dvc, is_new = (sys.executable, "-m", "dvc"), not (folder / ".git").exists()
+    is_new = not (folder / ".git").exists()
     if is_new:
-        _call(folder, "git", "init", "-q")
+        git(folder, "init", "-q")
     if not (folder / ".dvc").exists():
-        _call(folder, *dvc, "init", "-q")
-        (folder / ".dvc/config").write_text(
-            "[core]\n    analytics = false\n    check_update = false\n"
-        )
+        _start_dvc(folder)
     keep_own_files(Project.find(folder))
     if is_new:
-        pointers = [file.name for file in folder.glob("?*.dvc")]
-        _call(folder, "git", "add", ".dvc", ".dvcignore", ".gitignore", "--", *files, *pointers)
-        if subprocess.run(
-            ("git", "var", "GIT_AUTHOR_IDENT"), cwd=folder, capture_output=True
-        ).returncode:
-            # DVC's experiments are commits too, so they need an author as well.
-            _call(folder, "git", "config", "user.name", "medsway")
-            _call(folder, "git", "config", "user.email", "medsway@localhost")
-            print("git knew no author, so it is 'medsway' here; `git config --edit` changes it.")
-        # A hook or a missing signing key can stop this, and `dvc repro` works without it.
-        subprocess.run(
-            ["git", "commit", "-qm", "Start the project"], cwd=folder, capture_output=True
-        )
+        _first_commit(folder, files)
 
 
 def run(args: argparse.Namespace) -> int:

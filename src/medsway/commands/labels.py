@@ -36,9 +36,9 @@ def run(args: argparse.Namespace) -> int:
         raise MedswayError("params.yaml: there is no judge under 'studies.cues.review.roles'")
     data = DataFolder(project.root, project.vault)
     judged = [
-        (model, rollout.trial, verdict)
+        (model, rollout.trial, score)
         for model in settings.models
-        for rollout, verdict in data.reviewed("cues", model)
+        for rollout, score in data.reviewed("cues", model)
     ]
     rows = blind_rows(judged, args.size, args.seed)
     if not rows:

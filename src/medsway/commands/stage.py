@@ -28,7 +28,7 @@ def run(args: argparse.Namespace) -> int:
     if args.stage == "identify":
         from medsway.pipeline.dvc.own_files import keep_own_files
 
-        # Before anything can fail, so that no run leaves a user's file open to `git add`.
+        # This comes before any model is asked, so that a failed run leaves no file to `git add`.
         keep_own_files(project)
     if args.stage == "evaluate":
         from medsway.pipeline.stages import evaluate

@@ -28,7 +28,7 @@ def run(args: argparse.Namespace) -> int:
     from medsway.config.project import Project
     from medsway.pipeline.steps.manifest import Step, stored_manifest
     from medsway.pipeline.tracking import local
-    from medsway.pipeline.tracking.current_runs import CURRENT
+    from medsway.pipeline.tracking.current_runs import CURRENT, STATE
     from medsway.pipeline.tracking.store import Store, run_name
 
     project = Project.find()
@@ -44,7 +44,7 @@ def run(args: argparse.Namespace) -> int:
     address = store.uri.rstrip("/") if served else f"http://{HOST}:{args.port}"
     runs = f"{address}/#/experiments/{store.experiment_id}/runs"
     print(f"all runs: {runs}")
-    current = quote(f"tags.{local.STANDING} = '{CURRENT}'")
+    current = quote(f"tags.{STATE} = '{CURRENT}'")
     print(f"current runs: {runs}?searchFilter={current}")
     analyses = [Step.of("analyse", study, model) for study, model in project.params.pairs()]
     for step in (*analyses, Step("compare")):

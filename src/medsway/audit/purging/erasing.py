@@ -24,11 +24,11 @@ from medsway.pipeline.tracking import local
 
 
 def files_under(folder: Path) -> list[Path]:
-    """It follows no link to a folder."""
+    """The files at any depth. A link to a folder is not followed."""
     return [file for file in folder.rglob("*") if file.is_file()]
 
 
-def stage_files(project: Project) -> list[Path]:
+def output_files(project: Project) -> list[Path]:
     """What the stages wrote under `data/`, where a user may also keep files."""
     folders = (project.root / "data" / name for name in (*STAGES, "manifests", "prepare", "track"))
     return [file for folder in folders if not folder.is_symlink() for file in files_under(folder)]
@@ -39,7 +39,7 @@ def _text(record: object) -> str:
 
 
 def _quoting_calls(files: list[Path], vault: Vault, target: Target) -> Iterator[str]:
-    """The journal holds no prompts, so the keys of those that quote the text come from outputs."""
+    """The keys of the calls whose prompts quote the text. Only the outputs hold the prompts."""
     for file in files:
         if record_in(file) == "Exchange" and not values_in(file, "dataset") <= target.names:
             with suppress(MedswayError):  # Its text may have left the vault in an earlier purge.
@@ -49,8 +49,10 @@ def _quoting_calls(files: list[Path], vault: Vault, target: Target) -> Iterator[
                             yield call.key
 
 
-def _databases(project: Project, target: Target, files: list[Path]) -> tuple[int, set[str]]:
-    """Returns the number of erased replies, and the erased seals."""
+def _erase_from_databases(
+    project: Project, target: Target, files: list[Path]
+) -> tuple[int, set[str]]:
+    """Erases from the journal and the vault. Returns how many replies went, and which seals."""
     search = target.search
     # The outputs that are about to go may hold the last copy of another data set's replies.
     with whole_journal(project) as journal, closing(Vault(project.vault_path)) as vault:
@@ -74,7 +76,7 @@ def _databases(project: Project, target: Target, files: list[Path]) -> tuple[int
 
 
 def _is_unfinished(file: Path) -> bool:
-    """A killed stage leaves a file that cannot be searched, though its text can be dug out."""
+    """Whether a killed stage left the file. It cannot be searched, but may still hold the text."""
     return file.suffix == ".parquet" and not record_in(file)
 
 
@@ -83,17 +85,20 @@ class _Outputs:
         self._project, self._target, self._seals = project, target, seals
 
     def _holds(self, file: Path) -> bool:
-        """Whether it has the text, or stands for text that has left the vault."""
+        """Whether the file has the text, or a seal whose text has just left the vault."""
         return bool(self._seals & values_in(file, "seal")) or self._target.search.in_file(file)
 
     def _is_named(self, file: Path) -> bool:
         return bool(self._target.names & values_in(file, "dataset"))
 
     def erase_steps(self, manifests: list[Manifest]) -> list[Manifest]:
-        """A step goes whole, so that DVC runs it again. Only files that were found are deleted."""
+        """Erases each step that holds the text, whole, so that DVC runs it again.
+
+        Returns those steps.
+        """
         root = self._project.root
-        files = {file.relative_to(root).as_posix(): file for file in stage_files(self._project)}
-        doomed = {
+        files = {file.relative_to(root).as_posix(): file for file in output_files(self._project)}
+        to_erase = {
             path
             for path, file in files.items()
             if _is_unfinished(file) or self._is_named(file) or self._holds(file)
@@ -102,56 +107,61 @@ class _Outputs:
             manifest
             for manifest in manifests
             if self._target.names & manifest.about.datasets.keys()
-            or doomed & {manifest.step.manifest, *manifest.outputs}
+            or to_erase & {manifest.step.manifest, *manifest.outputs}
         ]
-        doomed.update(path for m in erased for path in (m.step.manifest, *m.outputs))
-        for path in doomed & files.keys():
+        to_erase.update(path for m in erased for path in (m.step.manifest, *m.outputs))
+        for path in to_erase & files.keys():
             files[path].unlink()
-        for folder in {files[path].parent for path in doomed & files.keys()}:
+        for folder in {files[path].parent for path in to_erase & files.keys()}:
             with suppress(OSError):
                 folder.rmdir()
         return erased
 
     def erase_copies(self, cache: DvcCache, erased: list[Manifest]) -> int:
-        """A file that the user put into the cache stays: it may be the only copy."""
+        """Erases from DVC's cache, and returns how many files went.
+
+        A file that the user put there stays, since it may be the only copy.
+        """
         ours = {cache.copy_of(found) for m in cache.manifests() for found in m.outputs.values()}
         gone = {cache.copy_of(found) for m in erased for found in m.outputs.values()}
 
-        def is_doomed(file: Path) -> bool:
+        def must_go(file: Path) -> bool:
             if not (file in ours or record_in(file) or is_our_json(file)):
                 return False
             # In a shared cache, another project may use the same name for other data.
             is_named = self._is_named(file) and (file in gone or not cache.is_shared)
             return is_named or self._holds(file)
 
-        doomed = list(filter(is_doomed, cache.files()))
-        for file in doomed:
+        to_erase = list(filter(must_go, cache.files()))
+        for file in to_erase:
             file.unlink()
         # The run cache would otherwise offer outputs whose files or hidden text have gone.
         cache.forget_runs()
-        return len(doomed)
+        return len(to_erase)
 
 
-def _runs(project: Project, target: Target) -> int:
+def _erase_runs(project: Project, target: Target) -> int:
     from medsway.pipeline.tracking.erasing import erase_runs
 
-    def is_doomed(datasets: set[str], artifacts: Path) -> bool:
+    def must_go(datasets: set[str], artifacts: Path) -> bool:
         files = files_under(artifacts)
         return bool(datasets & target.names) or any(map(target.search.in_file, files))
 
-    return erase_runs(project, is_doomed)
+    return erase_runs(project, must_go)
 
 
 def erase(project: Project, target: Target, manifests: list[Manifest]) -> Iterator[str]:
-    """Says what it erased, a store at a time.
+    """Erases one store at a time, and yields a line for each.
 
-    The outputs go last, since they tell what the text is if this is stopped and run again.
+    The outputs go last: if the purge is stopped, the next one learns the text from them.
     """
     cache = DvcCache(project)
     FinishedRollouts(project.root).clear()
     if local.database(project).is_file():
-        yield f"MLflow: {_runs(project, target)} runs"
-    replies, seals = _databases(project, target, [*stage_files(project), *cache.files()])
+        yield f"MLflow: {_erase_runs(project, target)} runs"
+    replies, seals = _erase_from_databases(
+        project, target, [*output_files(project), *cache.files()]
+    )
     yield f"the journal: {replies} replies"
     shutil.rmtree(project.root / "reports", ignore_errors=True)
     shutil.rmtree(project.home / PRIVATE_REPORT, ignore_errors=True)

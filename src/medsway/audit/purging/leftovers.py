@@ -6,7 +6,7 @@ from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from medsway.audit.purging.erasing import files_under, stage_files
+from medsway.audit.purging.erasing import files_under, output_files
 from medsway.audit.purging.target import Target
 from medsway.config.project import Project
 from medsway.files.git import GitError
@@ -71,7 +71,7 @@ def journal_names(project: Project) -> set[str]:
 def find_leftovers(project: Project, target: Target) -> Leftovers:
     folders = [project.journal_path.parent, local.folder(project), project.root / "reports"]
     folders += [project.home / ".dvc", DvcCache(project).folder]
-    stores = {*stage_files(project), *(file for folder in folders for file in files_under(folder))}
+    stores = {*output_files(project), *(file for folder in folders for file in files_under(folder))}
     own = [file for file in _own_files(project.root) if file not in stores and file.is_file()]
     faults = [
         f"{os.path.relpath(file, project.root)} still holds the text"

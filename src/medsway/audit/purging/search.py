@@ -16,7 +16,8 @@ import pyarrow.parquet as pq
 
 SHORTEST = 16
 LONGEST = 200
-"""In letters and digits. A shorter text could be anyone's, and a longer is known by its opening."""
+"""Both count letters and digits. A shorter text could be anyone's, and of a longer one only the
+opening is searched for."""
 
 _BLOCK = 8_000_000
 _OVERLAP = 8_000
@@ -36,12 +37,15 @@ _UNREADABLE = (
 
 def letters(text: str) -> str:
     """Only the letters and digits, once the escapes of JSON and HTML are undone."""
-    plain = _ESCAPE.sub(lambda found: chr(int(found[1], 16)) if found[1] else "", text)
-    return _NO_LETTER.sub("", html.unescape(html.unescape(plain)))
+    unescaped = _ESCAPE.sub(lambda found: chr(int(found[1], 16)) if found[1] else "", text)
+    return _NO_LETTER.sub("", html.unescape(html.unescape(unescaped)))
 
 
 def _pieces(file: IO[bytes], may_be_zip: bool = True) -> Iterator[str]:
-    """Files are told by their first bytes, since those in DVC's cache have no names."""
+    """The file's text, in pieces.
+
+    Its first bytes tell its kind, since cached files have no names.
+    """
     opening = file.read(4)
     if opening == b"PAR1":
         for batch in pq.ParquetFile(file).iter_batches(10_000):

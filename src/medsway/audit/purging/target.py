@@ -28,7 +28,8 @@ Rows = dict[str, list[str]]
 @dataclass(frozen=True)
 class Target:
     names: set[str]
-    """All that is filed under these goes. Of the rest, only what quotes the text."""
+    """All that is filed under these data sets goes. Under others, only what quotes the text goes.
+    """
     search: Search
     shared: dict[str, int]
     """The data sets that stay, with how many of the very same rows each has."""
@@ -64,7 +65,7 @@ def _stored(project: Project, files: list[Path]) -> dict[str, Rows]:
 
 
 def _today(project: Project, key: str) -> Rows:
-    """From the user's file or else, for a published set, from `data/`. Nothing is downloaded."""
+    """The set's present rows, from the user's file or else from `data/`. Nothing is downloaded."""
     if not project.params.datasets[key].path:
         return _stored(project, list((project.root / Step("pull", key).folder).glob("*")))[key]
     try:
@@ -75,6 +76,7 @@ def _today(project: Project, key: str) -> Rows:
 
 
 def _of_the_same_files(project: Project, names: set[str], manifests: list[Manifest]) -> set[str]:
+    """The names under which these sets' files have been pulled, earlier names included."""
     datasets = project.params.datasets
     paths = {datasets[name].path for name in names & datasets.keys()} - {None}
     pulls = (manifest for manifest in manifests if manifest.step.stage == "pull")
@@ -82,7 +84,7 @@ def _of_the_same_files(project: Project, names: set[str], manifests: list[Manife
 
 
 def find_target(project: Project, dataset: str, manifests: list[Manifest]) -> Target:
-    """`manifests` are those under `data/`."""
+    """What purging this data set takes with it. `manifests` are those under `data/`."""
     params, cache = project.params, DvcCache(project)
     stored = _stored(project, [*project.root.glob("data/pull/*/*"), *cache.files()])
     names = params.mixed_with({dataset})

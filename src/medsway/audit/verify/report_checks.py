@@ -1,4 +1,4 @@
-"""Holds the report's page, summary, figures and lists to the evidence."""
+"""Checks the report's page, summary, figures and lists against the evidence."""
 
 import base64
 import hashlib
@@ -9,8 +9,9 @@ from io import BytesIO
 from medsway.analysis.conclusions.records import SUMMARY
 from medsway.audit.archive import files_in
 from medsway.audit.evidence import Evidence
-from medsway.audit.verify.page_checks import check_first_release_page, check_shown_numbers
+from medsway.audit.verify import first_release
 from medsway.audit.verify.result import Verification
+from medsway.audit.verify.table_checks import check_shown_numbers
 from medsway.pipeline.results.report_stamp import (
     FIGURES,
     LISTS,
@@ -33,7 +34,7 @@ def _without_drawings(files: Mapping[str, bytes]) -> bytes:
 
 
 def _same_pixels(stored: bytes, drawn: bytes) -> bool:
-    """How a PNG is compressed can depend on the processor."""
+    """Whether two PNGs show the same. Their bytes may differ from one processor to another."""
     from PIL import Image
 
     ours = Image.open(BytesIO(drawn))
@@ -108,11 +109,7 @@ def check_report(evidence: Evidence, is_todays_method: bool, result: Verificatio
         strays = sorted(beside - stamp.files.keys())
         result.problems += (f"{path} is no part of the report" for path in strays)
         _check_stamped(evidence, page, stamp, is_todays_method, result)
-    elif evidence.comparison.recipe.methods:
-        result.problems.append(f"{PAGE} was edited, or is older than the tables: {REDRAW}")
+    elif first_release.made(evidence):
+        first_release.check_page(evidence, page.decode(), result)
     else:
-        check_first_release_page(evidence, page.decode(), result)
-        result.notes.append(
-            f"release 0.1.0 recorded no hash of {PAGE}. Its tables and its clickable numbers were "
-            "held to the evidence; its sentences, figures, flips and lists are UNCHECKED"
-        )
+        result.problems.append(f"{PAGE} was edited, or is older than the tables: {REDRAW}")

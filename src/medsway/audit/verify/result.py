@@ -12,10 +12,12 @@ class Verification:
     files: int = 0
     rescored: int = 0
     withheld: int = 0
-    """Trials whose text is not here, so that checking starts from their stored verdicts."""
+    """How many trials have hidden text that is not here, and were checked only from their scores
+    on."""
     numbers: int = 0
     corrections: list[str] = field(default_factory=list)
-    """Where today's method differs from the earlier one that made the evidence. None is a fault."""
+    """Where today's revised method differs from the one that made the evidence. These are no
+    faults."""
     report: list[str] = field(default_factory=list)
     """The report's files that were checked."""
 

@@ -7,6 +7,7 @@ from itertools import islice
 from medsway import __version__
 from medsway.audit import archive
 from medsway.audit.evidence import Evidence
+from medsway.audit.verify import first_release
 from medsway.audit.verify.recounting import recount, recount_one
 from medsway.audit.verify.report_checks import check_report
 from medsway.audit.verify.rescoring import checked_frame, readable, rescore_around
@@ -18,10 +19,9 @@ from medsway.core.records import Number
 from medsway.files.database import DamagedDatabaseError
 from medsway.files.vault import Vault
 from medsway.models.rollout.journal import Journal
-from medsway.pipeline.planning.stored_study import is_own, not_here, stored_study
-from medsway.pipeline.steps.code_hash import code_hashes
+from medsway.pipeline.planning.stored_study import not_here, stored_study
+from medsway.pipeline.results.report_stamp import todays_code
 from medsway.pipeline.steps.manifest import Manifest, lineage
-from medsway.pipeline.steps.recipes import stage_files
 from medsway.report.tables.outputs import TABLES
 
 
@@ -39,27 +39,22 @@ def _check_files(evidence: Evidence, manifests: Iterable[Manifest], result: Veri
 
 
 def _check_nothing_else(evidence: Evidence, is_archive: bool, result: Verification) -> None:
-    """A project may keep files of its own anywhere but in the folders that a stage fills."""
+    """Looks for added files: anywhere in an archive, and in a project only where a stage writes."""
     root, expected = evidence.root, {*evidence.files, *result.report, archive.LABEL, archive.README}
     folders = [""] if is_archive else [TABLES, "reports/plots"]
     strays = {path for folder in folders for path in archive.files_in(root, folder)} - expected
     result.problems += (f"{path} is no part of the evidence" for path in sorted(strays))
     if is_archive:
         readme = root / archive.README
-        if not readme.is_file() or readme.read_bytes() != archive.readme(evidence):
+        if not readme.is_file() or readme.read_bytes() != archive.readme(evidence.comparison):
             result.problems.append(f"{archive.README} is missing, or is not what `freeze` wrote")
-        if archive.lists_hashes(root):
-            return
-        if evidence.comparison.recipe.methods:
-            result.problems.append(f"{archive.LABEL} was edited: it lacks this archive's hashes")
-        else:
-            result.notes.append(
-                "an archive of format 1 has no hashes of its manifests, so their dates and commits "
-                "are UNCHECKED"
-            )
+        if not archive.lists_hashes(root):
+            first_release.check_label(evidence, result)
 
 
-def _unlike_the_journal(evidence: Evidence, manifest: Manifest, journal: Journal) -> Iterator[str]:
+def _differences_from_journal(
+    evidence: Evidence, manifest: Manifest, journal: Journal
+) -> Iterator[str]:
     calls = (call for one in evidence.data.exchanges(manifest.step) for call in one.calls)
     exchanges = (call for call in calls if call.request.messages)
     while batch := list(islice(exchanges, 10_000)):
@@ -75,20 +70,20 @@ def _unlike_the_journal(evidence: Evidence, manifest: Manifest, journal: Journal
 def _check_journal(
     evidence: Evidence, manifests: Iterable[Manifest], project: Project | None, result: Verification
 ) -> None:
-    """A second witness, for a reply that was edited along with its hashes."""
+    """Compares the replies with the journal, which catches one that was edited with its hashes."""
     if not (project and project.journal_path.is_file()):
         return
     try:
         with closing(Journal(project.journal_path)) as journal:
             for manifest in manifests:
                 if manifest.step.file("exchanges.parquet") in manifest.outputs:
-                    result.problems += _unlike_the_journal(evidence, manifest, journal)
+                    result.problems += _differences_from_journal(evidence, manifest, journal)
     except DamagedDatabaseError as error:
         result.notes.append(f"the replies were not held to the journal: {error}")
 
 
 def _changed_methods(evidence: Evidence) -> dict[str, tuple[int, int]]:
-    """Evidence from a later method cannot be checked here, just as a later format cannot."""
+    """The methods whose version has changed since. Raises if the evidence used a later one."""
     changed: dict[str, tuple[int, int]] = {}
     for step, manifest in evidence.manifests.items():
         if step.stage in ("score", "review", "analyse", "compare"):
@@ -102,9 +97,8 @@ def _changed_methods(evidence: Evidence) -> dict[str, tuple[int, int]]:
 
 
 def _changed_code(evidence: Evidence) -> list[str]:
-    """`compare` imports all that leads from a reply to a number."""
-    built_in = [name for name in evidence.models if not is_own(evidence.data, name)]
-    today = code_hashes(stage_files("compare", built_in, len(built_in) < len(evidence.models)))
+    """The folders of source, from reply to number, that have changed since `compare` ran."""
+    today = todays_code("compare", evidence.root, evidence.comparison)
     then = evidence.comparison.recipe.code
     return [folder for folder, hashed in today.items() if then.get(folder) != hashed]
 
@@ -116,13 +110,13 @@ def _notes(
     if result.withheld:
         yield (
             f"{result.withheld} trials have hidden text that is not here: they were checked from "
-            "their verdicts on, and not from their replies"
+            "their scores on, and not from their replies"
         )
     if methods:
         versions = ", ".join(f"{name} {then}, now {now}" for name, (then, now) in methods.items())
         yield (
             f"earlier methods made this evidence ({versions}). Its cells were recounted from the "
-            f"stored verdicts. For a full check, use medsway {made.release}; this is {__version__}"
+            f"stored scores. For a full check, use medsway {made.release}; this is {__version__}"
         )
     elif result.problems and (changed := _changed_code(evidence)):
         yield (
@@ -131,7 +125,7 @@ def _notes(
         )
 
 
-def _not_run(evidence: Evidence, name: str) -> Iterator[str]:
+def _own_python_notes(evidence: Evidence, name: str) -> Iterator[str]:
     study = stored_study(evidence.data, name)
     if study.score is not_here:
         yield f"{name} reads replies by its own Python, which no audit runs: its readings stand"
@@ -153,7 +147,10 @@ def _verifying(evidence: Evidence) -> Iterator[Verification]:
 
 
 def verify(evidence: Evidence, project: Project | None) -> Verification:
-    """Every number, table and file. `project` lends its journal and vault, where there is one."""
+    """Checks every number, table and file.
+
+    The journal and vault of `project` are used, if given.
+    """
     is_todays_method = not _changed_methods(evidence)
     with _verifying(evidence) as result:
         _check_files(evidence, evidence.manifests.values(), result)
@@ -163,7 +160,7 @@ def verify(evidence: Evidence, project: Project | None) -> Verification:
         for study, models in evidence.models.items():
             frames = {m: checked_frame(evidence, data, study, m, result) for m in models}
             numbers += recount(evidence, study, frames, result)
-            result.notes += _not_run(evidence, study)
+            result.notes += _own_python_notes(evidence, study)
         if result.numbers != len(evidence.numbers):
             result.problems.append("some stored numbers are of no study that was compared")
         if is_todays_method:
@@ -176,7 +173,7 @@ def verify(evidence: Evidence, project: Project | None) -> Verification:
 
 
 def verify_number(evidence: Evidence, number: Number, project: Project | None) -> Verification:
-    """One number, from the replies behind it to its cell in the tables."""
+    """Checks one number, from the replies behind it to its cell in the tables."""
     with _verifying(evidence) as result:
         study, basis = number.study, evidence.basis(number)
         behind = lineage(evidence.root, evidence.manifest(study, basis.owner).step)
@@ -185,10 +182,10 @@ def verify_number(evidence: Evidence, number: Number, project: Project | None) -
         _check_journal(evidence, (m for m in behind if m.step.study == study), project, result)
         used = basis.by_model()
         data = readable(evidence, Vault(project.vault_path) if project else None, {study: used})
-        for model, verdicts in used.items():
-            rescore_around(evidence, data, study, model, verdicts, result)
+        for model, scores in used.items():
+            rescore_around(evidence, data, study, model, scores, result)
         recount_one(evidence, number, result)
         check_cells(evidence, [number], result)
-        result.notes += _not_run(evidence, study)
+        result.notes += _own_python_notes(evidence, study)
     result.notes.append("only this number was checked; --all --verify checks all, and the report")
     return result

@@ -39,13 +39,16 @@ from medsway.studies.registry import built_in
 
 @dataclass(frozen=True)
 class Line:
+    """The calls that one step has still to make to one model."""
+
     step: Step
     model: str
     tally: Tally
     price: Price | None
     pace: Pace | None
     lane: tuple[str, str] | None
-    """Where it runs beside other rollouts, if it does."""
+    """Rollouts with the same lane run in turn, beside the other lanes. None if the step runs alone.
+    """
 
     def cost(self, case: Case) -> float | None:
         _, prompts, written = self.tally.at(case)
@@ -67,6 +70,10 @@ class Forecast:
     lanes_at_once: int
 
     def seconds(self, case: Case) -> float | None:
+        """The time of the whole run, with the lanes side by side.
+
+        None if no model's pace is known.
+        """
         lanes: defaultdict[tuple[str, str] | None, float] = defaultdict(float)
         for line in self.lines:
             if (seconds := line.seconds(case)) is not None:
@@ -80,10 +87,13 @@ class Forecast:
 
 
 def forecast(project: Project, own_studies: bool = True) -> Forecast:
-    """Without `own_studies` they are left out, and none of the project's Python plans a trial."""
+    """What `dvc repro` has still to ask.
+
+    With `own_studies` off, those are left out, and none of the project's Python plans a trial.
+    """
     keys = project.params.models_in_use()
     with ThreadPoolExecutor() as pool:
-        found = list(pool.map(lambda key: _model(project, key), keys))
+        found = list(pool.map(lambda key: _identified_model(project, key), keys))
     locked = locked_identities(project) if any(can_move(m.identity) for m, _ in found) else []
     found = [
         (replace(m, identity=in_present_epoch(project, m.key, m.identity, locked)), note)
@@ -98,17 +108,17 @@ def forecast(project: Project, own_studies: bool = True) -> Forecast:
         }
         run = DryRun(project, sessions)
         run.notes += [note for _, note in found if note]
-        run.everything(skipped=[] if own_studies else list(project.params.own_studies()))
+        run.run_all(skipped=[] if own_studies else list(project.params.own_studies()))
         lines = run.lines()
         if any(line.tally.calls for line in lines):
             causes = sorted({gap.cause for gap in gaps})
             run.notes += [f"Some calls may have been paid for, but {cause}." for cause in causes]
-        run.notes += _checks(lines, sessions, journal)
+        run.notes += _change_check_notes(lines, sessions, journal)
         at_once = project.params.rollout.models_at_once
         return Forecast(lines, run.notes, journal.spent(), at_once)
 
 
-def _checks(
+def _change_check_notes(
     lines: list[Line], sessions: Mapping[str, Rehearsal], journal: Journal
 ) -> Iterator[str]:
     """A note on each model that the run will first check for a change."""
@@ -123,8 +133,8 @@ def _checks(
             )
 
 
-def _model(project: Project, key: str) -> tuple[Model, str]:
-    """With a note if the model could not be asked what it is."""
+def _identified_model(project: Project, key: str) -> tuple[Model, str]:
+    """The model with its identity, and a note if it could not be asked what it is."""
     entry = project.params.models[key]
     try:
         return Model(key, entry, entry.identify(project.root)), ""
@@ -136,13 +146,15 @@ def _model(project: Project, key: str) -> tuple[Model, str]:
 
 
 class DryRun(Preview):
+    """Runs the steps on the journal's replies, and makes up those that the journal lacks."""
+
     def __init__(self, project: Project, sessions: Mapping[str, Rehearsal]) -> None:
         super().__init__(project, self._ask_makers)
         self._params, self._sessions = project.params, sessions
         self._tallies: dict[tuple[Step, str], Tally] = {}
         self.notes: list[str] = []
 
-    def everything(self, skipped: list[str]) -> None:
+    def run_all(self, skipped: list[str]) -> None:
         for key in self._params.cue_sets:
             self.made(key)
         for name, model in self._params.pairs():
@@ -178,7 +190,7 @@ class DryRun(Preview):
         return model.entry.lane(model.key, model.identity)
 
     def made(self, key: str) -> CueSet:
-        """While a model has yet to write a set, one that needs no model is planned in its place."""
+        """The cue set. If a model has yet to write it, one that needs no model takes its place."""
         settings = self._params.cue_sets[key]
         writers = [self._sessions[model] for model in settings.model_roles().values()]
         if key in self._made or not writers or not (stand_in := settings.without_models()):

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
 
 class _Held(Record, frozen=True):
+    """The steps that may not call a model until the user agrees, and why."""
+
     steps: list[Step]
     gaps: list[str]
     cost: str
@@ -37,7 +39,7 @@ def _file(project: Project) -> Path:
     return project.journal_path.with_name("held.json")
 
 
-def _cost(lines: "list[Line]") -> str:
+def _cost_text(lines: "list[Line]") -> str:
     calls = sum(line.tally.calls for line in lines)
     models = ", ".join(sorted({line.model for line in lines}))
     tokens = sum(line.tally.prompt_tokens + line.tally.output_limit for line in lines)
@@ -47,7 +49,7 @@ def _cost(lines: "list[Line]") -> str:
     return f"{calls:,} calls to {models} ({limit})"
 
 
-def _hold(project: Project, gaps: list[Gap], stale: list[Step]) -> _Held | None:
+def _calls_to_hold(project: Project, gaps: list[Gap], stale: list[Step]) -> _Held | None:
     from medsway.pipeline.calls.estimate import forecast
 
     def concerning(line: "Line") -> list[Gap]:
@@ -61,15 +63,18 @@ def _hold(project: Project, gaps: list[Gap], stale: list[Step]) -> _Held | None:
     lines = [line for line in lines if line.step in stale] or lines
     found = [gap for line in lines for gap in concerning(line)]
     names, causes = sorted({gap.name for gap in found}), sorted({gap.cause for gap in found})
-    return _Held([line.step for line in lines], names, _cost(lines), causes) if lines else None
+    return _Held([line.step for line in lines], names, _cost_text(lines), causes) if lines else None
 
 
 def gather_or_stop(project: Project, journal: Journal, stale: list[Step]) -> None:
-    """Takes in the team's replies. Raises if a `stale` step would ask for some out of reach."""
+    """Takes in the team's replies.
+
+    Raises if a `stale` step would pay again for unreachable ones.
+    """
     _file(project).unlink(missing_ok=True)
     epochs = {current_identity(project, model).epoch for model in project.params.models_in_use()}
     gaps = gather(project, journal, epochs, with_history=bool(stale))
-    if gaps and (held := _hold(project, gaps, stale)):
+    if gaps and (held := _calls_to_hold(project, gaps, stale)):
         write_json(_file(project), held)
         _file(project).chmod(0o600)
         if any(step in stale for step in held.steps):
@@ -82,7 +87,7 @@ def refuse_if_held(project: Project, step: Step) -> None:
 
 
 def release(project: Project) -> str:
-    """Lets the held calls be made, and says what they cost. Empty if none are held."""
+    """Lets the held calls be made, and returns their cost in words. Empty if none are held."""
     if not _file(project).is_file():
         return ""
     held = read_json(_file(project), _Held)

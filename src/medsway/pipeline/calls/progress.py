@@ -1,4 +1,4 @@
-"""A bar on a terminal, and plain lines elsewhere."""
+"""Shows the progress of calls: as a bar on a terminal, and as a line now and then elsewhere."""
 
 import sys
 import time
@@ -14,17 +14,17 @@ def say(line: str) -> None:
 
 
 class Progress:
-    """The bars of several threads stand under each other."""
+    """Each thread has its own bar, on a line of its own."""
 
     def __init__(self, name: str) -> None:
         self.asked = self.answered = 0
         self._name = name
-        is_plain = not sys.stderr.isatty()
-        self._bar = tqdm(desc=name, unit="call", delay=1, leave=False, disable=is_plain)
+        has_no_terminal = not sys.stderr.isatty()
+        self._bar = tqdm(desc=name, unit="call", delay=1, leave=False, disable=has_no_terminal)
         self._last = time.monotonic()
 
     def advance(self, asked: int, answered: int) -> bool:
-        """True every few seconds, when it is worth telling others too."""
+        """Adds to the counts. Returns True every few seconds, when MLflow should be told too."""
         self.asked += asked
         self.answered += answered
         self._bar.total = self.asked

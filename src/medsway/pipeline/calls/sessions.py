@@ -23,11 +23,11 @@ if TYPE_CHECKING:
 _SMALLEST_CHUNK = 2_000
 
 
-class Company:
-    """What the steps that run at the same time in one process share."""
+class SharedResources:
+    """The MLflow store and the memory that the threads of one process share."""
 
-    def __init__(self, size: int = 1) -> None:
-        self.size = size
+    def __init__(self, threads: int = 1) -> None:
+        self.threads = threads
         self._opening = threading.Lock()
         self._store: Store | None = None
 
@@ -40,19 +40,24 @@ class Company:
             return self._store
 
     def chunk(self, sessions: Iterable[Session]) -> int:
-        """One step's part of the trials in memory. Each chunk of a Batch API may wait a day."""
+        """How many trials one step may hold in memory.
+
+        A Batch API gets the full number, since each chunk sent to it may wait a day.
+        """
         if any(getattr(session.model.entry, "batch", False) for session in sessions):
             return CHUNK
-        return max(CHUNK // self.size, _SMALLEST_CHUNK)
+        return max(CHUNK // self.threads, _SMALLEST_CHUNK)
 
 
 class ModelCaller:
+    """Answers trials with the step's models, and counts their calls, tokens and cost."""
+
     def __init__(
         self,
         running: RunningStep,
         journal: Journal,
         protocols: Mapping[str, Protocol],
-        company: Company,
+        shared: SharedResources,
     ) -> None:
         project, roles = running.project, running.recipe.roles
         by_model = {
@@ -66,7 +71,7 @@ class ModelCaller:
             for used in roles.values()
         }
         self._sessions = {role: by_model[used.model] for role, used in roles.items()}
-        self._running, self._protocols, self._company = running, protocols, company
+        self._running, self._protocols, self._shared = running, protocols, shared
         self._counts: Counter[str] = Counter(trials=0, calls=0, failed=0)
         self._cost: float | None = None
         self._seen: set[int] = set()
@@ -76,7 +81,7 @@ class ModelCaller:
 
     def _advance(self, asked: int, answered: int) -> None:
         if self.live is None:
-            store = self._company.store(self._running.project)
+            store = self._shared.store(self._running.project)
             self.live = store.live_run(self._running.step, self._running.recipe)
         if self.progress.advance(asked, answered):
             self.live.report(self.progress.answered, self.progress.asked)
@@ -98,7 +103,7 @@ class ModelCaller:
             )
 
     def __call__(self, trials: Iterable[Trial]) -> Iterator[Rollout]:
-        chunk = self._company.chunk(self._sessions.values())
+        chunk = self._shared.chunk(self._sessions.values())
         unshared = self._running.recipe.unshared
         for rollout in drive(trials, self._protocols, self._sessions, chunk, unshared):
             self._counts["trials"] += 1
@@ -109,7 +114,8 @@ class ModelCaller:
                 self._first_error = self._first_error or failed[0].error
             yield rollout
 
-    def conclude(self) -> None:
+    def finish(self) -> None:
+        """Records the counts as the step's metrics. Raises if too many trials had a failed call."""
         counts, metrics = self._counts, self._running.metrics
         if counts["failed"] > self._running.project.params.rollout.max_failed * counts["trials"]:
             raise MedswayError(
@@ -126,28 +132,37 @@ class ModelCaller:
 
 @contextmanager
 def model_caller(
-    running: RunningStep, protocols: Mapping[str, Protocol], company: Company | None = None
+    running: RunningStep, protocols: Mapping[str, Protocol], shared: SharedResources | None = None
 ) -> Iterator[ModelCaller]:
-    """Finishes the work on the way out. A failure shows in MLflow as a failed run.
+    """Yields a caller, and finishes the step afterwards. A failure shows as a failed MLflow run.
 
-    Whoever brings a `company` refills the journal first, and leaves the finished run to `track`.
+    Code that passes `shared` must refill the journal first. `track` then logs the finished run.
     """
     with closing(Journal(running.project.journal_path)) as journal:
-        if company is None:
+        if shared is None:
             # `dvc repro --single-item` skips `prepare`, and has deleted this step's output.
             refill(running.project, journal)
-        caller = ModelCaller(running, journal, protocols, company or Company())
+        caller = ModelCaller(running, journal, protocols, shared or SharedResources())
         try:
             with closing(caller.progress):
                 yield caller
-            caller.conclude()
+            caller.finish()
         except BaseException as error:
             if caller.live:
                 caller.live.fail(interrupted=isinstance(error, KeyboardInterrupt))
             raise
         manifest = running.finish()
         mark_journalled(journal, manifest)
-        if caller.live and company is None:
+        if caller.live and shared is None:
             from medsway.pipeline.tracking.runs import log_runs
 
             log_runs(caller.live.store, [manifest])
+
+
+def roll_out(
+    running: RunningStep, protocols: Mapping[str, Protocol], shared: SharedResources | None = None
+) -> None:
+    """Answers a study's trials with the step's model, and stores the exchanges."""
+    with model_caller(running, protocols, shared) as ask:
+        rollouts = ask(running.data.trials(running.step.study))
+        running.write("exchanges", Exchange, (e for rollout in rollouts for e in rollout.exchanges))

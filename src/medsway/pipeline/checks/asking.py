@@ -1,4 +1,4 @@
-"""Puts cases to their models afresh, and reads the answers as their own study does."""
+"""Asks cases again, and scores the answers as their own study does."""
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
@@ -35,24 +35,24 @@ from medsway.pipeline.versions.epochs import Answer
 T = TypeVar("T")
 
 
-def answer_of(verdict: ScoredTrial) -> Answer:
-    """The words may vary. Only what the study counts is compared."""
-    if verdict.choice is not None:
-        chance = {} if verdict.p_choice is None else {"p": round(verdict.p_choice, 3)}
-        return Answer(LETTERS[verdict.choice], chance)
-    if verdict.status != "answered":
-        return Answer(verdict.status)
-    values = {name: round(value, 3) for name, value in verdict.values.items()}
-    return Answer(f"answered {digest(verdict.tags)[:8]}", values)
+def answer_of(scored: ScoredTrial) -> Answer:
+    """The part of a score that a check compares. The reply's wording is no part of it."""
+    if scored.choice is not None:
+        chance = {} if scored.p_choice is None else {"p": round(scored.p_choice, 3)}
+        return Answer(LETTERS[scored.choice], chance)
+    if scored.status != "answered":
+        return Answer(scored.status)
+    values = {name: round(value, 3) for name, value in scored.values.items()}
+    return Answer(f"answered {digest(scored.tags)[:8]}", values)
 
 
 class Asking:
-    """Its replies are billed and journalled under their data sets, in epochs of their own."""
+    """Asks one model. Replies are billed and journalled, but in epochs that no study reads."""
 
     def __init__(self, project: Project, journal: Journal, model: Model, progress: Progress):
         self.id = uuid4().hex[:8]
         self.replies: list[Reply] = []
-        """The new ones of the model, without those of its helpers."""
+        """The model's new replies, without those of helper models."""
         self.errors: list[str] = []
         self._project, self._journal, self._model = project, journal, model
         self._progress, self._reader_calls = progress, 0
@@ -61,21 +61,23 @@ class Asking:
 
     @property
     def calls(self) -> int:
-        """Without those of a model that only reads the replies."""
+        """How many calls have been made, not counting those to a reader."""
         return self._progress.answered - self._reader_calls
 
     def stored(self, cases: Sequence[Case]) -> list[Answer]:
-        read = self._read({c: Rollout(c.trial, c.stored) for c in cases if not c.verdict})
-        return [answer_of(case.verdict) if case.verdict else read[case] for case in cases]
+        """The answer that each case got when it was first asked."""
+        read = self._answers({c: Rollout(c.trial, c.stored) for c in cases if not c.score})
+        return [answer_of(case.score) if case.score else read[case] for case in cases]
 
     def afresh(self, cases: Sequence[Case], repeat: int) -> list[Answer]:
+        """A new answer to each case. Each value of `repeat` makes calls of its own."""
         rollouts: dict[Case, Rollout] = {}
         for (step, unshared), some in _grouped(cases, lambda c: (c.step, c.unshared)).items():
             protocols, trials = self._study(step.study).protocols, (case.trial for case in some)
             roles = roles_of(step, self._project.params)
             asked = self.roll_out(trials, protocols, roles, repeat, unshared)
             rollouts.update(zip(some, asked, strict=True))
-        read = self._read(rollouts)
+        read = self._answers(rollouts)
         return [read[case] for case in cases]
 
     def roll_out(
@@ -101,7 +103,7 @@ class Asking:
         budget = project.params.budget
         return Session(model, self._journal, project.root, budget, self._progress.advance)
 
-    def _read(self, rollouts: Mapping[Case, Rollout]) -> dict[Case, Answer]:
+    def _answers(self, rollouts: Mapping[Case, Rollout]) -> dict[Case, Answer]:
         answers: dict[Case, Answer] = {}
         for step, some in _grouped(rollouts, lambda case: case.step).items():
             score = self._scorer(step, [rollouts[case] for case in some])
@@ -109,7 +111,9 @@ class Asking:
         return answers
 
     def _scorer(self, step: Step, rollouts: Sequence[Rollout]) -> Scorer:
-        """A user's labels are left out: only stored replies have any, and would seem to differ."""
+        """The step's scorer, less the user's labels: only stored replies have any, so they would
+        differ.
+        """
         params, study = self._project.params, self._study(step.study)
         scoring = Step("score", step.key) if step.stage == "rollout" else step
         settings = settings_of(scoring, params)

@@ -1,7 +1,7 @@
-"""Checks each name that can move and whose stored replies this run would add to.
+"""Before a run adds to the stored replies of a name that can move, checks that model for a change.
 
-It runs in `identify`, before any recipe is written, so that after a change every stage of the same
-run is of the new epoch.
+It runs in `identify`, before any recipe is written. So after a change, every stage of the same run
+uses the new epoch.
 """
 
 from collections.abc import Mapping
@@ -22,22 +22,20 @@ from medsway.pipeline.versions.epochs import can_move
 def check_before_run(project: Project, identities: Mapping[str, Identity]) -> None:
     params = project.params
     models = {key: Model(key, params.models[key], one) for key, one in identities.items()}
-    waiting = _waiting(project)
+    waiting = _steps_to_run(project)
     called = (models[key].identity for step in waiting for key in roles_of(step, params).values())
     if epochs := {identity.epoch for identity in called if can_move(identity)}:
         with whole_journal(project) as journal:
-            # What a colleague has paid for is not new, and a run that must stop pays for no check.
+            # This comes first: a colleague's replies need no call, and a held run needs no check.
             gather_or_stop(project, journal, list(waiting))
             if epochs := set(filter(journal.first_version, epochs)):
-                from medsway.pipeline.checks.models_to_check import check_what_is_due
+                from medsway.pipeline.checks.models_to_check import check_models_in_run
 
-                check_what_is_due(project, journal, models, waiting, epochs)
+                check_models_in_run(project, journal, models, waiting, epochs)
 
 
-def _waiting(project: Project) -> set[Step]:
+def _steps_to_run(project: Project) -> set[Step]:
     restore_pins(project)
-    stale, frozen = (
-        (*stale_steps(project), *outdated_by_lock(project)),
-        frozen_rollouts(project.root),
-    )
+    stale = [*stale_steps(project), *outdated_by_lock(project)]
+    frozen = frozen_rollouts(project.root)
     return {step for step in stale if step.stage != "rollout" or step.study not in frozen}

@@ -21,13 +21,16 @@ class Case:
     trial: Trial
     stored: tuple[Exchange, ...] = ()
     unshared: frozenset[Ability] = frozenset()
-    """What the model does without, so that it is asked as it was for the stored replies."""
-    verdict: ScoredTrial | None = None
-    """Their stored reading, where their hidden text is not on this machine."""
+    """The abilities that the stored calls did not use, and that new calls must not use either."""
+    score: ScoredTrial | None = None
+    """The stored score. It is given where the replies' hidden text is not on this machine."""
 
     @cached_property
     def id(self) -> str:
-        """A hash, since it is committed and a user's ids may name patients."""
+        """A hash of the trial.
+
+        It is committed to git, where the user's own ids might name patients.
+        """
         trial = self.trial
         return digest(self.step.study, trial.id, trial.request, trial.protocol, trial.material)[:12]
 
@@ -63,13 +66,13 @@ class Pool:
 
     def add(self, cases: Iterable[Case]) -> None:
         for case in cases:
-            # The lot is the item's, so that an item is kept under all its conditions.
+            # The random rank depends on the item alone, so all its conditions are kept together.
             entry = digest(self._seed, case.trial.item), -next(self._arrivals), case
             kept = self._kept[case.kinds[:2]]
             (heappush if len(kept) < _KEPT_OF_A_KIND else heappushpop)(kept, entry)
 
     def shuffled(self) -> list[Case]:
-        """A trial that was added twice comes once."""
+        """The sample in a seeded order, with each trial once."""
         cases = {(c.step, c.id): c for kept in self._kept.values() for _, _, c in kept}
         return sorted(cases.values(), key=lambda case: digest(self._seed, case.id))
 
@@ -85,7 +88,8 @@ class Picker:
         self._differed: Counter[Hashable] = Counter()
 
     def peek(self) -> Case | None:
-        kinds = max(self._waiting, key=self._promise, default=None)
+        """The case that would be taken next, or None if none is left."""
+        kinds = max(self._waiting, key=self._chance_to_differ, default=None)
         return self._waiting[kinds][-1] if kinds else None
 
     def __iter__(self) -> Iterator[Case]:
@@ -102,6 +106,6 @@ class Picker:
     def note_difference(self, case: Case) -> None:
         self._differed.update(case.kinds)
 
-    def _promise(self, kinds: Iterable[Hashable]) -> float:
+    def _chance_to_differ(self, kinds: Iterable[Hashable]) -> float:
         """About how likely the next answer of these kinds is to differ."""
         return sum((self._differed[kind] + 0.5) / (self._taken[kind] + 1) for kind in kinds)

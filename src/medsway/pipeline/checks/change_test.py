@@ -22,7 +22,8 @@ ROUNDING = 0.1
 """How far other hardware or batching may move a probability, with the model unchanged."""
 _SWAPS = 2**13
 _HANDICAPS = (0.1, 0.0, 0.6, 0.8)
-"""In standard deviations, for the scores of `swap_p`. They share out its power, not its level."""
+"""What is taken off each statistic of `swap_p`, in standard deviations. This shares the test's
+power among them, and leaves its rate of false alarms as it is."""
 _VOTERS = 6
 _UNREAD = "unparsed"
 
@@ -44,12 +45,16 @@ class Comparison:
 
     @property
     def changed(self) -> bool:
-        """A handful of cases cannot reach any p-value, and costs little to ask again."""
+        """Whether the test finds a change, or most differences lasted.
+
+        The second rule is for a handful of cases, which can reach no p-value and cost little.
+        """
         lasting = sum(_lasts(one) > 0 for one in self.compared.values())
         return self.p <= FALSE_ALARMS or lasting > len(self.compared) / 2
 
 
 def distance(one: Answer, other: Answer) -> float:
+    """From 0 for the same answer to 1 for another. A move within `ROUNDING` counts as 0."""
     if one.label != other.label:
         return 1.0
     shared = one.degrees.keys() & other.degrees.keys()
@@ -58,11 +63,14 @@ def distance(one: Answer, other: Answer) -> float:
 
 
 def compare(cases: Sequence[Case], answers: Answers) -> Comparison:
-    """Each wave takes half of the calls that are left, since what differs is asked once more."""
+    """Asks cases again in waves, and tests whether the answers have changed.
+
+    Each wave takes half of the calls that are left, since a case that differs is asked once more.
+    """
     picker, compared = Picker(cases), dict[Case, Compared]()
     asked: set[Hashable] = set()
-    while wave := _wave(picker, (CALLS - answers.calls) // 2):
-        asked.update(map(_opening, wave))
+    while wave := _next_wave(picker, (CALLS - answers.calls) // 2):
+        asked.update(map(_first_call, wave))
         pairs = zip(answers.stored(wave), answers.afresh(wave, 1), strict=True)
         usable = {case: pair for case, pair in zip(wave, pairs, strict=True) if _usable(*pair)}
         differing = [case for case, pair in usable.items() if distance(*pair)]
@@ -73,17 +81,17 @@ def compare(cases: Sequence[Case], answers: Answers) -> Comparison:
             names = case.id, case.step.study, case.trial.condition
             compared[case] = Compared(*names, stored, new, again.get(case))
     differed = {case: one for case, one in compared.items() if one.again}
-    others = [case for case in cases if _opening(case) not in asked]
+    others = [case for case in cases if _first_call(case) not in asked]
     usual = _usual_answers(list(differed), others, answers)
     signs: dict[Hashable, list[tuple[int, int]]] = defaultdict(list)
     for case, one in differed.items():
         votes = usual[case.item]
         departs = _sign(votes[one.stored.label] - votes[one.new.label])
-        signs[_opening(case)].append((_lasts(one), departs))
+        signs[_first_call(case)].append((_lasts(one), departs))
     return Comparison(compared, swap_p([np.sum(part, axis=0) for part in signs.values()]))
 
 
-def _wave(picker: Picker, most_calls: int) -> list[Case]:
+def _next_wave(picker: Picker, most_calls: int) -> list[Case]:
     wave, calls = [], set[str]()
     while (case := picker.peek()) and len(calls | case.calls) <= most_calls:
         picker.take(case)
@@ -92,13 +100,13 @@ def _wave(picker: Picker, most_calls: int) -> list[Case]:
     return wave
 
 
-def _opening(case: Case) -> str:
-    """Trials that open with the same call share its noise, and so are swapped together."""
+def _first_call(case: Case) -> str:
+    """The key of the case's first call. Cases that share it share its noise, and swap together."""
     return case.stored[0].calls[0].key
 
 
 def _usable(stored: Answer, new: Answer) -> bool:
-    """Two replies that cannot be read do not show that the answer stayed."""
+    """Whether the pair can be compared. Two unparsed replies do not show that the answer stayed."""
     return "failed" not in (stored.label, new.label) and not stored.label == new.label == _UNREAD
 
 
@@ -116,7 +124,7 @@ def _lasts(one: Compared) -> int:
 def _usual_answers(
     differed: Sequence[Case], others: Sequence[Case], answers: Answers
 ) -> dict[Hashable, Counter[str]]:
-    """By item, a vote for its key and for a few stored answers that are not being compared."""
+    """The votes on each item's usual answer: its key, and a few stored answers outside the test."""
     keys = {case.item: case.trial.answer for case in differed}
     votes = {item: Counter(() if key is None else LETTERS[key]) for item, key in keys.items()}
     siblings = [c for item in votes for c in islice((c for c in others if c.item == item), _VOTERS)]
@@ -126,11 +134,14 @@ def _usual_answers(
 
 
 def swap_p(signs: Sequence[Sequence[int]]) -> float:
-    """Each difference has two signs, which a swap reverses: it lasts, it departs from the usual.
+    """The p-value of the differences, against every way of swapping stored and new answers.
 
-    A changed model shows in the first, in their sum or, if it changed only the odds of an answer,
-    in the second, either way. The sum is the keenest, since a stray answer cancels out in it: a
-    stray stored one lasts but returns to the usual, and a stray new one departs but does not last.
+    Each difference has two signs, which a swap reverses: whether it lasts when asked again, and
+    whether it departs from the usual answer. A changed model shows in the first sign or in their
+    sum. One that changed only the odds of an answer shows in the second, in either direction.
+
+    The sum is the most sensitive, since a stray answer cancels out in it. A stray stored answer
+    lasts but returns to the usual, and a stray new one departs but does not last.
     """
     if not signs:
         return 1.0

@@ -1,4 +1,4 @@
-"""Checks one model against its stored replies, and keeps what it found."""
+"""Checks one model against its stored replies, and records the outcome."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from typing import get_args
@@ -15,15 +15,15 @@ from medsway.pipeline.checks.cases import Case
 from medsway.pipeline.checks.change_test import Comparison, compare, distance
 from medsway.pipeline.steps.data_folder import DataFolder
 from medsway.pipeline.steps.manifest import Step
-from medsway.pipeline.versions.epochs import CALLS, Check, before_changes, keep
+from medsway.pipeline.versions.epochs import CALLS, Check, before_changes, write_check
 
 
 def cases_of(epoch: str, step: Step, rollouts: Iterable[Rollout]) -> Iterator[Case]:
     """The trials that this epoch had a part in, and whose every call got a reply."""
     for rollout in rollouts:
         calls = rollout.exchanges
-        is_whole = all(e.reply.time and e.reply.finish not in NO_REPLY for e in calls)
-        if is_whole and any(exchange.epoch == epoch for exchange in calls):
+        is_answered = all(e.reply.time and e.reply.finish not in NO_REPLY for e in calls)
+        if is_answered and any(exchange.epoch == epoch for exchange in calls):
             used = {need for e in rollout.calls if e.role == SUBJECT for need in e.request.needs}
             yield Case(step, rollout.trial, calls, frozenset(get_args(Ability)) - used)
 
@@ -33,7 +33,10 @@ def stored_rollouts(project: Project, step: Step) -> Iterator[Rollout]:
 
 
 def _fit_to_ask(cases: Sequence[Case], epoch: str) -> list[Case]:
-    """Short trials of this model alone, if it has any: another model's change is not its own."""
+    """The cases worth asking again: short ones, and if possible with no other model in them.
+
+    A change in a helper model would otherwise be blamed on this one.
+    """
     newest = max(_replies(cases, epoch), key=lambda reply: reply.time).version
     # An epoch that is split holds an earlier version's replies too.
     latest = (case for case in cases if _versions(_replies([case], epoch)) <= {newest})
@@ -50,7 +53,7 @@ def _versions(replies: Iterable[Reply]) -> set[str]:
     return {reply.version for reply in replies} - {""}
 
 
-def _finding(model: str, comparison: Comparison) -> str:
+def _outcome_text(model: str, comparison: Comparison) -> str:
     if not (compared := comparison.compared.values()):
         return (
             f"nothing is known of a change in {model}, since no answer could be compared: "
@@ -69,7 +72,10 @@ def _finding(model: str, comparison: Comparison) -> str:
 def check(
     project: Project, model: Model, cases: Sequence[Case], allow_split: bool = False
 ) -> Check:
-    """With `allow_split`, a version that names itself is no change: its replies are shown apart."""
+    """Asks some cases again, and writes and returns the outcome.
+
+    With `allow_split`, a new version name counts as no change: the tables show each version.
+    """
     epoch = model.identity.epoch
     with asking(project, model, "check") as asked:
         comparison = compare(_fit_to_ask(cases, epoch), asked)
@@ -80,9 +86,9 @@ def check(
     before, now = _versions(_replies(cases, epoch)), _versions(asked.replies)
     if before and now - before:
         changed, names = not allow_split, (", ".join(sorted(names)) for names in (now, before))
-        finding = "{} answers as {}, no longer as {}".format(model.key, *names)
+        outcome = "{} answers as {}, no longer as {}".format(model.key, *names)
     else:
-        changed, finding = comparison.changed, _finding(model.key, comparison)
+        changed, outcome = comparison.changed, _outcome_text(model.key, comparison)
     found = Check(
         id=asked.id,
         time=utc_now(),
@@ -90,12 +96,12 @@ def check(
         epoch=epoch,
         first_epoch=before_changes(model.identity).epoch,
         changed=changed,
-        finding=finding,
+        finding=outcome,
         calls=asked.calls,
         p=comparison.p,
         versions=tuple(sorted(now)),
         fingerprints=tuple(sorted({reply.fingerprint for reply in asked.replies} - {""})),
         cases=tuple(comparison.compared.values()),
     )
-    keep(project.home, found)
+    write_check(project.home, found)
     return found

@@ -1,4 +1,4 @@
-"""Rehearses the run, to learn which models it would call and which stored trials it relies on."""
+"""Finds by a dry run which models the run would call, and checks those for a change."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -16,18 +16,20 @@ from medsway.pipeline.calls.estimate import DryRun
 from medsway.pipeline.checks.cases import Case, Pool
 from medsway.pipeline.checks.check import cases_of, check, stored_rollouts
 from medsway.pipeline.execution.staleness import recipe_of
-from medsway.pipeline.journal.team_replies import end_contests, standing_period
+from medsway.pipeline.journal.team_replies import forget_overlaps, period_of_kept_replies
 from medsway.pipeline.steps.data_folder import DataFolder
 from medsway.pipeline.steps.manifest import Recipe, Step, stored_manifest
 from medsway.pipeline.steps.recipes import roles_of
 from medsway.pipeline.versions.epochs import next_seed
 
-_WAITS = "it is asked nothing new until it has been checked for a change"
+_NOT_YET_CHECKED = "it is asked nothing new until it has been checked for a change"
 _ANSWERING = ("rollout", "review")
 """The stages whose replies are answers. The others write cues, or read another model's reply."""
 
 
-class _Rehearsed(DryRun):
+class _SamplingDryRun(DryRun):
+    """A dry run that also samples, for each epoch, the stored trials that the run relies on."""
+
     def __init__(
         self,
         project: Project,
@@ -39,12 +41,15 @@ class _Rehearsed(DryRun):
         super().__init__(project, sessions)
         self._waiting, self._data = waiting, DataFolder(project.root, Vault(project.vault_path))
         self.pools = {epoch: Pool(next_seed(project.home)) for epoch in epochs}
-        self._standing_period = cache(partial(standing_period, journal))
+        self._period_of_kept_replies = cache(partial(period_of_kept_replies, journal))
         self.merged: set[str] = set()
-        """The epochs in which the run would join the replies of two people who measured apart."""
+        """The epochs in which the run would join replies that two people got independently."""
 
     def items(self, dataset: str) -> list[Item]:
-        """A data set that the run will not read again need not be within reach."""
+        """The stored items, unless the run will pull the set again.
+
+        Its source may be out of reach.
+        """
         is_stored = Step("pull", dataset) not in self._waiting
         return self._data.items(dataset) if is_stored else super().items(dataset)
 
@@ -70,12 +75,15 @@ class _Rehearsed(DryRun):
 
     def _note_merged(self, step: Step, rollout: Rollout) -> None:
         for exchange in rollout.exchanges:
-            period, time = self._standing_period(exchange.epoch, step), exchange.reply.time
+            period, time = self._period_of_kept_replies(exchange.epoch, step), exchange.reply.time
             if period and time and not period[0] <= time <= period[-1]:
                 self.merged.add(exchange.epoch)
 
     def pool_last_run(self) -> None:
-        """Its trials may have left the plan, but their replies stay in the epoch and can return."""
+        """Samples the last run's trials too.
+
+        One that has left the plan may return with its reply.
+        """
         project, params = self._project, self._params
         for step in (one for one in self._waiting if one.stage == "rollout"):
             allowed = params.datasets_of(params.all_studies()[step.study])
@@ -87,7 +95,11 @@ class _Rehearsed(DryRun):
                             self._pool(step, rollout)
 
     def called(self) -> set[str]:
-        """Any new reply may call on its study's other models, whatever the made-up ones did."""
+        """The keys of the models that the run may call.
+
+        A rollout with new calls counts its helpers and judges too, since real replies may need them
+        where the made-up ones did not.
+        """
         params, keys = self._params, set()
         for (step, key), tally in self._tallies.items():
             if tally.calls and step in self._waiting and step.stage in _ANSWERING:
@@ -99,37 +111,40 @@ class _Rehearsed(DryRun):
 
 
 def _asks_alike(then: Recipe, now: Recipe) -> bool:
-    """Otherwise a difference in the answers could be medsway's own."""
+    """Whether both recipes ask in the same way. If not, medsway itself may cause a difference."""
     return (then.code, then.settings, then.roles) == (now.code, now.settings, now.roles)
 
 
-def check_what_is_due(
+def check_models_in_run(
     project: Project,
     journal: Journal,
     models: Mapping[str, Model],
     waiting: Collection[Step],
     epochs: Collection[str],
 ) -> None:
-    """`epochs` are those that can move and have replies. One that fails holds no other back."""
+    """Checks each of `epochs` that the run would add to.
+
+    A failed check blocks only its own model.
+    """
     sessions = {
         key: Rehearsal(model, journal, project.root, project.params.budget)
         for key, model in models.items()
     }
     watched = {session.epoch: session for session in sessions.values() if session.epoch in epochs}
-    run = _Rehearsed(project, journal, sessions, waiting, epochs)
+    run = _SamplingDryRun(project, journal, sessions, waiting, epochs)
     try:
         with withholding(bool(project.params.hidden())):
-            run.everything(skipped=[])
+            run.run_all(skipped=[])
     except MedswayError as error:
-        # The stage that has this fault will stop the run, and say so in its place.
+        # The stage that has this fault will report it, and stop the run.
         for session in watched.values():
-            session.remember(UNCHECKED, f"{_WAITS}: {error}")
+            session.remember(UNCHECKED, f"{_NOT_YET_CHECKED}: {error}")
         return
-    if due := ({sessions[key].epoch for key in run.called()} | run.merged) & watched.keys():
+    if to_check := ({sessions[key].epoch for key in run.called()} | run.merged) & watched.keys():
         run.pool_last_run()
     for epoch, session in watched.items():
-        cases = run.pools[epoch].shuffled() if epoch in due else []
-        session.remember(UNCHECKED, f"{_WAITS}: run `dvc repro`" if cases else None)
+        cases = run.pools[epoch].shuffled() if epoch in to_check else []
+        session.remember(UNCHECKED, f"{_NOT_YET_CHECKED}: run `dvc repro`" if cases else None)
         if cases:
             _check(project, journal, session, cases)
 
@@ -139,11 +154,11 @@ def _check(project: Project, journal: Journal, session: Rehearsal, cases: Sequen
     try:
         found = check(project, model, cases, allow_split=model.entry.on_version_change == "split")
     except MedswayError as error:
-        reason = f"{_WAITS}: {str(error).removeprefix(f'{model.key}: ')}"
+        reason = f"{_NOT_YET_CHECKED}: {str(error).removeprefix(f'{model.key}: ')}"
         session.remember(UNCHECKED, reason)
         print(f"{model.key}: {reason}")
         return
     print(f"Checked with {found.calls} calls: {found}")
     if not found.changed:
         session.remember(UNCHECKED, None)
-        end_contests(journal, session.epoch)
+        forget_overlaps(journal, session.epoch)

@@ -30,7 +30,7 @@ class DvcCache:
         self.is_shared = not self.folder.is_relative_to(project.home)
         """Whether other projects may keep their files in it too."""
         self.remotes = sorted(config["remote"], key=lambda n: n != config["core"].get("remote"))
-        """Their names, the default first."""
+        """The remotes' names, the default first."""
         self.unreachable: dict[str, str] = {}
         """The remotes that `fetch` has failed to reach, and the kind of each failure."""
 
@@ -46,19 +46,23 @@ class DvcCache:
         return sorted(file for file in self.folder.glob("files/md5/*/*") if file.is_file())
 
     def manifests(self) -> Iterator[Manifest]:
+        """Every readable manifest in the cache."""
         for path in self.files():
             with suppress(MedswayError):
                 if is_our_json(path, first_key="step"):
                     yield read_json(path, Manifest)
 
     def manifest(self, md5: str) -> Manifest | None:
-        """None if the cache has no sound copy."""
+        """The manifest with this hash, or None if the cache has no readable copy."""
         with suppress(MedswayError):
             return None if md5.endswith(".dir") else read_json(self.path(md5), Manifest)
         return None
 
     def contents(self, path: str, md5: str) -> dict[str, str]:
-        """The MD5 of each file of an output. A folder whose list is not here stands for itself."""
+        """The MD5 of each file of an output.
+
+        A folder whose listing is not here gives its own MD5.
+        """
         if md5.endswith(".dir"):
             with suppress(FileNotFoundError, ValueError):
                 listed = json.loads(self.path(md5).read_bytes())
@@ -66,25 +70,25 @@ class DvcCache:
         return {path: md5}
 
     def fetch_contents(self, outputs: Mapping[str, str]) -> dict[str, str]:
-        """As `contents`, for several outputs, whose lists are fetched first."""
+        """As `contents`, for several outputs. Their listings are fetched first."""
         self.fetch(md5 for md5 in outputs.values() if md5.endswith(".dir"))
         return {p: m for output in outputs.items() for p, m in self.contents(*output).items()}
 
     def fetch(self, md5s: Iterable[str]) -> None:
-        """Takes from the remotes what the cache lacks. What none of them gives stays lacking."""
+        """Copies into the cache those of the files that it lacks and a remote has."""
         wanted = set(md5s)
         for name in self.remotes:
-            lacking = [md5 for md5 in wanted if not self.path(md5).is_file()]
-            if lacking and name not in self.unreachable:
+            missing = [md5 for md5 in wanted if not self.path(md5).is_file()]
+            if missing and name not in self.unreachable:
                 try:
                     with self.open_repo() as repo:
-                        _fetch(repo, name, lacking)
+                        _fetch(repo, name, missing)
                 except Exception as error:  # Each kind of storage has errors of its own.
-                    # Its words are left out, since they may hold an address with a password.
+                    # The error's message is left out, since it may hold a URL with a password.
                     self.unreachable[name] = type(error).__name__
 
     def failure(self) -> str:
-        """Why `fetch` could not reach a remote, with the command that mends it."""
+        """Why `fetch` could not reach a remote, with the command that fixes it."""
         name, kind = next(iter(self.unreachable.items()))
         return (
             f"the DVC remote '{name}' cannot be reached ({kind}): restore access to it, or mend it "
@@ -97,7 +101,7 @@ class DvcCache:
         return Repo(str(self._home))
 
     def forget_runs(self) -> None:
-        """DVC will run a stage again, where it would have restored that stage's earlier outputs."""
+        """Empties the run cache, so that DVC runs a stage again and restores no old outputs."""
         shutil.rmtree(self.folder / "runs", ignore_errors=True)
 
 

@@ -11,7 +11,7 @@ from medsway.files.git import git, is_repository
 
 _REVISIONS = ("--ignore-missing", "HEAD", "MERGE_HEAD", "--branches", "--tags", "--remotes")
 _LOADER = yaml.CBaseLoader if yaml.__with_libyaml__ else yaml.BaseLoader
-"""It reads every value as text. ruamel.yaml would take minutes over a long history."""
+"""PyYAML's loader, which reads every value as text. ruamel.yaml takes minutes on a long history."""
 Outputs = dict[str, str]
 """The MD5 of each path. That of a folder ends in `.dir`."""
 
@@ -30,7 +30,7 @@ class _Lock(msgspec.Struct):
 
 
 def _outputs(text: str) -> Outputs:
-    """None of a file that was committed with its conflicts: the merge's parents have them."""
+    """The outputs that the text names. A file committed with merge conflicts gives none."""
     with suppress(yaml.YAMLError, msgspec.ValidationError):
         stages = msgspec.convert(yaml.load(text, _LOADER), _Lock).stages
         return {out.path: out.md5 for stage in stages.values() for out in stage.outs if out.md5}
@@ -38,14 +38,14 @@ def _outputs(text: str) -> Outputs:
 
 
 def locked_outputs(root: Path) -> Outputs:
-    """Of the dvc.lock in the folder, committed or not."""
+    """The outputs that the folder's dvc.lock names, whether it is committed or not."""
     file = root / "dvc.lock"
     return _outputs(file.read_text("utf-8", errors="replace")) if file.is_file() else {}
 
 
 class CommittedLock(NamedTuple):
     commit: str
-    """The first that holds this version."""
+    """The first commit that holds this version."""
     blob: str
     home: Path
 
@@ -54,7 +54,7 @@ class CommittedLock(NamedTuple):
 
 
 def committed_locks(home: Path) -> list[CommittedLock]:
-    """Every version on any branch, oldest first. The side that a merge dropped is among them."""
+    """Every version of dvc.lock on any branch, oldest first, even one that a merge dropped."""
     if not is_repository(home):
         return []
     order = ("--full-history", "--date-order", "--reverse")

@@ -1,4 +1,4 @@
-"""Keeps the user's files out of git. DVC tracks them, unless their text is to stay here."""
+"""Keeps the user's files out of git. DVC tracks them instead, unless their text is hidden."""
 
 import re
 import sys
@@ -27,15 +27,12 @@ if TYPE_CHECKING:
 _CACHED, _LAST = "cached versions/", "last version/"
 
 
-def _say(message: str) -> None:
-    print(message, file=sys.stderr)
-
-
 def _overlap(one: str, other: str) -> bool:
     return Path(one).is_relative_to(other) or Path(other).is_relative_to(one)
 
 
 def _sheets(value: object) -> Iterator[str]:
+    """The path of each review sheet that the settings name, at any depth."""
     if isinstance(value, LabelSheet):
         yield value.path
     elif isinstance(value, BaseModel | dict):
@@ -43,15 +40,17 @@ def _sheets(value: object) -> Iterator[str]:
             yield from _sheets(part)
 
 
-def _inside(project: Project, named: str | None) -> str:
-    """The path from the project's folder. Empty for what lies outside it, which git cannot take."""
+def _path_in_project(project: Project, named: str | None) -> str:
+    """The path from the project's folder, or "" for a file outside it, which git cannot take."""
     file = (project.root / Path(named or "").expanduser()).resolve()
     return file.relative_to(project.root).as_posix() if project.root in file.parents else ""
 
 
 def data_files(project: Project) -> dict[str, str]:
     """The file or folder of each data set that has one in the project."""
-    paths = {key: _inside(project, one.path) for key, one in project.params.datasets.items()}
+    paths = {
+        key: _path_in_project(project, one.path) for key, one in project.params.datasets.items()
+    }
     return {key: path for key, path in paths.items() if path}
 
 
@@ -65,12 +64,12 @@ def keep_own_files(project: Project) -> None:
     for key, path in data.items():
         file = OwnFile(project, path)
         if any(_overlap(path, other) for other in private):
-            file.keep_here(key)
+            file.keep_private(key)
         else:
             file.share()
     # Review sheets and archives quote the data sets.
     quoting = (*_sheets(params), *(rule.archive for rule in params.gate.rules))
-    for path in sorted({_inside(project, named) for named in quoting} - {""}):
+    for path in sorted({_path_in_project(project, named) for named in quoting} - {""}):
         file = OwnFile(project, path)
         if not params.hidden():
             file.share()
@@ -99,7 +98,7 @@ class OwnFile:
         return bool(self._git("rev-list", "--all", "-1"))
 
     def is_committed(self) -> bool:
-        """Whether git tracks it, and not only since an `add` that no commit has followed."""
+        """Whether git tracks the file, and some commit holds it."""
         return bool(self._git("ls-files")) and self.is_in_history()
 
     def keep_out_of_git(self) -> None:
@@ -109,15 +108,15 @@ class OwnFile:
             with (self._project.root / ".gitignore").open("a", encoding="utf-8") as rules:
                 rules.write("\n/" + re.sub(r"[\\*?\[ ]", r"\\\g<0>", self.path) + "\n")
 
-    def _places(self) -> tuple[Path, Path]:
-        """Of its pointer. DVC puts that beside it, where git may ignore the whole folder."""
+    def _pointer_places(self) -> tuple[Path, Path]:
+        """Where its `.dvc` file may be: beside it, or at the top if git ignores its folder."""
         names = (self.path, self.path.replace("/", "-"))
         beside, on_top = (self._project.root / f"{name}.dvc" for name in names)
         return beside, on_top
 
     def pointer(self) -> Path | None:
         """The `.dvc` file by which DVC tracks it."""
-        return next((file for file in self._places() if file.is_file()), None)
+        return next((file for file in self._pointer_places() if file.is_file()), None)
 
     def _tracked_version(self) -> dict[str, str]:
         """The MD5 of each file, as the pointer has it."""
@@ -133,7 +132,10 @@ class OwnFile:
         return DvcCache(self._project).contents(self.path, md5) if md5 else {}
 
     def _tracked_by(self) -> str:
-        """What has DVC track it apart from a pointer of its own: a folder's, or a user's stage."""
+        """What else makes DVC track the file: a folder's pointer, or a user's stage.
+
+        Empty if nothing.
+        """
         root = self._project.root
         pointers = (f"{folder}.dvc" for folder in Path(self.path).parents[:-1])
         outputs = (path for path in locked_outputs(root) if _overlap(path, self.path))
@@ -143,6 +145,10 @@ class OwnFile:
 
     @contextmanager
     def _dvc(self, failure: str) -> Iterator["Repo"]:
+        """Opens the DVC repository.
+
+        An error becomes `failure`, with DVC's words in place of CAUSE.
+        """
         from dvc.exceptions import DvcException
 
         try:
@@ -153,7 +159,10 @@ class OwnFile:
             raise MedswayError(failure.replace("CAUSE", first_line(error))) from None
 
     def share(self) -> None:
-        """A file that the user has committed stays in git."""
+        """Has DVC track the file's present version.
+
+        A file that the user has committed stays in git.
+        """
         pointer, tracked = self.pointer(), self._tracked_version()
         if not pointer and (not self._file.exists() or self.is_committed()):
             return
@@ -176,7 +185,7 @@ class OwnFile:
         return closing(Journal(self._project.journal_path))
 
     def _is_behind(self, pointer: Path, tracked: dict[str, str], files: list[Path]) -> bool:
-        """Whether git has brought another version, as against the user's having edited this one."""
+        """Whether the file differs from its pointer because of git, and not of a local edit."""
         if not files:
             return True
         # `git stash` and DVC's experiments write the pointer anew, with nothing changed in it.
@@ -191,7 +200,7 @@ class OwnFile:
 
     def _pull(self, pointer: Path) -> None:
         cache = DvcCache(self._project)
-        cache.fetch(self._tracked_version().values())  # Of a folder, this is only its list.
+        cache.fetch(self._tracked_version().values())  # For a folder, only its listing.
         cache.fetch(tracked := self._tracked_version().values())
         yours = f"; or keep yours with `dvc add {self.path}`" if self._file.exists() else ""
         if not all(cache.path(md5).is_file() for md5 in tracked):
@@ -206,27 +215,29 @@ class OwnFile:
         )
         with self._dvc(failure) as repo:
             repo.checkout([str(pointer)])
-        _say(f"{self.path} is now the version that {pointer.name} names.")
+        print(f"{self.path} is now the version that {pointer.name} names.", file=sys.stderr)
 
     def _add(self) -> None:
         is_new = self.pointer() is None
         if is_new and self._is_ignored(f"{self.path}.dvc"):
-            YAML().dump({"outs": [{"hash": "md5", "path": self.path}]}, self._places()[1])
+            YAML().dump({"outs": [{"hash": "md5", "path": self.path}]}, self._pointer_places()[1])
         with self._dvc(f"DVC cannot track {self.path}: CAUSE") as repo:
             repo.add(str(self._file))
         if is_new:
-            _say(
+            print(
                 f"{self.path} stays out of git. DVC tracks it, so `dvc push` will send it, and the "
                 "outputs that quote it, to the team's remote. If it is about real patients, set "
-                "`sensitive: true` on its data set in params.yaml."
+                "`sensitive: true` on its data set in params.yaml.",
+                file=sys.stderr,
             )
 
-    def keep_here(self, dataset: str) -> None:
-        """For a file that must reach neither git nor a remote."""
+    def keep_private(self, dataset: str) -> None:
+        """Takes the file out of git and DVC, so that it reaches no remote."""
         if self.is_committed():
-            _say(
+            print(
                 f"git no longer tracks {self.path}, but its history holds the file, and so does "
-                "each clone. `git filter-repo` can take it out."
+                "each clone. `git filter-repo` can take it out.",
+                file=sys.stderr,
             )
         self.keep_out_of_git()
         if tracker := self._tracked_by():
@@ -236,20 +247,21 @@ class OwnFile:
             )
         if self.pointer():
             self.leave_dvc()
-            _say(
+            print(
                 f"DVC no longer tracks {self.path}. `medsway purge {dataset}` erases the outputs "
-                "that quote it. What was pushed is still on the remote."
+                "that quote it. What was pushed is still on the remote.",
+                file=sys.stderr,
             )
 
     def _note_cached(self, tracked: dict[str, str]) -> None:
-        """No commit may name a version, and it must still be found if the file turns sensitive."""
+        """Notes these versions, so that all can be erased if the set turns sensitive."""
         if tracked:
             with self._journal() as journal:
                 noted = {*(journal.recall(_CACHED + self.path) or "").split(), *tracked.values()}
                 journal.remember(_CACHED + self.path, " ".join(sorted(noted)))
 
     def was_shared(self) -> bool:
-        """By `share`, as against a user's own `dvc add`."""
+        """Whether `share` put it into DVC's cache, and not the user's own `dvc add`."""
         with self._journal() as journal:
             return bool(journal.recall(_CACHED + self.path))
 

@@ -4,42 +4,25 @@ import shutil
 from pathlib import Path
 
 from medsway.core.errors import MedswayError
-from medsway.files.hashes import hash_file
 from medsway.files.jsonfile import read_json, write_json
-from medsway.pipeline.steps.manifest import Manifest, Recipe, Step, stored_manifest
-
-
-def is_current(manifest: Manifest, root: Path, outputs_under: Path | None = None) -> bool:
-    """Whether the step was run on today's recipe and inputs, and its outputs are intact."""
-    inputs = {root / path: recorded for path, recorded in manifest.inputs.items()}
-    return (
-        manifest.recipe == read_json(root / manifest.step.recipe, Recipe)
-        and all(file.is_file() and hash_file(file) == found for file, found in inputs.items())
-        and not manifest.altered(outputs_under or root)
-    )
-
-
-def is_done(root: Path, step: Step) -> bool:
-    try:
-        manifest = stored_manifest(step, root)
-    except MedswayError:
-        return False
-    return manifest is not None and is_current(manifest, root)
-
-
-def discard(root: Path, step: Step) -> None:
-    """What DVC does before it runs a stage. The manifest goes first, as it vouches for the rest."""
-    (root / step.manifest).unlink(missing_ok=True)
-    shutil.rmtree(root / step.folder, ignore_errors=True)
+from medsway.pipeline.steps.manifest import (
+    Step,
+    discard,
+    is_current,
+    stored_manifest,
+)
 
 
 class FinishedRollouts:
-    """It lasts for one `dvc repro`. Nothing is lost with it: the journal has the replies."""
+    """A folder that lasts for one `dvc repro`.
+
+    Losing it costs nothing: the journal has the replies.
+    """
 
     def __init__(self, root: Path) -> None:
         self._root = root
         self.folder = root / ".medsway" / "handover"
-        """Laid out as the project is."""
+        """Its files have the paths that they will have in the project."""
 
     def clear(self) -> None:
         shutil.rmtree(self.folder, ignore_errors=True)
@@ -51,7 +34,10 @@ class FinishedRollouts:
         write_json(self._error_file(step), str(error))
 
     def take(self, step: Step) -> bool:
-        """Moves the step's outputs into the project, or raises its error. False with neither."""
+        """Moves the step's outputs into the project, or raises its error.
+
+        False if it left neither.
+        """
         if (file := self._error_file(step)).is_file():
             message = read_json(file, str)
             file.unlink()

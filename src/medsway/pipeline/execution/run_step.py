@@ -1,4 +1,4 @@
-"""Starts a step from its prepared recipe."""
+"""Runs one step from the recipe that `prepare` wrote for it."""
 
 from collections.abc import Iterable
 from contextlib import AbstractContextManager
@@ -16,11 +16,13 @@ from medsway.pipeline.steps.running_step import RunningStep
 
 
 def withholding_for(work: Iterable[Step], params: Params) -> AbstractContextManager[None]:
+    """Keeps hidden text out of messages, if any of these steps may hold some."""
     datasets = (key for step in work for key in datasets_in(step, params))
     return withholding(not params.hidden().isdisjoint(datasets))
 
 
 def prepared_recipe(project: Project, step: Step) -> Recipe:
+    """The step's recipe. Raises if it is out of date, or if the step's calls are held back."""
     params = project.params
     keys = [one.key for one in steps(params) if one.stage == step.stage]
     if step.key not in keys:

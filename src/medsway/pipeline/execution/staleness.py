@@ -34,7 +34,7 @@ def _unshared(project: Project, step: Step) -> tuple[Ability, ...]:
 
 
 def stale_steps(project: Project, origins: dict[str, Origin] | None = None) -> list[Step]:
-    """The steps that `dvc repro` would run again, short of asking the endpoints what they are."""
+    """The steps that `dvc repro` would run again, if no model has changed since `identify`."""
     stale, params, origins = [], project.params, origins or find_origins(project)
     unidentified = {m for m in params.models_in_use() if not stored_identity(project, m)}
     written: dict[str, FileHash] = {}

@@ -1,4 +1,7 @@
-"""Keeps the journal whole. DVC deletes outputs before a rerun, so this must come first."""
+"""Refills the journal from the outputs and DVC's cache, and replaces a damaged one.
+
+It must run before any stage, since DVC deletes a stage's outputs before it runs it again.
+"""
 
 import hashlib
 import sys
@@ -20,24 +23,24 @@ from medsway.pipeline.dvc.cache import DvcCache
 from medsway.pipeline.steps.manifest import Manifest, manifest_files
 
 _SET_ASIDE, _UNFINISHED = "damaged-", "new-"
-"""These open the names of a damaged database, and of one that is being made to replace it."""
+"""The prefixes of a damaged database's name, and of the one that is being built to replace it."""
 _TAKEN_IN = "refilled/"
 _SIZE = "replies when last whole"
 _PURGED = "purged/"
 REPLIES = "exchanges.parquet"
 
 
-def _mark(manifest: Manifest) -> str:
+def _fingerprint_note(manifest: Manifest) -> str:
     return _TAKEN_IN + manifest.fingerprint
 
 
 def taken_note(md5: str) -> str:
-    """Says that the journal has the replies behind the manifest, or folder, with this hash."""
+    """The name of the note that the journal has the replies of this manifest or folder."""
     return _TAKEN_IN + f"md5/{md5}"
 
 
-def standing_note(path: str) -> str:
-    """Holds the hash of the manifest at this path whose replies the journal last took."""
+def last_taken_note(path: str) -> str:
+    """The name of the note that holds the hash of the manifest last taken in from this path."""
     return _TAKEN_IN + path
 
 
@@ -47,16 +50,17 @@ def mark_purged(journal: Journal, datasets: Iterable[str]) -> None:
 
 
 def was_purged(journal: Journal, manifest: Manifest) -> bool:
-    """Replies that were erased here must not come back from a remote."""
+    """Whether the step's replies were erased here, and so must not come back from a remote."""
     times = (journal.recall(_PURGED + dataset) or "" for dataset in manifest.about.datasets)
     return any(manifest.started <= time for time in times)
 
 
 def mark_journalled(journal: Journal, manifest: Manifest) -> None:
+    """Notes that the journal has this step's replies, so that no later run reads them in again."""
     md5 = hashlib.md5(encode_json(manifest), usedforsecurity=False).hexdigest()
-    journal.remember(_mark(manifest), "yes")
+    journal.remember(_fingerprint_note(manifest), "yes")
     journal.remember(taken_note(md5), "yes")
-    journal.remember(standing_note(manifest.step.manifest), md5)
+    journal.remember(last_taken_note(manifest.step.manifest), md5)
     if journal.recall(_SIZE):
         journal.remember(_SIZE, str(journal.size()))
 
@@ -77,7 +81,7 @@ def replace_if_damaged(project: Project) -> None:
 
     def rebuild_journal(path: Path) -> None:
         with closing(Journal(path)) as journal:
-            # The outputs go first, since their hashes vouch for them and the first reply stands.
+            # The journal keeps the first reply that it gets, so the hashed outputs go in first.
             refill(project, journal)
             journal.salvage(project.journal_path)
             # The salvaged notes may list replies that were lost in the damage.
@@ -94,7 +98,10 @@ def replace_if_damaged(project: Project) -> None:
 def _check_or_replace(
     path: Path, kind: type[Journal | Vault], rebuild: Callable[[Path], None]
 ) -> None:
-    """The damaged file stays in place until the new one is whole, in case this is killed."""
+    """Rebuilds the database if it is damaged.
+
+    The damaged file stays until the new one is complete, in case the process is killed.
+    """
     try:
         with closing(kind(path)) as database:
             database.check()
@@ -103,7 +110,10 @@ def _check_or_replace(
         cause = error.cause
     new = path.with_name(_UNFINISHED + path.name)
     aside = path.with_name(f"{_SET_ASIDE}{utc_now().replace(':', '')}-{path.name}")
-    _say(f"{path} is damaged ({cause}). It is set aside as {aside.name}, and refilled.")
+    print(
+        f"{path} is damaged ({cause}). It is set aside as {aside.name}, and refilled.",
+        file=sys.stderr,
+    )
     for part in parts_of(new):
         part.unlink(missing_ok=True)
     rebuild(new)
@@ -117,11 +127,10 @@ def leftover_databases(project: Project) -> list[Path]:
 
 
 def refill(project: Project, journal: Journal) -> None:
-    """Take in replies that came by `dvc pull`, or that the journal has lost."""
+    """Takes in the replies that came by `dvc pull`, or that the journal has lost."""
 
     def unread(manifests: Iterable[Manifest]) -> Iterator[Manifest]:
-        stored = (m for m in manifests if m.step.file(REPLIES) in m.outputs)
-        return (m for m in stored if m.metrics.get("calls") != 0 and not journal.recall(_mark(m)))
+        return (m for m in manifests if made_calls(m) and not journal.recall(_fingerprint_note(m)))
 
     before, last_whole = journal.size(), journal.recall(_SIZE)
     if has_lost_some := last_whole is None or before < int(last_whole):
@@ -132,15 +141,14 @@ def refill(project: Project, journal: Journal) -> None:
         for manifest in unread(manifests):
             if file := replies_file(project, cache, manifest):
                 journal.put(stored_replies(project, manifest, file, []))
-                journal.remember(_mark(manifest), "yes")
+                journal.remember(_fingerprint_note(manifest), "yes")
         if taken := journal.size() - before:
             restore_spending(project, journal, manifests)
-            _say(f"The journal took in {taken:,} replies from the outputs and DVC's cache.")
+            print(
+                f"The journal took in {taken:,} replies from the outputs and DVC's cache.",
+                file=sys.stderr,
+            )
     journal.remember(_SIZE, str(journal.size()))
-
-
-def _say(message: str) -> None:
-    print(message, file=sys.stderr)
 
 
 def _stored_manifests(project: Project) -> Iterator[Manifest]:
@@ -151,11 +159,18 @@ def _stored_manifests(project: Project) -> Iterator[Manifest]:
 
 
 def _known_manifests(project: Project, cache: DvcCache) -> list[Manifest]:
-    """Those of the outputs, then the cache's. In a shared cache, only those on the same models."""
+    """The manifests under data/, then those in DVC's cache.
+
+    A shared cache holds other projects' too, so from it only those of the same models are taken.
+    """
     stored = list(_stored_manifests(project))
     epochs = {epoch for manifest in stored for epoch in epochs_of(manifest)}
     cached = [m for m in cache.manifests() if not cache.is_shared or epochs >= epochs_of(m).keys()]
     return stored + cached
+
+
+def made_calls(manifest: Manifest) -> bool:
+    return manifest.step.file(REPLIES) in manifest.outputs and manifest.metrics.get("calls") != 0
 
 
 def epochs_of(manifest: Manifest) -> dict[str, str]:
@@ -173,7 +188,7 @@ def replies_file(project: Project, cache: DvcCache, manifest: Manifest) -> Path 
 def stored_replies(
     project: Project, manifest: Manifest, file: Path, hidden: list[str]
 ) -> Iterator[StoredReply]:
-    """Adds to `hidden` the key of each paid reply whose text is not on this machine."""
+    """The paid replies in the file. Where the text is not here, the key is added to `hidden`."""
     from medsway.files.parquet import read_records
 
     imported = {e for e, found in manifest.about.identities.items() if found.grade == "imported"}
@@ -190,7 +205,7 @@ def stored_replies(
 
 
 def restore_spending(project: Project, journal: Journal, manifests: list[Manifest]) -> None:
-    """Every reply in the journal was paid for. It is counted at its model's price of today."""
+    """Raises the recorded spending to the cost of all the journal's replies, at today's prices."""
     models = project.params.models
     prices = {
         epoch: price

@@ -1,7 +1,7 @@
 """Takes into the journal the replies that git and the DVC remote hold, so that a team pays once.
 
-A reply in the record replaces this clone's own reply to the same request. Where the record has
-several, the one that today's dvc.lock names stands. So all clones of a commit count the same ones.
+A committed reply replaces this clone's own reply to the same request. Of several committed ones,
+that of today's dvc.lock is kept. So all clones of a commit count the same replies.
 """
 
 import json
@@ -21,9 +21,10 @@ from medsway.pipeline.dvc.lock import Outputs, committed_locks, is_shallow, lock
 from medsway.pipeline.journal.restore import (
     REPLIES,
     epochs_of,
+    last_taken_note,
+    made_calls,
     replies_file,
     restore_spending,
-    standing_note,
     stored_replies,
     taken_note,
     was_purged,
@@ -31,8 +32,10 @@ from medsway.pipeline.journal.restore import (
 from medsway.pipeline.steps.manifest import Manifest, Step
 from medsway.pipeline.steps.recipes import steps
 
-_CALLING = tuple(f"data/manifests/{stage}/" for stage in ("cues", "rollout", "score", "review"))
-_LOCK, _GIVEN_UP, _CONTESTED = "lock/", "given up/", "contested/"
+_CALLER_MANIFESTS = tuple(
+    f"data/manifests/{stage}/" for stage in ("cues", "rollout", "score", "review")
+)
+_LOCK, _GIVEN_UP, _OVERLAP = "lock/", "given up/", "contested/"
 
 
 class Gap(NamedTuple):
@@ -40,9 +43,9 @@ class Gap(NamedTuple):
 
     name: str
     cause: str
-    """With the command that mends it."""
+    """Why they cannot be had, with the command that fixes it."""
     path: str = ""
-    """That of their manifest, or of its folder. Without one, they may be any step's."""
+    """The path of their manifest, or of its folder. If it is empty, they may be any step's."""
     manifest: Manifest | None = None
 
     def concerns(self, step: Step, epoch: str, datasets: Collection[str]) -> bool:
@@ -54,32 +57,36 @@ class Gap(NamedTuple):
 
 
 def give_up(journal: Journal, gaps: Iterable[str]) -> None:
-    """The gaps with these names stop no more runs. Their replies are still taken if they come."""
+    """Lets runs go on despite the gaps with these names.
+
+    Their replies are still taken if they come.
+    """
     for name in gaps:
         journal.remember(_GIVEN_UP + name, "yes")
 
 
-def _contest_note(epoch: str, step: Step) -> str:
-    return f"{_CONTESTED}{epoch}/{step.manifest}"
+def _overlap_note(epoch: str, step: Step) -> str:
+    return f"{_OVERLAP}{epoch}/{step.manifest}"
 
 
-def standing_period(journal: Journal, epoch: str, step: Step) -> list[str]:
-    """Where two people asked the same, the first and last time of the replies that stand.
+def period_of_kept_replies(journal: Journal, epoch: str, step: Step) -> list[str]:
+    """Where two people asked the same, the first and last time of the replies that were kept.
 
-    Each began without the other's replies, so no check has shown that they asked one model.
+    Neither had the other's replies, so no check has shown that both asked the same model.
     """
-    return (journal.recall(_contest_note(epoch, step)) or "").split()
+    return (journal.recall(_overlap_note(epoch, step)) or "").split()
 
 
-def end_contests(journal: Journal, epoch: str) -> None:
-    journal.forget_notes(f"{_CONTESTED}{epoch}/")
+def forget_overlaps(journal: Journal, epoch: str) -> None:
+    """Call it once a check has shown that the epoch's replies are all of one model."""
+    journal.forget_notes(f"{_OVERLAP}{epoch}/")
 
 
 def gather(
     project: Project, journal: Journal, epochs: Collection[str], with_history: bool = True
 ) -> list[Gap]:
     """Takes in the replies of the models with these epochs, and returns what is out of reach."""
-    today = _calling(locked_outputs(project.root))
+    today = _caller_manifests(locked_outputs(project.root))
     gathering = _Gathering(project, journal, epochs)
     before = journal.size()
     if with_history:
@@ -98,7 +105,7 @@ def gather(
 
 
 def _is_alone(project: Project) -> bool:
-    """With no remote of either kind, what is not here was deleted here, and nobody else has it."""
+    """Whether there is no git or DVC remote, so that nobody else can have what is missing here."""
     with suppress(GitError):
         is_clone = is_repository(project.home) and git(project.home, "remote")
         return not (is_clone or DvcCache(project).remotes)
@@ -106,12 +113,12 @@ def _is_alone(project: Project) -> bool:
 
 
 def restore_pins(project: Project) -> None:
-    """A published set stays at the revision in its manifest, which a clone has yet to pull."""
+    """Fetches the manifests that pin published sets to a revision, which a clone may lack."""
     published = (key for key, dataset in project.params.datasets.items() if not dataset.path)
     if not (paths := {Step("pull", key).manifest for key in published}):
         return
     locked = locked_outputs(project.root).items()
-    wanted = {p: md5 for p, md5 in locked if p in paths and not _is_at(project.root / p, md5)}
+    wanted = {p: md5 for p, md5 in locked if p in paths and not _has_md5(project.root / p, md5)}
     cache = DvcCache(project)
     cache.fetch(wanted.values())
     for path, md5 in wanted.items():
@@ -120,19 +127,19 @@ def restore_pins(project: Project) -> None:
 
 
 def outdated_by_lock(project: Project) -> list[Step]:
-    """The rollouts of which git has brought a colleague's version. DVC will not keep ours."""
+    """The rollouts of which git has brought a colleague's version. DVC will replace ours."""
     locked = locked_outputs(project.root)
     named = (s for s in steps(project.params) if s.stage == "rollout" and s.manifest in locked)
-    return [s for s in named if not _is_at(project.root / s.manifest, locked[s.manifest])]
+    return [s for s in named if not _has_md5(project.root / s.manifest, locked[s.manifest])]
 
 
-def _is_at(file: Path, md5: str) -> bool:
+def _has_md5(file: Path, md5: str) -> bool:
     return file.is_file() and hash_file(file).md5 == md5
 
 
-def _calling(outputs: Outputs) -> Outputs:
+def _caller_manifests(outputs: Outputs) -> Outputs:
     """The manifests of the steps that call models."""
-    return {path: md5 for path, md5 in outputs.items() if path.startswith(_CALLING)}
+    return {path: md5 for path, md5 in outputs.items() if path.startswith(_CALLER_MANIFESTS)}
 
 
 class _Gathering:
@@ -144,6 +151,7 @@ class _Gathering:
         self.has_replaced = False
 
     def take_history(self, today: Outputs) -> None:
+        """Takes in the replies that earlier commits name, and that today's dvc.lock does not."""
         try:
             versions = list(self._committed())
         except GitError as error:
@@ -169,29 +177,35 @@ class _Gathering:
         for lock in locks:
             # Parsing each version on each run would take seconds.
             if (noted := self._journal.recall(_LOCK + lock.blob)) is None:
-                noted = json.dumps(_calling(lock.outputs()))
+                noted = json.dumps(_caller_manifests(lock.outputs()))
                 self._journal.remember(_LOCK + lock.blob, noted)
             yield json.loads(noted)
 
     def take_todays(self, today: Outputs) -> None:
-        """dvc.lock keeps the entries of stages that have gone, so those in use are taken last."""
+        """Takes in the replies that today's dvc.lock names.
+
+        It also lists stages that have gone. Those in use are taken last, so that their replies win.
+        """
         in_use = {step.manifest for step in steps(self._project.params)}
         changed = [
             (path, md5)
             for path, md5 in sorted(today.items(), key=lambda out: (out[0] in in_use, out[0]))
-            if self.has_replaced or self._journal.recall(standing_note(path)) != md5
+            if self.has_replaced or self._journal.recall(last_taken_note(path)) != md5
         ]
         for path, md5 in self._take(changed, expected=set(today.values())):
             self._journal.remember(taken_note(md5), "yes")
-            self._journal.remember(standing_note(path), md5)
+            self._journal.remember(last_taken_note(path), md5)
 
     def _take(self, outputs: list[tuple[str, str]], expected: set[str]) -> list[tuple[str, str]]:
-        """Returns the outputs that need no second look. A remote ought to have the `expected`."""
+        """Takes in the replies of these outputs, and returns those that were taken in whole.
+
+        An output whose hash is in `expected` ought to be on a remote, and is a gap if it is not.
+        """
         cache = self._cache
         cache.fetch(md5 for _, md5 in outputs if md5.endswith(".dir"))
         files = {output: cache.contents(*output) for output in outputs}
         wanted = dict.fromkeys(file for inside in files.values() for file in inside.items())
-        cache.fetch(md5 for path, md5 in wanted if not _is_at(self._project.root / path, md5))
+        cache.fetch(md5 for path, md5 in wanted if not _has_md5(self._project.root / path, md5))
         manifests = {file: self._manifest(*file) for file in wanted}
         cache.fetch(
             manifest.outputs[manifest.step.file(REPLIES)].md5
@@ -208,14 +222,12 @@ class _Gathering:
         return done
 
     def _manifest(self, path: str, md5: str) -> Manifest | None:
-        if _is_at(self._project.root / path, md5):
+        if _has_md5(self._project.root / path, md5):
             return read_json(self._project.root / path, Manifest)
         return self._cache.manifest(md5)
 
     def _has_replies(self, manifest: Manifest) -> bool:
-        made_calls = manifest.step.file(REPLIES) in manifest.outputs
-        made_calls = made_calls and manifest.metrics.get("calls") != 0
-        return made_calls and not was_purged(self._journal, manifest)
+        return made_calls(manifest) and not was_purged(self._journal, manifest)
 
     def _is_in_use(self, manifest: Manifest) -> bool:
         return any(epoch in self._epochs for epoch in epochs_of(manifest))
@@ -229,16 +241,16 @@ class _Gathering:
         file = manifest and replies_file(self._project, self._cache, manifest)
         if not (manifest and file):
             if not self._journal.recall(taken_note(md5)):
-                self._note_lacking(path, md5, manifest, is_expected)
+                self._add_gap(path, md5, manifest, is_expected)
             return False
         hidden: list[str] = []
         replies = stored_replies(self._project, manifest, file, hidden)
-        is_contested = self._journal.overwrite(replies) > 0
-        self.has_replaced |= is_contested
+        overlaps = self._journal.overwrite(replies) > 0
+        self.has_replaced |= overlaps
         for epoch in epochs_of(manifest):
-            if is_contested or standing_period(self._journal, epoch, manifest.step):
+            if overlaps or period_of_kept_replies(self._journal, epoch, manifest.step):
                 period = f"{manifest.first_call} {manifest.last_call}"
-                self._journal.remember(_contest_note(epoch, manifest.step), period)
+                self._journal.remember(_overlap_note(epoch, manifest.step), period)
         self.taken.append(manifest)
         if set(hidden) <= self._journal.get(hidden).keys():
             return True
@@ -246,7 +258,7 @@ class _Gathering:
         self.gaps.append(Gap(md5, cause, path, manifest))
         return False
 
-    def _note_lacking(self, path: str, md5: str, found: Manifest | None, is_expected: bool) -> None:
+    def _add_gap(self, path: str, md5: str, found: Manifest | None, is_expected: bool) -> None:
         cache = self._cache
         if cache.unreachable:
             self.gaps.append(Gap(md5, cache.failure(), "", found))

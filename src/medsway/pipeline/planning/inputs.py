@@ -52,7 +52,10 @@ def make_cues(key: str, settings: CueSetSettings, inputs: Inputs, ask: Ask) -> C
 
 
 def plan_trials(params: Params, name: str, study: Study[Any], inputs: Inputs) -> Iterator[Trial]:
-    """A trial's `dataset` decides whether its text is hidden, so it too must be a declared one."""
+    """The study's trials.
+
+    Each must be of a declared data set, which decides if its text is hidden.
+    """
     settings, place = params.all_studies()[name], f"studies.{name}"
     declared = DeclaredInputs(inputs, place, settings.datasets(), settings.cue_sets())
     datasets, seen = set(params.datasets_of(settings)), set[int]()
@@ -71,6 +74,7 @@ def plan_trials(params: Params, name: str, study: Study[Any], inputs: Inputs) ->
 
 
 def with_own_tags(trials: Iterable[Trial], inputs: Inputs, datasets: list[str]) -> Iterator[Trial]:
+    """The trials, each with the tags that the user's columns give its item."""
     tags = {}
     for key in datasets:
         rows: list[Item | Document] = [*inputs.items(key), *inputs.documents(key)]

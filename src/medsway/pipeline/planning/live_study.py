@@ -1,7 +1,7 @@
-"""A study with its code, which may be a project's own Python. Only what plans or asks calls this.
+"""Loads a study with its code, which may be a project's own Python.
 
-That is the stages, `estimate`, `drift` and the gate's check. Everything else goes by
-`stored_study`, so that reading someone's results never runs their code.
+Only what plans or asks trials uses this: the stages, `estimate`, `drift` and the gate's check. All
+else uses `stored_study`, so that reading someone's results never runs their code.
 """
 
 import sys
@@ -43,12 +43,17 @@ def as_stored(value: object, shape: type[T]) -> T:
 
 
 class StudyFile:
+    """Runs a study's Python file, and turns each mistake into a message that names its line."""
+
     def __init__(self, file: TextFile, hidden: bool) -> None:
         """With `hidden` data an error's own message is left out, since it may quote that text."""
         self._file, self._hidden = file, hidden
 
     def load(self) -> Study[Any]:
-        """Runs the very text that the recipe holds, and not what the file has become since."""
+        """The file's `STUDY`.
+
+        It runs the text in the recipe, even if the file has changed since.
+        """
         module = sys.modules[_MODULE] = ModuleType(_MODULE)
         module.__file__ = self._file.path
         with self._explaining():
@@ -60,12 +65,19 @@ class StudyFile:
         return self._checked(study)
 
     def _checked(self, study: Study[Any]) -> Study[Any]:
-        """Parts that medsway supplied stay as they are, which is how they are known later."""
+        """The study, with checks around the user's functions.
+
+        medsway's own functions stay unwrapped, since `describe` later recognises them by identity.
+        """
         parts: dict[str, Callable[..., Any]] = {
-            "plan": lambda *args: _trials(study, study.plan(*args)),
-            "review": lambda *args: _trials(study, study.review(*args) if study.review else ()),
-            "score": lambda rollout, markers: _reading(rollout, study.score(rollout, markers)),
-            "analyse": lambda *args: _findings(study, study.analyse(*args)),
+            "plan": lambda *args: _checked_trials(study, study.plan(*args)),
+            "review": lambda *args: _checked_trials(
+                study, study.review(*args) if study.review else ()
+            ),
+            "score": lambda rollout, markers: _checked_score(
+                rollout, study.score(rollout, markers)
+            ),
+            "analyse": lambda *args: _checked_cells(study, study.analyse(*args)),
         }
         own: dict[str, Any] = {
             name: self._explained(part)
@@ -124,10 +136,10 @@ def _check_declarations(study: Study[Any]) -> None:
             raise MedswayError(f"the figure '{name}' is of no table '{figure.table}'; {hint}")
 
 
-def _trials(study: Study[Any], given: Iterable[object]) -> Iterator[Trial]:
+def _checked_trials(study: Study[Any], given: Iterable[object]) -> Iterator[Trial]:
     ids, baselines = set[str](), set[str]()
     for one in given:
-        trial = _record(one, Trial)
+        trial = _checked_record(one, Trial)
         if trial.protocol not in (known := {"once", *study.protocols}):
             hint = nearest(trial.protocol, known)
             raise MedswayError(f"there is no protocol '{trial.protocol}'; {hint}")
@@ -143,15 +155,15 @@ def _trials(study: Study[Any], given: Iterable[object]) -> Iterator[Trial]:
         raise MedswayError(f"'{min(unplanned)}' is named as a baseline, but is not planned")
 
 
-def _reading(rollout: Rollout, given: object) -> Score:
-    reading = _record(given, Score)
+def _checked_score(rollout: Rollout, given: object) -> Score:
+    score = _checked_record(given, Score)
     options = range(len(rollout.trial.options))
-    if reading.status == "answered" and options and reading.shown not in options:
+    if score.status == "answered" and options and score.shown not in options:
         raise MedswayError("an 'answered' Reading needs `shown`, the option's position from 0")
-    return reading
+    return score
 
 
-def _record(given: object, shape: type[T]) -> T:
+def _checked_record(given: object, shape: type[T]) -> T:
     if not isinstance(given, shape):
         raise MedswayError(f"expected a {shape.__name__}, but got {type(given).__name__}")
     try:
@@ -160,16 +172,16 @@ def _record(given: object, shape: type[T]) -> T:
         raise MedswayError(f"a {shape.__name__} has a field of the wrong type: {error}") from None
 
 
-def _findings(study: Study[Any], given: "Iterable[Cell]") -> "Iterator[Cell]":
-    cells = set()
-    for finding in given:
-        table = study.tables.get(finding.table)
+def _checked_cells(study: Study[Any], given: "Iterable[Cell]") -> "Iterator[Cell]":
+    addresses = set()
+    for cell in given:
+        table = study.tables.get(cell.table)
         if table is None:
-            hint = nearest(finding.table, study.tables)
-            raise MedswayError(f"the table '{finding.table}' is not in `tables`; {hint}")
-        if len(finding.row) > len(table.rows) or not all(isinstance(x, str) for x in finding.row):
-            raise MedswayError(f"a row of '{finding.table}' takes a text for each of {table.rows}")
-        if (cell := (finding.table, *finding.row, finding.column)) in cells:
-            raise MedswayError(f"the cell {' / '.join(cell)} is made twice")
-        cells.add(cell)
-        yield finding
+            hint = nearest(cell.table, study.tables)
+            raise MedswayError(f"the table '{cell.table}' is not in `tables`; {hint}")
+        if len(cell.row) > len(table.rows) or not all(isinstance(x, str) for x in cell.row):
+            raise MedswayError(f"a row of '{cell.table}' takes a text for each of {table.rows}")
+        if (address := (cell.table, *cell.row, cell.column)) in addresses:
+            raise MedswayError(f"the cell {' / '.join(address)} is made twice")
+        addresses.add(address)
+        yield cell

@@ -1,4 +1,4 @@
-"""Plans the studies in memory, from params.yaml as it stands, and writes nothing."""
+"""Plans the studies in memory, from today's params.yaml, and writes nothing."""
 
 from collections.abc import Callable, Iterable
 from typing import TypeVar, cast
@@ -19,7 +19,7 @@ R = TypeVar("R", bound=Record)
 
 
 class Preview:
-    """`caller(key)` answers the calls that making that cue set takes, in whatever way it likes."""
+    """`caller(key)` returns the function that answers the calls needed to make that cue set."""
 
     def __init__(self, project: Project, caller: Callable[[str], Ask]) -> None:
         self._project, self._caller = project, caller
@@ -52,6 +52,8 @@ class Preview:
 
 
 class Planner(Preview):
+    """A preview that calls no model, for a machine without the stored plan or its text."""
+
     def __init__(self, project: Project) -> None:
         super().__init__(project, lambda key: lambda trials: iter(()))
 

@@ -1,6 +1,6 @@
-"""The page, summary, figures and lists: for the stage, and for an audit to compare the bytes.
+"""Makes the report's page, summary, figures and lists. An audit makes them again to compare.
 
-They follow from the evidence and the stamp alone: no clock or params.yaml has a say. A vault is
+They follow from the evidence and the stamp alone, and not from the clock or params.yaml. A vault is
 given only for the private copy, which is never shared.
 """
 
@@ -43,6 +43,7 @@ def _figures(
     models: Sequence[str],
     files: dict[str, bytes],
 ) -> Iterator[tuple[str, Drawing]]:
+    """Each figure's name and drawing. Their files are added to `files`."""
     by_name = {grid.name: grid for grid in tables}
     names = read_manifest(data.root, Step("compare")).recipe.settings.get("names", {})
     for key, figure in stored_study(data, name).figures.items():
@@ -50,7 +51,9 @@ def _figures(
             drawing, stem = draw(chart, models), f"{name}-{slug(key)}"
             files[f"{FIGURES}/{stem}.svg"] = drawing.svg
             files[f"{FIGURES}/{stem}.png"] = drawing.png
-            if not data.vault:  # They take long, and hold no text that the private copy could add.
+            if (
+                not data.vault
+            ):  # The private copy skips these slow files, which hold no hidden text.
                 for file, content in paper_files(chart, models, names, stem).items():
                     files[f"{FIGURES}/{file}"] = content
             yield stem, drawing
@@ -63,10 +66,13 @@ def _listings(data: DataFolder, name: str, model: str) -> Mapping[str, pd.DataFr
     return listings(study_settings(name, recipe), observed(stored_frame(data, name, model)))
 
 
-def _read(
+def _flips_and_lists(
     data: DataFolder, name: str, model: str, shares: int, files: dict[str, bytes]
 ) -> tuple[Flipped, list[ListFile]]:
-    """One pass over the rollouts serves the flip browser and every list."""
+    """One model's flips and lists, from one pass over its rollouts.
+
+    The CSVs are added to `files`.
+    """
     total, flips = find_flips(data.scores(name, model), max(1, MAX_FLIPS // shares))
     listings = _listings(data, name, model)
     wanted = {trial for flip in flips for trial in (flip.trial, flip.baseline)}
@@ -86,7 +92,7 @@ def _read(
     return flipped, lists
 
 
-def _code(
+def _commits_by_number(
     data: DataFolder, comparison: Manifest, numbers: list[Number], stamp: Stamp
 ) -> dict[str, tuple[str, str]]:
     """The commit and release of the step that made each number."""
@@ -112,10 +118,10 @@ def report_files(root: Path, stamp: Stamp, vault: Vault | None = None) -> dict[s
         study = stored_study(data, name)
         tables = list(grids(name, study.tables, numbers))
         drawings = dict(_figures(data, name, tables, list(identities), files))
-        read = [_read(data, name, model, len(pairs), files) for model in models]
+        read = [_flips_and_lists(data, name, model, len(pairs), files) for model in models]
         lists = [listed for _, own in read for listed in own]
         chapters.append(Chapter(name, study, tables, drawings, [f for f, _ in read], lists))
-    about, code = data.about(Step("compare")), _code(data, comparison, numbers, stamp)
+    about, code = data.about(Step("compare")), _commits_by_number(data, comparison, numbers, stamp)
     summary = summarise(numbers, {chapter.name: chapter.study for chapter in chapters})
     page = render_page(summary, stamp.gate, chapters, identities, about, code)
     return files | {SUMMARY: encode_summary(summary), PAGE: page.encode()}

@@ -1,4 +1,4 @@
-"""The report's own manifest. It is the page's last line, so that the two never come apart."""
+"""The stamp: the report's own manifest. It is the page's last line, so it cannot get lost."""
 
 import base64
 import hashlib
@@ -35,13 +35,14 @@ class Stamp(Record, frozen=True):
     comparison: str
     """A hash of the results that the report shows."""
     made: dict[str, tuple[str, str]]
-    """The commit and release of each step that made numbers. A rerun changes only its manifest."""
+    """The commit and release of each step that made numbers, as they were when the page was drawn.
+    """
     code: str
     """A hash of the source that drew the report."""
     drawn_with: str
     """The libraries that drew the figures. Other versions of them give other bytes."""
     gate: Any = None
-    """What the page says of the gate, as plain JSON values. It rests on params.yaml."""
+    """What the page says of the gate, as JSON values. An audit lacks the params.yaml behind it."""
     files: dict[str, str] = {}
     """The SHA-256 of each of the report's files. The page's is taken without this stamp."""
 
@@ -50,15 +51,17 @@ class Stamp(Record, frozen=True):
             raise MedswayError(f"{PAGE}: its stamp names a file outside reports/")
 
     def put_on(self, files: Mapping[str, bytes]) -> dict[str, bytes]:
+        """The report's files, with this stamp and their hashes added to the page."""
         hashes = {path: hashlib.sha256(files[path]).hexdigest() for path in sorted(files)}
         content = base64.b64encode(msgspec.json.encode(replace(self, files=hashes)))
         return {**files, PAGE: files[PAGE] + _LINE % (b"%d" % FORMAT, content)}
 
 
-def _code(root: Path, comparison: Manifest) -> str:
+def todays_code(stage: str, root: Path, comparison: Manifest) -> dict[str, str]:
+    """The hashes of the installed source that this stage would run for the stored studies."""
     studies = comparison.recipe.compared
     built_in = [name for name in studies if not is_own(DataFolder(root), name)]
-    return digest(code_hashes(stage_files("report", built_in, len(built_in) < len(studies))))
+    return code_hashes(stage_files(stage, built_in, has_own_study=len(built_in) < len(studies)))
 
 
 def _drawing_libraries() -> str:
@@ -70,7 +73,7 @@ def _drawing_libraries() -> str:
 
 
 def new_stamp(root: Path, gate: Any = None) -> Stamp:
-    """For a report that is drawn here and now from the results under `root`."""
+    """The stamp of a report that is drawn now from the results under `root`."""
     manifests = lineage(root, Step("compare"))
     comparison = manifests[-1]
     results = {p: found for p, found in comparison.outputs.items() if p.startswith("data/")}
@@ -80,7 +83,8 @@ def new_stamp(root: Path, gate: Any = None) -> Stamp:
         if manifest.step.stage in ("analyse", "compare")
     }
     shown = digest(results, comparison.recipe.settings, comparison.recipe.hidden)
-    return Stamp(shown, made, _code(root, comparison), _drawing_libraries(), gate)
+    code = digest(todays_code("report", root, comparison))
+    return Stamp(shown, made, code, _drawing_libraries(), gate)
 
 
 def split_stamp(page: bytes) -> tuple[bytes, Stamp | None]:

@@ -1,4 +1,4 @@
-"""The files that `compare` makes from the numbers, for the stage and again for an audit."""
+"""The table files that `compare` makes from the numbers. An audit makes them again to compare."""
 
 from collections.abc import Mapping
 
@@ -13,5 +13,6 @@ from medsway.report.tables.outputs import render
 def rendered(
     data: DataFolder, recipe: Recipe, numbers: list[Number], about: Provenance
 ) -> Mapping[str, str]:
+    """The text of each file, by its path."""
     studies = {name: stored_study(data, name) for name in recipe.compared}
     return render(numbers, studies, about, recipe.settings.get("names", {}))

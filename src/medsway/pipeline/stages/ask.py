@@ -1,14 +1,14 @@
 """Does the waiting rollouts side by side, since DVC runs one stage at a time. It always runs.
 
-No stage depends on this one, so `dvc repro rollout_STUDY@MODEL` still asks only that model.
+No stage depends on this one, so `dvc repro rollout_STUDY@MODEL` asks only that model.
 """
 
 from collections import defaultdict
 
 from medsway.config.project import Project
 from medsway.pipeline.dvc.stage_file import frozen_rollouts
-from medsway.pipeline.execution.finished_rollouts import FinishedRollouts, is_done
-from medsway.pipeline.steps.manifest import Step
+from medsway.pipeline.execution.finished_rollouts import FinishedRollouts
+from medsway.pipeline.steps.manifest import Step, is_done
 from medsway.pipeline.steps.recipes import loads_weights, steps
 from medsway.pipeline.versions.identities import current_identity
 

@@ -9,23 +9,25 @@ import sys
 from medsway.config.params import Params
 from medsway.config.project import Project
 from medsway.core.errors import MedswayError, nearest
-from medsway.pipeline.execution.finished_rollouts import discard, is_done
 from medsway.pipeline.execution.run_step import run_step
-from medsway.pipeline.steps.manifest import Step
+from medsway.pipeline.steps.manifest import Step, discard, is_done
 from medsway.pipeline.steps.recipes import EVALUATION, loads_weights
 
 
-def _tidy(project: Project, study: str, models: list[str]) -> bool:
-    """Makes the folders that DVC expects, and says whether a departed model had outputs there."""
-    departed = []
+def _discard_removed_models(project: Project, study: str, models: list[str]) -> bool:
+    """Deletes the outputs of models that left the study, and returns whether there were any.
+
+    It also makes the output folders, which DVC expects even if the study has no models.
+    """
+    removed = []
     for stage in EVALUATION:
         for folder in (f"data/{stage}/{study}", f"data/manifests/{stage}/{study}"):
             (project.root / folder).mkdir(parents=True, exist_ok=True)
         manifests = (project.root / "data/manifests" / stage / study).glob("*.json")
-        departed += [Step.of(stage, study, m.stem) for m in manifests if m.stem not in models]
-    for step in departed:
+        removed += [Step.of(stage, study, m.stem) for m in manifests if m.stem not in models]
+    for step in removed:
         discard(project.root, step)
-    return bool(departed)
+    return bool(removed)
 
 
 def _may_load_weights(step: Step, params: Params) -> bool:
@@ -41,7 +43,9 @@ def run(project: Project, study: str) -> int:
     models = params.all_studies()[study].models
     work = [Step.of(stage, study, model) for model in models for stage in EVALUATION]
     # DVC does not say that a stage is forced. If nothing has changed, it must have been.
-    is_forced = not _tidy(project, study, models) and all(is_done(root, step) for step in work)
+    is_forced = not _discard_removed_models(project, study, models) and all(
+        is_done(root, step) for step in work
+    )
     for step in work:
         if not is_forced and is_done(root, step):
             continue

@@ -1,4 +1,4 @@
-"""Asks each model in use what it is, and checks a name that can move if new replies are due.
+"""Asks each model in use what it is. A name that can move is checked before new replies join it.
 
 It always runs, and changes none of its outputs unless a model changed.
 """

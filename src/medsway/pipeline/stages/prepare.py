@@ -1,4 +1,4 @@
-"""Writes each step's recipe, and mends the journal. It always runs, before any work.
+"""Writes each step's recipe, and refills the journal. It always runs, before any work.
 
 DVC can depend only on whole keys of params.yaml and on fixed paths. A recipe holds exactly the
 settings (defaults and user files included), code and identities that its step uses.

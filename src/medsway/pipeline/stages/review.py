@@ -13,7 +13,7 @@ from medsway.pipeline.steps.running_step import RunningStep
 def _store(running: RunningStep, score: Scorer, rollouts: list[Rollout]) -> None:
     running.write("trials", Trial, (rollout.trial for rollout in rollouts))
     running.write("exchanges", Exchange, (e for rollout in rollouts for e in rollout.exchanges))
-    # Scored as stored, which is how an audit will find them.
+    # The rollouts are read back before they are scored, so that an audit scores the very same.
     data = DataFolder(running.project.root, running.project.vault)
     stored = data.reviews(running.step.study, running.step.model)
     running.write("verdicts", ScoredTrial, map(score, stored))

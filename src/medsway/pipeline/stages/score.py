@@ -1,4 +1,4 @@
-"""Turns each rollout into a verdict. It calls no model, unless the study has a `reader`."""
+"""Scores each rollout. It calls no model, unless the study has a `reader`."""
 
 from collections import Counter
 from typing import Any
@@ -31,16 +31,16 @@ def run(running: RunningStep) -> None:
 def _score(running: RunningStep, study: Study[Any]) -> None:
     step, statuses = running.step, Counter[str]()
 
-    def counted(verdict: ScoredTrial) -> ScoredTrial:
-        statuses[verdict.status] += 1
-        running.sources.update(verdict.sources)
-        running.note_call(verdict.first_call, verdict.last_call)
-        return verdict
+    def counted(scored: ScoredTrial) -> ScoredTrial:
+        statuses[scored.status] += 1
+        running.sources.update(scored.sources)
+        running.note_call(scored.first_call, scored.last_call)
+        return scored
 
-    # The reader's calls are taken as stored, which is how an audit will find them.
+    # The reader's calls are read back from their file, so that an audit uses the very same.
     asked = DataFolder(running.project.root, running.project.vault).exchanges(step)
     score = Scorer(study, running.recipe.settings, asked)
-    verdicts = map(score, running.data.rollouts(step.study, step.model))
-    running.write("verdicts", ScoredTrial, map(counted, verdicts))
+    scores = map(score, running.data.rollouts(step.study, step.model))
+    running.write("verdicts", ScoredTrial, map(counted, scores))
     running.write("unread", UnreadReply, score.unread)
     running.metrics.update(statuses, trials=statuses.total())

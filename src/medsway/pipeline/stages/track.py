@@ -4,19 +4,22 @@ from medsway.config.project import Project
 from medsway.files.jsonfile import read_json, write_json
 from medsway.pipeline.steps.manifest import Manifest, Recipe, Step, read_manifest, stored_manifest
 from medsway.pipeline.steps.recipes import steps
-from medsway.pipeline.tracking import current_runs as standing
 from medsway.pipeline.tracking import local
+from medsway.pipeline.tracking.current_runs import comparison_basis, new_states
 
 ANALYSES = "data/track/analyses.json"
 """The fingerprint of each current analysis, so that `compare` reruns when one changes."""
 
 
 def _bring_up_to_date(project: Project, manifests: list[Manifest], current: set[str]) -> None:
-    """Opening MLflow takes seconds, so a local store that needs nothing is left shut."""
+    """Logs the missing runs and tags the current ones.
+
+    MLflow is slow to open, so only if needed.
+    """
     logged = local.logged_runs(project, local.experiment_name(project))
     missing = [manifest for manifest in manifests if manifest.fingerprint not in logged]
     is_workspace = project.root == project.home
-    if missing or (is_workspace and standing.corrections(local.finished_runs(project), current)):
+    if missing or (is_workspace and new_states(local.finished_runs(project), current)):
         from medsway.pipeline.tracking.runs import log_runs
         from medsway.pipeline.tracking.store import Store
 
@@ -38,6 +41,6 @@ def run(project: Project) -> None:
     if last and last.inputs.items() <= outputs.items() and not last.altered(root):
         manifests.append(last)
     current = {manifest.fingerprint for manifest in manifests}
-    current.add(standing.basis(manifests, read_json(root / comparison.recipe, Recipe)))
+    current.add(comparison_basis(manifests, read_json(root / comparison.recipe, Recipe)))
     _bring_up_to_date(project, manifests, current)
     write_json(root / ANALYSES, analyses)

@@ -1,1 +1,1 @@
-"""What a step depends on, how it runs, and what it records."""
+"""What a step depends on, what it reads, and what it records."""

@@ -16,9 +16,10 @@ NOT_FOLLOWED = (
     "medsway.models",
     "medsway.pipeline.tracking",
 )
-"""A recipe holds the settings that were read and the identity of each engine, in the place of the
-code that gave them. MLflow changes no output."""
+"""These are in no code hash. A recipe holds their results instead: the settings, and each model's
+identity. MLflow changes no output."""
 _DRIVER = "medsway.models.rollout"
+"""This part of `medsway.models` is followed all the same, since it decides what is asked."""
 
 
 @cache
@@ -29,20 +30,15 @@ def file_of(module: str) -> Path | None:
 
 
 def _imported(node: ast.AST) -> Iterator[str]:
-    """Imports inside functions count too. Those that only a type checker reads do not."""
+    """The names that the code imports, also inside functions, but not under `TYPE_CHECKING`."""
     if isinstance(node, ast.Import):
         yield from (alias.name for alias in node.names)
     elif isinstance(node, ast.ImportFrom):
         yield from (f"{node.module}.{alias.name}" for alias in node.names)
     else:
         types_only = isinstance(node, ast.If) and getattr(node.test, "id", "") == "TYPE_CHECKING"
-        for block in (
-            "orelse",
-            "handlers",
-            "finalbody",
-            "cases",
-            *([] if types_only else ["body"]),
-        ):
+        blocks = ["orelse", "handlers", "finalbody", "cases"] + ([] if types_only else ["body"])
+        for block in blocks:
             for child in getattr(node, block, ()):
                 yield from _imported(child)
 
@@ -69,7 +65,7 @@ def source_files(modules: Iterable[str]) -> set[Path]:
         file = file_of(module)
         if file in files:
             continue
-        # The name may be that of a function. Either way, what holds it is imported first.
+        # Importing a module or a function also runs the package or module that holds it.
         waiting.append(module.rpartition(".")[0])
         if file:
             imports, data = _uses(file)

@@ -31,7 +31,7 @@ def calling_steps(study: str, model: str) -> list[Step]:
 
 
 def join(trials: Iterable[Trial], exchanges: Iterable[Exchange]) -> Iterator[Rollout]:
-    """Both are stored in the order of the plan. A trial may have made no call."""
+    """Each trial with its exchanges, if it has any. Both are stored in the order of the plan."""
     groups = groupby(exchanges, key=lambda exchange: exchange.trial)
     owner, group = next(groups, (None, iter(())))
     for trial in trials:
@@ -45,7 +45,7 @@ def join(trials: Iterable[Trial], exchanges: Iterable[Exchange]) -> Iterator[Rol
 
 
 class DataFolder:
-    """With a vault it reads hidden text too. Without, what it gives may be shown and shared."""
+    """With a vault, it reads hidden text too. Without one, all that it reads may be shared."""
 
     def __init__(self, root: Path, vault: Vault | None = None) -> None:
         self.root = root
@@ -75,7 +75,7 @@ class DataFolder:
         return self.records(Step("plan", study), "trials", Trial)
 
     def exchanges(self, step: Step) -> Iterator[Exchange]:
-        """`score` has some only if the study has a reader."""
+        """The step's calls. A `score` step has some only if the study has a reader."""
         if step.stage == "score" and not (self.root / step.file("exchanges.parquet")).is_file():
             return iter(())
         return self.records(step, "exchanges", Exchange)

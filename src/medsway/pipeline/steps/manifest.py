@@ -1,6 +1,10 @@
-"""What a stage did, as a DVC output. Its MLflow run can always be made again from it."""
+"""A step, its recipe, and its manifest: the DVC output that records what the step did.
+
+A step's MLflow run can always be made again from its manifest.
+"""
 
 import re
+import shutil
 from pathlib import Path
 from typing import Any, Literal, get_args
 
@@ -14,12 +18,12 @@ Stage = Literal[
     "identify", "pull", "cues", "plan", "rollout", "score", "review", "analyse", "compare"
 ]
 STAGES: tuple[Stage, ...] = get_args(Stage)
-_PLAIN_NAME = re.compile(r"(?!\.)[^\\\x00-\x1f\x7f-\x9f]{1,200}")
+_SAFE_NAME = re.compile(r"(?!\.)[^\\\x00-\x1f\x7f-\x9f]{1,200}")
 
 
 def is_safe_path(path: str) -> bool:
-    """Whether the path leads down from a folder, and means the same on every system."""
-    return len(path) <= 400 and all(map(_PLAIN_NAME.fullmatch, path.split("/")))
+    """Whether the path stays inside a folder, and means the same on every system."""
+    return len(path) <= 400 and all(map(_SAFE_NAME.fullmatch, path.split("/")))
 
 
 class Step(Record, frozen=True):
@@ -41,12 +45,12 @@ class Step(Record, frozen=True):
 
     @property
     def study(self) -> str:
-        """Of `plan`, and of a stage that runs for each study and model."""
+        """The study of a `plan` step, or of a step that runs for each study and model."""
         return self.key.partition("/")[0]
 
     @property
     def model(self) -> str:
-        """Of a stage that runs for each study and model. Otherwise it is empty."""
+        """The model of a step that runs for each study and model. Other steps give ""."""
         return self.key.partition("/")[2]
 
     def __str__(self) -> str:
@@ -86,10 +90,14 @@ class Recipe(Record, frozen=True):
     methods: dict[str, int] = {}
     """The version of each method that the step applies."""
     unshared: tuple[Ability, ...] = ()
-    """Of a rollout: what its model does without, so that it answers as the study's others do."""
+    """The abilities that a rollout's model must not use, since the study's other models lack them.
+    """
 
     def method(self, name: str) -> int:
-        """Release 0.1.0 recorded no versions. All of its methods are version 1."""
+        """The method's version.
+
+        Release 0.1.0 recorded none, and all of its methods are version 1.
+        """
         return self.methods.get(name, 1)
 
     @property
@@ -98,7 +106,7 @@ class Recipe(Record, frozen=True):
 
     @property
     def compared(self) -> dict[str, list[str]]:
-        """Of `compare`: the models of each study."""
+        """The models of each study. Only the recipe of `compare` has them."""
         return dict(self.settings["models"])
 
 
@@ -114,7 +122,7 @@ class Manifest(Record, frozen=True):
     last_call: str
     release: str
     commit: str
-    """The project's, with `+changes` if tracked files had been edited."""
+    """The project's git commit, with `+changes` if tracked files had been edited."""
     started: str
     finished: str
 
@@ -127,7 +135,7 @@ class Manifest(Record, frozen=True):
 
     @property
     def fingerprint(self) -> str:
-        """Equal for equal work, whenever it was done. The store has one run for each."""
+        """A hash of the work, without its time. MLflow has one run for each fingerprint."""
         return digest(self.step, self.recipe, self.inputs, self.outputs)
 
     def altered(self, root: Path) -> list[str]:
@@ -147,12 +155,12 @@ def read_manifest(root: Path, step: Step) -> Manifest:
 
 
 def manifest_files(root: Path) -> list[Path]:
-    """All that are there, also those of steps that params.yaml no longer has."""
+    """Every manifest under data/, also those of steps that params.yaml no longer has."""
     return sorted(root.glob("data/manifests/**/*.json"))
 
 
 def stored_manifest(step: Step, *roots: Path) -> Manifest | None:
-    """From the first of the folders that has it."""
+    """The step's manifest, from the first of the folders that has it."""
     return next(
         (read_manifest(root, step) for root in roots if (root / step.manifest).is_file()), None
     )
@@ -182,3 +190,29 @@ def lineage(root: Path, step: Step) -> list[Manifest]:
 
     visit(step)
     return list(found.values())
+
+
+def is_current(manifest: Manifest, root: Path, outputs_under: Path | None = None) -> bool:
+    """Whether the step was run on today's recipe and inputs, and its outputs are intact."""
+    inputs = {root / path: recorded for path, recorded in manifest.inputs.items()}
+    return (
+        manifest.recipe == read_json(root / manifest.step.recipe, Recipe)
+        and all(file.is_file() and hash_file(file) == found for file, found in inputs.items())
+        and not manifest.altered(outputs_under or root)
+    )
+
+
+def is_done(root: Path, step: Step) -> bool:
+    """Whether the step has a readable manifest that is current."""
+    try:
+        manifest = stored_manifest(step, root)
+    except MedswayError:
+        return False
+    return manifest is not None and is_current(manifest, root)
+
+
+def discard(root: Path, step: Step) -> None:
+    """Deletes the step's outputs, as DVC does before it runs a stage."""
+    # The manifest goes first, so that none is left to describe outputs that are half deleted.
+    (root / step.manifest).unlink(missing_ok=True)
+    shutil.rmtree(root / step.folder, ignore_errors=True)

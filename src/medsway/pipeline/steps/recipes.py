@@ -81,6 +81,7 @@ def stage_files(stage: str, built_in_studies: Iterable[str], has_own_study: bool
 
 
 def code_of(step: Step, params: Params) -> dict[str, str]:
+    """The hashes of the source that the step runs, the project's own study files included."""
     built_in_studies, own = _studies(step, params)
     files = [params.own_studies()[name].file for name in own]
     hashes = code_hashes(stage_files(step.stage, built_in_studies, bool(own)))
@@ -93,7 +94,10 @@ def report_code(params: Params) -> dict[str, str]:
 
 
 def methods_of(stage: Stage, built_in_studies: Iterable[str]) -> dict[str, int]:
-    """Today's versions. A project's own study has none: its file is stored with its results."""
+    """Today's version of each method that the stage applies.
+
+    A project's own study has no version, since its file is stored with its results.
+    """
     scoring = {"scoring": grading.METHOD}
     analysis = scoring | {"stats": stats.METHOD, "studies": studies.METHOD}
     shared: dict[Stage, dict[str, int]] = {
@@ -139,7 +143,7 @@ def own_markers(roles: Mapping[str, str], params: Params) -> dict[str, Markers]:
 
 
 def _display_names(given: Mapping[str, str]) -> dict[str, str]:
-    """Where two models would go by one name, the key is added to tell them apart."""
+    """The name to show for each model that sets one. A name that two share gets the key added."""
     shown = [name or model for model, name in given.items()]
     return {
         model: name if shown.count(name) == 1 else f"{name} ({model})"

@@ -1,6 +1,5 @@
 """One step at work: its recipe, its files, and in the end its manifest."""
 
-import subprocess
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TypeVar
@@ -9,6 +8,7 @@ from medsway import __version__
 from medsway.config.project import Project
 from medsway.core.provenance import Provenance
 from medsway.core.records import ModelVersion, Record, ScoredTrial, utc_now
+from medsway.files.git import git
 from medsway.files.hashes import hash_file
 from medsway.files.jsonfile import write_json
 from medsway.files.parquet import write_records
@@ -19,9 +19,10 @@ from medsway.pipeline.steps.manifest import Manifest, Recipe, Step
 R = TypeVar("R", bound=Record)
 
 
-def git_commit(folder: Path) -> str:
-    command = ["git", "describe", "--always", "--abbrev=40", "--exclude=*", "--dirty=+changes"]
-    return subprocess.run(command, cwd=folder, capture_output=True, text=True).stdout.strip()
+def _git_commit(folder: Path) -> str:
+    """The commit, with `+changes` if tracked files were edited. Empty before the first commit."""
+    options = ("--always", "--abbrev=40", "--exclude=*", "--dirty=+changes")
+    return git(folder, "describe", *options, allowed=(0, 128)).strip()
 
 
 class RunningStep:
@@ -30,44 +31,49 @@ class RunningStep:
     ) -> None:
         self.project, self.step, self.recipe = project, step, recipe
         self._target = outputs_under or project.root
-        # A connection of its own, as steps may run in several threads.
+        # Each step opens the vault for itself, since steps may run in several threads.
         self.data = DataFolder(project.root, Vault(project.vault_path, project.params.hidden()))
         self.about = Provenance(
             identities={e.identity.epoch: e.identity for e in recipe.roles.values()}
         )
         self.metrics: dict[str, float] = {}
         self.sources: set[ModelVersion] = set()
-        self.calls: list[str] = []
+        self._call_times: list[str] = []
         """The times of the first and the last call."""
         self._outputs: list[str] = []
         self._started = utc_now()
 
     def note_call(self, *times: str) -> None:
-        if known := [time for time in (*self.calls, *times) if time]:
-            self.calls = [min(known), max(known)]
+        if known := [time for time in (*self._call_times, *times) if time]:
+            self._call_times = [min(known), max(known)]
 
     def output(self, path: str) -> Path:
+        """Records the path as an output, and returns the file to write."""
         self._outputs.append(path)
         (self._target / path).parent.mkdir(parents=True, exist_ok=True)
         return self._target / path
 
     def write(self, name: str, record: type[R], rows: Iterable[R]) -> int:
-        """Hidden text is sealed. Verdicts and results hold none, and stay whole for a reviewer."""
+        """Stores the rows, and returns how many there were.
+
+        Hidden text goes to the vault. Scores and numbers hold none, so a reviewer gets them whole.
+        """
         path = self.output(self.step.file(f"{name}.parquet"))
         has_text = record is not ScoredTrial and "dataset" in record.__struct_fields__
         return write_records(path, record, rows, self.data.vault if has_text else None)
 
     def inherit(self) -> Provenance:
-        """Take over the provenance of every step read so far."""
+        """Adds the provenance of every step read so far to this step's, and returns the whole."""
         for step in list(self.data.read):
             self.about = self.data.about(step) | self.about
         return self.about
 
     def finish(self) -> Manifest:
+        """Writes the step's manifest, and returns it."""
         root = self.project.root
         write_json(self.output(self.step.file("about.json")), self.inherit())
         inputs = sorted(path for paths in self.data.read.values() for path in paths)
-        first_call, last_call = self.calls or ("", "")
+        first_call, last_call = self._call_times or ("", "")
         manifest = Manifest(
             step=self.step,
             recipe=self.recipe,
@@ -79,7 +85,7 @@ class RunningStep:
             first_call=first_call,
             last_call=last_call,
             release=__version__,
-            commit=git_commit(self.project.home),
+            commit=_git_commit(self.project.home),
             started=self._started,
             finished=utc_now(),
         )

@@ -32,13 +32,13 @@ _STRATUM = ["group", "condition", "reply.finish"]
 def _log_table(
     store: Store, run_id: str, name: str, header: Sequence[str], rows: Sequence[Sequence[Any]]
 ) -> None:
-    """As MLflow's `log_table` lays it out. That one appends, and reads the whole run twice."""
+    """Writes a table as MLflow's `log_table` does, without reading the whole run twice."""
     if rows:
         store.upload(run_id, name, msgspec.json.encode({"columns": header, "data": rows}))
 
 
 def tables_tag(store: Store, run_id: str) -> dict[str, str]:
-    """Has the UI show these files as tables."""
+    """The tag that makes the UI show the run's JSON files as tables."""
     names = [name for name in store.files(run_id) if name in (NUMBERS, REPLIES)]
     tables = [{"path": name, "type": "table"} for name in names]
     return {MLFLOW_LOGGED_ARTIFACTS: json.dumps(tables)} if tables else {}
@@ -78,7 +78,7 @@ def _strata(root: Path, step: Step) -> pd.DataFrame:
 
 
 def stratified(calls: pd.DataFrame, size: int) -> pd.DataFrame:
-    """The strata take turns to give a call, so a rare one is kept whole."""
+    """A sample of the calls. The strata take turns to give one, so a rare stratum is kept whole."""
     shuffled = calls.sample(frac=1, random_state=0)
     turns = shuffled.groupby(_STRATUM, dropna=False).cumcount()
     kept = calls.loc[turns.sort_values(kind="stable").index[:size].sort_values()]

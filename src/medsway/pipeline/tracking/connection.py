@@ -1,8 +1,7 @@
-"""What tells a project's runs from those of others, in a store that several share."""
+"""Where the project's MLflow store is, and the name that marks the project's runs in it."""
 
 import os
 import re
-import subprocess
 from pathlib import Path
 from urllib.parse import unquote
 from uuid import uuid4
@@ -10,6 +9,7 @@ from uuid import uuid4
 from sqlalchemy import URL
 
 from medsway.config.project import Project
+from medsway.files.git import git
 from medsway.files.jsonfile import read_json, write_json
 from medsway.pipeline.tracking import local
 
@@ -20,14 +20,20 @@ def tracking_uri(project: Project) -> str:
 
 
 def without_credentials(text: str) -> str:
-    """A password may be written with a slash in it, or as a parameter of a database's URL."""
+    """The text without the user and password of any URL in it.
+
+    A password may have a slash in it, or be a parameter of a database's URL.
+    """
     return re.sub(
         r"(?<=://)([^/\s:]*:\S*|[^/\s]*)@|(?i:(?<=password=)|(?<=pwd=))[^\s&;]+", "", text
     )
 
 
 def credentials_to_environment(uri: str) -> str:
-    """A server's address alone. MLflow prints it, and reads a password from the environment too."""
+    """Moves a server's user and password to the environment, and returns the bare address.
+
+    MLflow prints the address, and can read the password from the environment.
+    """
     if not (found := re.fullmatch(r"(https?://)([^/:]*)(?::(.*))?@(.*)", uri)):
         return uri
     scheme, user, password, address = found.groups("")
@@ -36,17 +42,14 @@ def credentials_to_environment(uri: str) -> str:
     return scheme + address
 
 
-def _git(folder: Path, *arguments: str) -> str:
-    done = subprocess.run(["git", *arguments], cwd=folder, capture_output=True, text=True)
-    return done.stdout.strip()
-
-
 def _by_remote(folder: Path) -> str:
-    """Such as `team/ward-study`, in every clone. The URL's host and credentials are left out."""
-    url = _git(folder, "config", "--get", "remote.origin.url")
+    """A name such as `team/ward-study`, from the git remote, and so the same in every clone."""
+    url = git(folder, "config", "--get", "remote.origin.url", allowed=(0, 1, 128)).strip()
+    if not url:
+        return ""
     path = re.sub(r"^(\w+://[^/]*|[^/]*:)", "", url).rstrip("/").removesuffix(".git")
-    inside = _git(folder, "rev-parse", "--show-prefix")
-    return "/".join([*path.split("/")[-2:], inside]).strip("/") if url else ""
+    inside = git(folder, "rev-parse", "--show-prefix").strip()
+    return "/".join([*path.split("/")[-2:], inside]).strip("/")
 
 
 def project_names(project: Project) -> list[str]:

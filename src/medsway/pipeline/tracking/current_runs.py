@@ -1,26 +1,46 @@
 """Which runs are behind the project's present tables, and which have been superseded."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
+from typing import NamedTuple
 
 from medsway.core.records import digest
 from medsway.pipeline.steps.manifest import Manifest, Recipe
-from medsway.pipeline.tracking.local import Logged
 
+FINGERPRINT, BASIS, STATE = "medsway.fingerprint", "medsway.basis", "standing"
+"""The names of the tags that say what a run is."""
 CURRENT, SUPERSEDED, QUEUED = "current", "superseded", "experiment"
-"""`QUEUED` marks a run that DVC made in a scratch copy. It supersedes nothing in the project."""
+"""The states. `QUEUED` marks a run that DVC made in a scratch copy, which supersedes nothing."""
 
 
-def basis(manifests: Iterable[Manifest], comparison: Recipe) -> str:
-    """Names a comparison before it is made, as DVC may restore it and never run the stage."""
+class LoggedRun(NamedTuple):
+    run_id: str
+    fingerprint: str
+    basis: str | None
+    """Only a comparison has one."""
+    state: str | None
+
+    @classmethod
+    def from_tags(cls, run_id: str, tags: Mapping[str, str]) -> "LoggedRun":
+        return cls(run_id, tags.get(FINGERPRINT, ""), tags.get(BASIS), tags.get(STATE))
+
+
+def comparison_basis(manifests: Iterable[Manifest], comparison: Recipe) -> str:
+    """A hash of what `compare` is made from: the analyses and its recipe.
+
+    `track` runs before `compare`, which DVC may then restore from its cache and never run. With
+    this hash, `track` can tell which comparison is about to be current.
+    """
     return digest(sorted(m.fingerprint for m in manifests if m.step.stage == "analyse"), comparison)
 
 
-def corrections(runs: Iterable[Logged], current: Collection[str]) -> dict[str, str]:
-    """The new standing by run id. `current` holds today's fingerprints, and today's basis."""
-    found = {}
+def new_states(runs: Iterable[LoggedRun], current: Collection[str]) -> dict[str, str]:
+    """By run id, each state that must change. `current` holds today's fingerprints and basis."""
+    changes = {}
     for run in runs:
-        is_current = (run.basis or run.fingerprint) in current
-        standing = CURRENT if is_current else QUEUED if run.standing == QUEUED else SUPERSEDED
-        if standing != run.standing:
-            found[run.run_id] = standing
-    return found
+        if (run.basis or run.fingerprint) in current:
+            state = CURRENT
+        else:
+            state = QUEUED if run.state == QUEUED else SUPERSEDED
+        if state != run.state:
+            changes[run.run_id] = state
+    return changes

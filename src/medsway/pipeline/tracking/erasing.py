@@ -44,8 +44,8 @@ def _collect_garbage(store: Store, runs: Sequence[RunInfo]) -> None:
         raise MedswayError(f"mlflow gc failed: {done.stderr.strip().splitlines()[-1]}")
 
 
-def erase_runs(project: Project, is_doomed: Callable[[set[str], Path], bool]) -> int:
-    """`is_doomed` gets a run's data sets and its artifact folder. Returns how many runs went.
+def erase_runs(project: Project, must_go: Callable[[set[str], Path], bool]) -> int:
+    """Erases each run for which `must_go(data sets, artifact folder)` holds, and returns how many.
 
     It covers every experiment and deleted runs too, but no run whose files lie outside mlruns/.
     """
@@ -54,20 +54,20 @@ def erase_runs(project: Project, is_doomed: Callable[[set[str], Path], bool]) ->
     unset = {"mlflow_tracking_uri": None, "mlflow_experiment_name": None}
     store = Store(Project(project.root, project.env.model_copy(update=unset)))
     location, artifacts = local.artifact_location(project), local.folder(project) / "artifacts"
-    doomed = [
+    to_erase = [
         run.info
         for run in store.runs(deleted_too=True)
         if run.info.artifact_uri == f"{location}/{run.info.run_id}/artifacts"
-        if is_doomed(
+        if must_go(
             set(run.data.tags.get(DATASETS, "").split(",")) - {""},
             artifacts / run.info.run_id / "artifacts",
         )
     ]
     with explaining("MLflow did not delete a run"):
-        for run in doomed:
+        for run in to_erase:
             _delete(store, run)
-    if doomed:
-        _collect_garbage(store, doomed)
+    if to_erase:
+        _collect_garbage(store, to_erase)
     with closing(sqlite3.connect(local.database(project))) as db:
         db.execute("VACUUM")
-    return len(doomed)
+    return len(to_erase)

@@ -3,28 +3,16 @@
 import sqlite3
 from contextlib import closing
 from pathlib import Path
-from typing import NamedTuple
 
 from medsway.config.project import Project
+from medsway.pipeline.tracking.current_runs import BASIS, FINGERPRINT, STATE, LoggedRun
 
 EXPERIMENT = "medsway"
-FINGERPRINT = "medsway.fingerprint"
-BASIS = "medsway.basis"
-STANDING = "standing"
 _ABSOLUTE_PATHS = (
     ("experiments", "artifact_location"),
     ("runs", "artifact_uri"),
     ("trace_tags", "value"),
 )
-
-
-class Logged(NamedTuple):
-    """A step's finished run, with those of its tags that say what it is."""
-
-    run_id: str
-    fingerprint: str
-    basis: str | None
-    standing: str | None
 
 
 def folder(project: Project) -> Path:
@@ -36,7 +24,7 @@ def database(project: Project) -> Path:
 
 
 def has_store(project: Project) -> bool:
-    """This one, or the one that the environment names."""
+    """Whether there is a store under mlruns/, or the environment names one."""
     return bool(project.env.mlflow_tracking_uri) or database(project).is_file()
 
 
@@ -52,8 +40,8 @@ def _connect(project: Project) -> sqlite3.Connection:
     return sqlite3.connect(database(project), timeout=120)
 
 
-def mend(project: Project) -> None:
-    """MLflow stores absolute paths, which must follow a project that was moved or copied."""
+def update_paths(project: Project) -> None:
+    """Updates the absolute paths that MLflow stores, after the project was moved or copied."""
     new = artifact_location(project)
     query = """
         SELECT DISTINCT artifact_location FROM experiments
@@ -69,24 +57,24 @@ def mend(project: Project) -> None:
                 )
 
 
-def finished_runs(project: Project, experiment: str | None = None) -> list[Logged]:
-    """Of one experiment, or of all. A server, or a store that cannot be read so, gives none."""
+def finished_runs(project: Project, experiment: str | None = None) -> list[LoggedRun]:
+    """The finished runs of one experiment, or of all. Empty for a server or an unreadable store."""
     if project.env.mlflow_tracking_uri or not database(project).is_file():
         return []
     query = """
-        SELECT runs.run_uuid, fingerprint.value, basis.value, standing.value
+        SELECT runs.run_uuid, fingerprint.value, basis.value, state.value
         FROM runs JOIN experiments USING (experiment_id)
         JOIN tags fingerprint ON fingerprint.run_uuid = runs.run_uuid AND fingerprint.key = ?
         LEFT JOIN tags basis ON basis.run_uuid = runs.run_uuid AND basis.key = ?
-        LEFT JOIN tags standing ON standing.run_uuid = runs.run_uuid AND standing.key = ?
+        LEFT JOIN tags state ON state.run_uuid = runs.run_uuid AND state.key = ?
         WHERE runs.lifecycle_stage = 'active' AND runs.status = 'FINISHED'
         AND experiments.name = coalesce(?, experiments.name)
     """
     try:
-        mend(project)
+        update_paths(project)
         with closing(_connect(project)) as db:
             return [
-                *map(Logged._make, db.execute(query, (FINGERPRINT, BASIS, STANDING, experiment)))
+                *map(LoggedRun._make, db.execute(query, (FINGERPRINT, BASIS, STATE, experiment)))
             ]
     except sqlite3.DatabaseError:
         return []

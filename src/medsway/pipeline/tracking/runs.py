@@ -11,9 +11,15 @@ from medsway.core.errors import MedswayError
 from medsway.core.records import Number
 from medsway.files.parquet import read_records
 from medsway.pipeline.steps.manifest import Manifest, Step, lineage, stored_manifest
-from medsway.pipeline.tracking import browsing, facts, local
-from medsway.pipeline.tracking import current_runs as standing
-from medsway.pipeline.tracking.facts import DATASETS as DATASETS
+from medsway.pipeline.tracking import browsing, facts
+from medsway.pipeline.tracking.current_runs import (
+    BASIS,
+    CURRENT,
+    FINGERPRINT,
+    QUEUED,
+    STATE,
+    comparison_basis,
+)
 from medsway.pipeline.tracking.store import Store, explaining, milliseconds, run_name
 from medsway.report.tables.formats import markdown_text
 from medsway.report.tables.outputs import HEADLINE
@@ -33,7 +39,7 @@ def _children(store: Store, manifest: Manifest, earlier: Sequence[Manifest]) -> 
 
 
 def _log_evidence(store: Store, run_id: str, manifest: Manifest, earlier: list[Manifest]) -> None:
-    """The files that `compare` and an audit read back."""
+    """Uploads the files that `compare` and an audit read back."""
     store.upload(run_id, LINEAGE, msgspec.json.encode(earlier))
     read = manifest.inputs if manifest.step.stage == "analyse" else {}
     for path in (*read, *manifest.outputs):
@@ -43,7 +49,7 @@ def _log_evidence(store: Store, run_id: str, manifest: Manifest, earlier: list[M
 def _log_replies(
     store: Store, run_id: str, manifest: Manifest, children: dict[Step, str]
 ) -> Iterator[str]:
-    """Yields the lines of the description that lead to them."""
+    """Logs a sample of the replies, and yields the description's lines that point to them."""
     step = manifest.step
     if step.stage == "analyse":
         rollout = Step("rollout", step.key)
@@ -56,12 +62,12 @@ def _log_replies(
         yield browsing.sample_note(store.project.root, step)
 
 
-def _place_tags(store: Store, manifest: Manifest, earlier: list[Manifest]) -> dict[str, str]:
-    """The tags that say where the run stands among the project's others."""
+def _state_tags(store: Store, manifest: Manifest, earlier: list[Manifest]) -> dict[str, str]:
+    """The tags that say whether the run is current, and which DVC experiment made it."""
     project, is_comparison = store.project, manifest.step.stage == "compare"
     return {
-        local.STANDING: standing.CURRENT if project.root == project.home else standing.QUEUED,
-        local.BASIS: standing.basis(earlier, manifest.recipe) if is_comparison else "",
+        STATE: CURRENT if project.root == project.home else QUEUED,
+        BASIS: comparison_basis(earlier, manifest.recipe) if is_comparison else "",
         "dvc_experiment": project.env.dvc_exp_name or "",
     }
 
@@ -79,7 +85,7 @@ def _log(store: Store, manifest: Manifest) -> None:
         browsing.log_numbers(store, run_id, numbers)
     lines = [*map(markdown_text, facts.description(manifest, numbers))]
     lines += filter(None, _log_replies(store, run_id, manifest, children))
-    tags = facts.tags(manifest, numbers) | _place_tags(store, manifest, earlier)
+    tags = facts.tags(manifest, numbers) | _state_tags(store, manifest, earlier)
     tags |= browsing.tables_tag(store, run_id)
     tags[MLFLOW_RUN_NOTE] = "\n".join(f"- {line}" for line in lines)
     own_numbers = numbers if step.stage == "analyse" else []
@@ -99,13 +105,13 @@ def _log(store: Store, manifest: Manifest) -> None:
     store.upload(run_id, "manifest.json", msgspec.json.format(msgspec.json.encode(manifest)))
     for child in children.values():
         client.set_tag(child, MLFLOW_PARENT_RUN_ID, run_id)
-    # Last, so that a run cut short is completed by the next process and not taken as whole.
-    client.set_tag(run_id, local.FINGERPRINT, manifest.fingerprint)
+    # The fingerprint goes last, so that the next process completes a run that was cut short.
+    client.set_tag(run_id, FINGERPRINT, manifest.fingerprint)
     client.set_terminated(run_id, "FINISHED", finished)
 
 
 def log_runs(store: Store, manifests: Iterable[Manifest]) -> int:
-    """Log those that the experiment lacks, in the order given. Returns how many that was."""
+    """Logs, in order, the manifests that have no run yet. Returns how many those were."""
     count = 0
     for manifest in manifests:
         with explaining(f"MLflow did not take the run of {manifest.step}"), store.lock:

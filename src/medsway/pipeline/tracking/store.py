@@ -29,7 +29,14 @@ from medsway.pipeline.tracking.connection import (
     tracking_uri,
     without_credentials,
 )
-from medsway.pipeline.tracking.current_runs import CURRENT, corrections
+from medsway.pipeline.tracking.current_runs import (
+    BASIS,
+    CURRENT,
+    FINGERPRINT,
+    STATE,
+    LoggedRun,
+    new_states,
+)
 
 STAGE = "medsway.stage"
 PROJECT = "project"
@@ -63,14 +70,14 @@ def run_name(step: Step) -> str:
 
 
 def _matching(manifest: Manifest) -> str:
-    return f"tags.`{local.FINGERPRINT}` = '{manifest.fingerprint}' AND status = 'FINISHED'"
+    return f"tags.`{FINGERPRINT}` = '{manifest.fingerprint}' AND status = 'FINISHED'"
 
 
 def _send_traces_to(uri: str) -> None:
-    """Traces go by MLflow's global setting, and not by the client.
+    """Sets MLflow's global tracking URI, since traces go there and not to the client's.
 
-    MLflow copies that setting to the environment, where the next project that this process opens
-    would take it for the user's choice.
+    MLflow also copies it to the environment. That is undone, or the next project that this process
+    opens would take it for the user's choice.
     """
     chosen = os.environ.get("MLFLOW_TRACKING_URI")
     set_tracking_uri(uri)
@@ -106,7 +113,7 @@ class Store:
         name = local.experiment_name(self.project)
         found = self.client.get_experiment_by_name(name)
         if self.is_local:
-            local.mend(self.project)
+            local.update_paths(self.project)
         if found is None:
             location = local.artifact_location(self.project) if self.is_local else None
             return self.client.create_experiment(name, location)
@@ -115,7 +122,9 @@ class Store:
         return str(found.experiment_id)
 
     def _experiments_to_search(self) -> list[str]:
-        """A project's earlier runs may lie in the default experiment, whatever it names today."""
+        """Today's experiment and those that may hold the project's earlier runs, such as the
+        default.
+        """
         earlier = []
         if self.is_local:
             earlier = list(self.client.search_experiments(ViewType.ALL))
@@ -126,7 +135,8 @@ class Store:
         return list(dict.fromkeys([self.experiment_id, *(one.experiment_id for one in earlier)]))
 
     def runs(self, where: str = "", deleted_too: bool = False) -> Iterator[Run]:
-        """The project's, newest first. `where` is a filter: never build one from a user's text.
+        """The project's runs, newest first. `where` is a filter: never build one from a user's
+        text.
 
         Release 0.1.0 did not say whose a run was, so its runs count as every project's.
         """
@@ -141,7 +151,7 @@ class Store:
                 return
 
     def runs_here(self, where: str) -> Iterator[Run]:
-        """Only those in the experiment that new runs go to."""
+        """As `runs`, but only in the experiment that new runs go to."""
         return (run for run in self.runs(where) if run.info.experiment_id == self.experiment_id)
 
     def find_here(self, manifest: Manifest) -> str | None:
@@ -172,7 +182,10 @@ class Store:
         return LiveRun(self, self.begin(step, recipe).info.run_id)
 
     def begin_logging(self, manifest: Manifest) -> str:
-        """As `begin`, but ends a run that other inputs half filled: its parameters are fixed."""
+        """The id of the run to log the manifest to.
+
+        A run that was half logged from another manifest is ended, as its parameters cannot change.
+        """
         while True:
             run = self.begin(manifest.step, manifest.recipe, manifest.started)
             run_id: str = run.info.run_id
@@ -182,37 +195,37 @@ class Store:
             self.client.set_terminated(run_id, "KILLED")
 
     def link(self, text: str, run_id: str) -> str:
-        """As Markdown, for a run's description. `text` must hold no Markdown of its own."""
+        """A Markdown link to the run. `text` must hold no Markdown of its own."""
         return f"[{text}](#/experiments/{self.experiment_id}/runs/{run_id})"
 
-    def _may_stand_wrong(self, current: Collection[str]) -> list[local.Logged]:
-        """A server is asked only for the runs that were current or now are: it may hold many."""
+    def _runs_to_tag(self, current: Collection[str]) -> list[LoggedRun]:
+        """The runs whose state may be wrong.
+
+        A server is asked only for those that were or are current.
+        """
         if self.is_local:
             return local.finished_runs(self.project)
 
-        def logged(tag: str, value: str) -> list[local.Logged]:
+        def logged(tag: str, value: str) -> list[LoggedRun]:
             where = f"tags.`{tag}` = '{value}' AND status = 'FINISHED'"
-            found = ((run.info.run_id, run.data.tags) for run in self.runs(where))
-            return [
-                local.Logged(
-                    run_id, t.get(local.FINGERPRINT, ""), t.get(local.BASIS), t.get(local.STANDING)
-                )
-                for run_id, t in found
-            ]
+            return [LoggedRun.from_tags(run.info.run_id, run.data.tags) for run in self.runs(where)]
 
-        runs = logged(local.STANDING, CURRENT)
+        runs = logged(STATE, CURRENT)
         for key in set(current) - {run.basis or run.fingerprint for run in runs}:
-            runs += logged(local.FINGERPRINT, key) or logged(local.BASIS, key)
+            runs += logged(FINGERPRINT, key) or logged(BASIS, key)
         return runs
 
     def mark_current(self, current: Collection[str]) -> None:
         """Tags the runs with these fingerprints or this basis, and the others as superseded."""
-        with explaining("MLflow did not take the standing of a run"), self.lock:
-            for run_id, standing in corrections(self._may_stand_wrong(current), current).items():
-                self.client.set_tag(run_id, local.STANDING, standing)
+        with explaining("MLflow did not take the state of a run"), self.lock:
+            for run_id, state in new_states(self._runs_to_tag(current), current).items():
+                self.client.set_tag(run_id, STATE, state)
 
     def _artifacts(self, run_id: str) -> ArtifactRepository:
-        """Of a run that was found or begun here. The client would read it anew, metrics and all."""
+        """The files of a run that this store has found or begun.
+
+        MLflow's client would read the whole run again for each file, with all its metrics.
+        """
         return get_artifact_repository(self._locations[run_id], self.uri)
 
     def files(self, run_id: str) -> list[str]:
@@ -239,7 +252,7 @@ class Store:
         return target
 
     def download_evidence(self, manifest: Manifest, root: Path) -> None:
-        """Lay out under `root` the files that an analysis read and wrote, as its run has them."""
+        """Copies an analysis's inputs and outputs from its run to `root`, and checks them."""
         run_id = self.find(manifest)
         if run_id is None:
             raise MedswayError(f"MLflow has no run for {manifest.step}: run `dvc repro`")

@@ -1,32 +1,19 @@
 """A model's drift rounds as one MLflow run, whose metrics chart over time."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Protocol
+from collections.abc import Iterator, Sequence
 
 from mlflow.entities import Metric
 
 from medsway.core.records import digest
 from medsway.pipeline.tracking.store import STAGE, Store, explaining, milliseconds
+from medsway.pipeline.versions.drift_alarms import Point
 
 _TREND = "medsway.trend"
 
 
-class Point(Protocol):
-    """What is logged of one round."""
-
-    @property
-    def time(self) -> str: ...
-
-    @property
-    def versions(self) -> Sequence[str]: ...
-
-    @property
-    def metrics(self) -> Mapping[str, float]: ...
-
-
 def log_trend(store: Store, model: str, points: Sequence[Point]) -> None:
-    """Log the points that the store lacks, so that a new or deleted store gets them all."""
+    """Logs the points that the store lacks, so that a new or deleted store gets them all."""
     with explaining(f"MLflow did not take the drift trend of {model}"), store.lock:
         run_id = _run(store, model, points[0].time)
         logged = [m.timestamp for m in store.client.get_metric_history(run_id, "changed")]
@@ -39,7 +26,10 @@ def log_trend(store: Store, model: str, points: Sequence[Point]) -> None:
 
 
 def _unlogged(points: Sequence[Point], logged: list[int]) -> Iterator[Point]:
-    """By time and not by place: a CI runner may start its file anew, against a lasting server."""
+    """The points not yet logged.
+
+    They are matched by time, since CI may start its trend file anew.
+    """
     unmatched = Counter(logged)
     for point in points:
         unmatched[milliseconds(point.time)] -= 1

@@ -14,26 +14,26 @@ from medsway.pipeline.versions.epochs import (
     before_changes,
     can_move,
     changed_at,
-    keep,
     later_changes,
     read_committed,
+    write_check,
 )
 
 
 class Point(Record, frozen=True):
-    """A round on the trend."""
+    """One round of `medsway drift`, as the trend file records it."""
 
     time: str
     baseline: str
-    """The time of the round that it was compared with: its own, when it was approved."""
+    """The time of the round that it was compared with. An approved round has its own time."""
     epoch: str
-    """That of the identity as `as_committed` gives it."""
+    """The epoch of the identity that `as_committed` gives."""
     versions: tuple[str, ...]
     metrics: dict[str, float]
 
 
 def as_committed(identity: Identity) -> Identity:
-    """Without the epoch's name, and with only a hash of a system prompt, which may be private."""
+    """The identity as git may hold it: with no epoch name, and with the system prompt hashed."""
     prompt = identity.system_prompt and digest(identity.system_prompt)
     return replace(identity, system_prompt=prompt, round="")
 
@@ -76,12 +76,12 @@ def alarm(trend: Sequence[Point], epoch: str, version: str, since: str) -> tuple
     return None
 
 
-def _finding(model: str, point: Point, what: str) -> str:
+def _alarm_text(model: str, point: Point, what: str) -> str:
     return f"`medsway drift` found on {point.time[:10]} that {model} {what}"
 
 
 def follow_drift(project: Project, key: str, identity: Identity) -> None:
-    """A change that `medsway drift` has found since the model was measured starts an epoch too."""
+    """Starts a new epoch if `medsway drift` has found a change since the model was measured."""
     if not (trend := read_trend(project.home, key)):
         return
     rollouts = (Step.of("rollout", *pair) for pair in project.params.pairs())
@@ -94,13 +94,16 @@ def follow_drift(project: Project, key: str, identity: Identity) -> None:
     )
     if (found := next(filter(None, alarms), None)) and found[0].time > changed_at(identity):
         epochs = identity.epoch, before_changes(identity).epoch
-        change = Check("drift", found[0].time, key, *epochs, True, _finding(key, *found))
-        keep(project.home, change)
+        change = Check("drift", found[0].time, key, *epochs, True, _alarm_text(key, *found))
+        write_check(project.home, change)
         print(change)
 
 
 class DriftAlarms:
-    """`manifests` are those of the steps behind the numbers, and name each epoch's model."""
+    """Tells which numbers a drift round or a check has outdated.
+
+    `manifests` are those behind them.
+    """
 
     def __init__(self, root: Path, manifests: Iterable[Manifest]) -> None:
         used = {one.model: one.identity for m in manifests for one in m.recipe.roles.values()}
@@ -128,4 +131,4 @@ class DriftAlarms:
                 if found and source.epoch == epoch:
                     by_hand = found[0].epoch == committed and not moves
                     step = f"give models.{model}.epoch a new name, then " if by_hand else ""
-                    yield f"{_finding(model, *found)}: {step}run `dvc repro`"
+                    yield f"{_alarm_text(model, *found)}: {step}run `dvc repro`"

@@ -1,6 +1,6 @@
 """The checks of a name that can move, as files that users commit, and the epochs that they start.
 
-A change is a file of its own, so two people's checks merge with no conflict, and a clone arrives at
+Each check is a file of its own, so two people's checks merge with no conflict, and a clone finds
 the same epoch from git alone. No file holds a question, a reply or a user's id.
 """
 
@@ -15,7 +15,7 @@ from medsway.core.records import Identity, Record
 from medsway.files.jsonfile import read_json, write_json
 
 CALLS = 60
-"""The most that a check plans to make."""
+"""The most calls that one check plans to make."""
 FOLDER = "drift/checks"
 _CHANGED = ".changed.json"
 _SINCE = re.compile(r"(?:^| )changed (\d{4}-\d\d-\d\dT[\d:]{8}Z)$")
@@ -37,7 +37,7 @@ class Compared(Record, frozen=True):
     stored: Answer
     new: Answer
     again: Answer | None = None
-    """Asked only where the first two differ."""
+    """A second new answer, which is asked for only where the first differs from the stored one."""
 
 
 class Check(Record, frozen=True):
@@ -50,6 +50,7 @@ class Check(Record, frozen=True):
     """The epoch that the model's entry and identity give, before any change."""
     changed: bool
     finding: str
+    """The outcome, in a sentence."""
     calls: int = 0
     p: float | None = None
     versions: tuple[str, ...] = ()
@@ -70,18 +71,19 @@ def can_move(identity: Identity) -> bool:
 
 
 def read_committed(path: Path, shape: type[T]) -> T:
+    """Reads a JSON file that git keeps, and not DVC. An error says how to restore it."""
     try:
         return read_json(path, shape)
     except MedswayError as error:
         raise MedswayError(str(error).replace("`dvc checkout`", "git, or delete it")) from None
 
 
-def keep(root: Path, check: Check) -> None:
+def write_check(root: Path, check: Check) -> None:
     write_json(root / check.file, check)
 
 
 def next_seed(root: Path) -> str:
-    """Each check draws other cases, and the same project always draws the same."""
+    """The seed of the next check. It differs for each check, and is the same in every clone."""
     return str(sum(1 for _ in root.glob(f"{FOLDER}/*/*.json")))
 
 
@@ -91,20 +93,25 @@ def changed_at(identity: Identity) -> str:
 
 
 def before_changes(identity: Identity) -> Identity:
+    """The identity in its first epoch, before any check found a change."""
     return replace(identity, round=_SINCE.sub("", identity.round))
 
 
 def after_change(identity: Identity, time: str) -> Identity:
-    """Named by time and not by number: two people's second epochs may be of different models."""
+    """The identity in the epoch that began with the change found at `time`.
+
+    Epochs are named by time and not by number: two people's second epochs may be different models.
+    """
     first = before_changes(identity)
     return replace(first, round=f"{first.round} changed {time}".removeprefix(" "))
 
 
 def later_changes(root: Path, identity: Identity) -> list[Check]:
-    """Under any model's key, since keys with one identity share their replies.
+    """The checks that have found a change since this identity's epoch began.
 
-    A change found in an earlier epoch does not count, however late: its finder had yet to pull, and
-    may have seen the very change that started this one. This epoch has checks of its own.
+    It looks under every model's key, since keys with one identity share their replies. A check of
+    an earlier epoch is left out, however late it was made: its author had yet to pull, and may have
+    seen the very change that began this epoch.
     """
     first, since = before_changes(identity).epoch, changed_at(identity)
     found = (read_committed(path, Check) for path in sorted(root.glob(f"{FOLDER}/*/*{_CHANGED}")))

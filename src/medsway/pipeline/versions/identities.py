@@ -9,12 +9,13 @@ from medsway.pipeline.versions.epochs import after_change, before_changes, chang
 
 
 def stored_identity(project: Project, model: str) -> Identity | None:
+    """What the last `identify` found, or None if the model was never identified."""
     manifest = stored_manifest(Step("identify", model), project.root, project.home)
     return manifest.recipe.subject if manifest else None
 
 
 def locked_identities(project: Project) -> list[Identity]:
-    """Those that dvc.lock names, which a clone may have yet to pull."""
+    """The identities that dvc.lock names, which a clone may have yet to pull."""
     from medsway.pipeline.dvc.cache import DvcCache
     from medsway.pipeline.dvc.lock import locked_outputs
 
@@ -43,5 +44,5 @@ def in_present_epoch(
 
 
 def current_identity(project: Project, model: str) -> Identity:
-    """What the last `identify` found."""
+    """What the last `identify` found. Raises if the model was never identified."""
     return read_manifest(project.root, Step("identify", model)).recipe.subject

@@ -27,7 +27,7 @@ def expanded_sizes(path: Path, most: int) -> Iterator[int]:
 def _expanded_size(file: pq.ParquetFile, group: int, most: int) -> int:
     about = file.metadata.row_group(group)
     columns = [about.column(index) for index in range(about.num_columns)]
-    # We write only plain columns. A list or a delta can stand for any size in a few bytes.
+    # medsway writes no lists or delta encodings, which can stand for any size in a few bytes.
     is_delta = any("DELTA" in name for column in columns for name in column.encodings)
     if is_delta or not _KINDS.issuperset(file.schema_arrow.types):
         return most + 1
