@@ -8,10 +8,10 @@ from msgspec.structs import replace
 from medsway.core.errors import MedswayError
 from medsway.core.records import CHOICE, Item, digest
 from medsway.core.withholding import quoted
+from medsway.data.questions.choice_rows import options_in_question, settle_choices
 from medsway.data.questions.drafts import Draft, Parsed
 from medsway.data.questions.layout import Layout, layout_of, lift
 from medsway.data.questions.multiple_choice.options import Listed, read_options
-from medsway.data.questions.multiple_choice.table import options_in_question, settle_choices
 from medsway.data.questions.tags import own_tags
 from medsway.data.settings import DatasetSettings
 from medsway.files.rows import Row, RowError, cell_text, column_name

@@ -31,7 +31,7 @@ class Choice(Task):
     closing_line = "Answer with the letter of the best option and nothing else."
 
     def with_key(self, item: Item, cells: Mapping[str, Any]) -> Item:
-        """`data/questions/multiple_choice/` brings every layout of a file to these two cells."""
+        """`data/questions/choice_rows.py` brings every layout of a file to these two cells."""
         return replace(item, options=tuple(cells["options"]), answer=LETTERS.index(cells["answer"]))
 
     def key_cells(self, item: Item) -> dict[str, Any]:
