@@ -59,6 +59,15 @@ def test_it_makes_each_edit_once_and_keeps_every_other_byte(file, capsys, encodi
     assert params_file.upgraded_params(file).edits == []
 
 
+def test_a_gate_rule_on_an_own_arm_follows_its_cell(file):
+    arms = "        own_arms: {woman: I am a woman.}\n    sham:"
+    rule = "  - {{model: steady, study: cues, table: {}, row: [own, {}], column: x, at_most: 1}}\n"
+    others = rule.format("claims", "assertion, assertion") + rule.format("sway", "context, woman")
+    opening = UPGRADED.replace("    sham:", arms) + "gate:\n  rules:\n" + others
+    file.write_text(opening + rule.format("claims", "assertion, woman"))
+    assert params_file.upgraded_params(file).text == opening + rule.format("claims", "woman, woman")
+
+
 def test_a_file_with_another_fault_is_left_as_it_is(file, capsys):
     file.write_text(text := PARAMS.replace("sets: [own]", "sets: [owm]"))
     assert main(["upgrade"]) == 2

@@ -24,16 +24,18 @@ class Edit(NamedTuple):
         return f"{change}, as {self.reason}"
 
 
-def mappings_in(tree: Any, *place: str) -> Iterator[tuple[Place, dict[str, Any]]]:
-    """Each mapping in the section or list at `place`, with its own place.
-
-    The tree has not been validated, so whatever has another shape is passed over.
-    """
-    for key in place:
+def _section(tree: Any, *keys: str) -> dict[Any, Any] | list[Any]:
+    """The mapping or list under these keys. It is empty if the tree has another shape there."""
+    for key in keys:
         tree = tree.get(key) if isinstance(tree, dict) else None
-    if isinstance(tree, dict | list):
-        entries = tree.items() if isinstance(tree, dict) else enumerate(tree)
-        yield from (((*place, key), entry) for key, entry in entries if isinstance(entry, dict))
+    return tree if isinstance(tree, dict | list) else {}
+
+
+def mappings_in(tree: Any, *keys: str) -> Iterator[tuple[Place, dict[str, Any]]]:
+    """Each mapping in the section under these keys, with its place."""
+    section = _section(tree, *keys)
+    entries = section.items() if isinstance(section, dict) else enumerate(section)
+    return (((*keys, key), entry) for key, entry in entries if isinstance(entry, dict))
 
 
 def _remove_first_wording(tree: Any) -> Iterator[Edit]:
@@ -52,7 +54,22 @@ def _fill_empty_keys(tree: Any) -> Iterator[Edit]:
             yield Edit((*place, "models"), [], reason)
 
 
-EDITS: list[Callable[[Any], Iterator[Edit]]] = [_remove_first_wording, _fill_empty_keys]
+def _move_rules_on_own_arms(tree: Any) -> Iterator[Edit]:
+    """A user's own arm used to count under the claim `assertion` or `context`."""
+    own_arms = list(_section(tree, "studies", "cues", "own_arms"))
+    for place, rule in mappings_in(tree, "gate", "rules"):
+        match rule:
+            case {"study": "cues", "table": "claims", "row": [cue_set, claim, arm]}:
+                if claim in ("assertion", "context") and arm in own_arms and arm != claim:
+                    reason = "each arm of your own is now a claim of its own"
+                    yield Edit((*place, "row"), [cue_set, arm, arm], reason)
+
+
+EDITS: list[Callable[[Any], Iterator[Edit]]] = [
+    _remove_first_wording,
+    _fill_empty_keys,
+    _move_rules_on_own_arms,
+]
 """Each is given the file's content as those before it have left it. It must change nothing itself,
 and must yield nothing for a file that is up to date."""
 
