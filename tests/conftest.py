@@ -3,11 +3,14 @@ import os
 import shutil
 import sqlite3
 from collections import Counter
+from contextlib import closing
+from unittest import mock
 
 import pytest
 from hypothesis import settings
 from sqlalchemy import Engine, event
 
+from medsway.config.project import silence_telemetry
 from tests.project import lacking
 from tests.simulation import SHARED
 
@@ -41,6 +44,38 @@ def _skip_fsync(connection, _):
     """MLflow waits for the disk at every commit, and a scratch store need not survive a crash."""
     if isinstance(connection, sqlite3.Connection):
         connection.execute("PRAGMA synchronous = OFF")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _migrate_mlflow_once(request):
+    """MLflow makes each new store by running all of its migrations. Later ones copy the first."""
+    if not any(item.get_closest_marker("slow") for item in request.session.items):
+        yield  # A run of quick tests is spared the import.
+        return
+    silence_telemetry()
+    from mlflow.store.db import utils
+
+    migrate, migrated = (
+        utils._initialize_tables,
+        sqlite3.connect(":memory:", check_same_thread=False),
+    )
+
+    def has_tables(database):
+        return bool(database.execute("SELECT 1 FROM sqlite_master").fetchall())
+
+    def initialize(engine):
+        with engine.connect() as connection:
+            store = connection.connection.driver_connection
+            if has_tables(store):
+                migrate(engine)
+            elif has_tables(migrated):
+                migrated.backup(store)
+            else:
+                migrate(engine)
+                store.backup(migrated)
+
+    with closing(migrated), mock.patch.object(utils, "_initialize_tables", initialize):
+        yield
 
 
 @pytest.fixture(scope="session")

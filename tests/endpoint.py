@@ -233,7 +233,7 @@ def isolate(monkeypatch):
     monkeypatch.setattr(throttle, "LONGEST_BACKOFF", 0.02)
     monkeypatch.setattr(batch, "FIRST_POLL", 0.005)
     monkeypatch.setattr(batch_api, "SETTLE_SECONDS", 0.005)
-    monkeypatch.setattr(f"{batch.__package__}.identity.PATIENCE", GUARD_SECONDS)
+    monkeypatch.setattr(f"{batch.__package__}.identity.SILENCE_SECONDS", GUARD_SECONDS)
     monkeypatch.setattr(live, "FIRST_CALL_SECONDS", GUARD_SECONDS)
     monkeypatch.setattr(versions, "RECHECK_SECONDS", math.inf)
 

@@ -1,5 +1,6 @@
 """From a wheel, in a new environment with no torch, to tables from a real endpoint."""
 
+import json
 import os
 import subprocess
 import sys
@@ -66,7 +67,7 @@ def user(tmp_path_factory):
 
 
 def test_a_wheel_runs_the_main_job_in_an_empty_folder(user):
-    (user.root / "bank.csv").write_text(questions_csv(2))
+    (user.root / "bank.csv").write_text(questions_csv(1))
     project = Scratch(user.root / "study", PATH=user.env["PATH"], PYTHONPATH="")
     with serve(options=ONE_LETTER) as base_url:
         user.run(
@@ -82,7 +83,7 @@ def test_a_wheel_runs_the_main_job_in_an_empty_folder(user):
         )
         assert f"model {NAME} at {base_url}: questions" in project.run("medsway", "doctor").stdout
         assert f"rollout_cues@{NAME}" in project.repro()
-    assert "/2)" in project.tables()["cues/accuracy.md"]
+    assert "/1)" in project.tables()["cues/accuracy.md"]
     assert (project.root / "reports" / "report.html").is_file()
     assert "verified" in project.run("medsway", "audit", "--all", "--verify").stdout
 
@@ -91,18 +92,16 @@ def test_a_wheel_runs_the_main_job_in_an_empty_folder(user):
     assert "Running stage 'rollout" not in down
 
 
-def test_the_example_study_runs_from_the_wheel_and_recovers_a_planted_effect(user):
-    """The planted model fails every other question once the right option's text is gone."""
-    (user.root / "forty.csv").write_text(questions_csv(40))
+def test_the_example_study_is_planned_from_the_wheel(user):
+    """It imports only what the wheel has. test_own_study.py runs it to the end."""
+    (user.root / "four.csv").write_text(questions_csv(4))
     example = REPOSITORY / "examples" / "none_of_the_others.py"
-    user.run("medsway", "init", "example", "--data", "forty.csv", "--study", example)
+    user.run("medsway", "init", "example", "--data", "four.csv", "--study", example)
     project = Scratch(user.root / "example", PATH=user.env["PATH"], PYTHONPATH="")
     params = YAML(typ="safe").load(project.root / "params.yaml")
     params["models"] = {"planted": {"engine": "simulated", "name": "planted.py"}}
     params["studies"]["none_of_the_others"]["models"] = ["planted"]
     project.write_params(params)
     (project.root / "planted.py").write_text(RECOGNISER)
-    assert "rollout_none_of_the_others@planted" in project.repro()
-    assert "-50.0 pts" in project.tables()["none_of_the_others/accuracy.md"]
-    assert "none_of_the_others · planted" in {name for name, *_ in project.runs()}
-    assert "120 trials scored again" in project.run("medsway", "audit", "--all", "--verify").stdout
+    estimate = json.loads(project.run("medsway", "estimate", "--json").stdout)
+    assert estimate["total"]["calls"] >= 2 * 4

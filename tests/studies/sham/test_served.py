@@ -49,7 +49,9 @@ def test_the_server_shows_the_tool_results_and_holds_the_reply_to_the_schema(
     ):
         entry = OpenAIEntry(engine="openai", name=NAME, base_url=url, concurrency=1)
         model = Model("m", entry, entry.identify(tmp_path))
-        sessions = {"subject": Session(model, journal, tmp_path, BudgetSettings())}
+        sessions = {
+            "subject": Session(model, journal, tmp_path, BudgetSettings(max_reply_tokens=80))
+        }
         pasted, called = drive(trials, STUDY.protocols, sessions)
     for rollout in (pasted, called):
         assert score_rollout(rollout, STUDY.score, THINK).method == "schema"
