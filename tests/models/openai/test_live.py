@@ -10,7 +10,7 @@ from aiohttp import web
 from medsway.core.errors import MedswayError
 from medsway.models.base import PROBE
 from medsway.models.network.responses import Response
-from medsway.models.network.throttle import LONGEST_BACKOFF, Address, Throttle, backoff
+from medsway.models.network.throttle import LONGEST_BACKOFF, RateLimit, Throttle, backoff
 from tests.endpoint import (
     FAULTS,
     ask,
@@ -168,9 +168,10 @@ def test_concurrency_gives_way_once_to_a_burst_of_refusals(server, tmp_path):
         return echo(body) if is_retry else error(429, "slow down")
 
     server.respond, entry = respond, server.entry(concurrency=16)
-    address = Address.at(entry.destination)
+    limit = RateLimit.at(entry.destination)
+    before = limit.shrinks
     assert {reply.finish for reply in ask(entry, questions(9), tmp_path)} == {"stop"}
-    assert (address.shrinks, len(server.bodies)) == (1, 17)
+    assert (limit.shrinks - before, len(server.bodies)) == (1, 17)
 
 
 def test_no_call_is_sent_before_retry_after_has_passed(server, tmp_path):
