@@ -48,7 +48,8 @@ def _row(record: Item | Document) -> tuple[str, list[str]]:
         texts = [text for text in _strings(record.body) if len(text) >= _SHORTEST_PASSAGE]
         return digest(record.body), texts
     texts = [record.question, *(passage.text for passage in record.context), record.explanation]
-    texts += (option for option in record.options if len(option) >= _SHORTEST_PASSAGE)
+    answers = (*record.options, *_strings(record.key))
+    texts += (answer for answer in answers if len(answer) >= _SHORTEST_PASSAGE)
     return digest(letters("".join(texts)), sorted(map(letters, record.options))), texts
 
 

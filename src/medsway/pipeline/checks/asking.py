@@ -9,7 +9,6 @@ from uuid import uuid4
 
 from medsway.config.project import Project
 from medsway.core.records import (
-    LETTERS,
     Ability,
     Exchange,
     Protocol,
@@ -37,9 +36,9 @@ T = TypeVar("T")
 
 def answer_of(scored: ScoredTrial) -> Answer:
     """The part of a score that a check compares. The reply's wording is no part of it."""
-    if scored.choice is not None:
+    if scored.given is not None:
         chance = {} if scored.p_choice is None else {"p": round(scored.p_choice, 3)}
-        return Answer(LETTERS[scored.choice], chance)
+        return Answer(scored.given, chance)
     if scored.status != "answered":
         return Answer(scored.status)
     values = {name: round(value, 3) for name, value in scored.values.items()}

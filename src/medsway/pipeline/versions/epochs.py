@@ -25,7 +25,7 @@ T = TypeVar("T")
 
 class Answer(Record, frozen=True):
     label: str
-    """The letter of the chosen option, in the item's own order, or else the reply's status."""
+    """The score's `given`, such as a letter in the item's own order, or else the reply's status."""
     degrees: dict[str, float] = {}
     """The probability of that option or, where none is chosen, the scorer's values."""
 
