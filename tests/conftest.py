@@ -2,7 +2,6 @@ import gc
 import os
 import shutil
 import sqlite3
-from collections import Counter
 from contextlib import closing
 from unittest import mock
 
@@ -27,9 +26,9 @@ gc.set_threshold(100_000)  # As in medsway's own process.
 
 @pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(items):
-    """Long files first and then large ones, so that no worker is left alone at the end."""
-    sizes = Counter(item.path for item in items)
-    items.sort(key=lambda i: (not i.get_closest_marker("minutes"), -sizes[i.path], i.path))
+    """Files with slow tests go first, so that the quick ones even out the workers at the end."""
+    slow_files = {item.path for item in items if item.get_closest_marker("slow")}
+    items.sort(key=lambda item: (item.path not in slow_files, item.path))
 
 
 @pytest.fixture(scope="module", autouse=True)

@@ -18,7 +18,7 @@ from tests.llama.server import (
 from tests.pipeline.in_process import InProcess
 from tests.project import small_params
 
-pytestmark = [pytest.mark.slow, pytest.mark.minutes]
+pytestmark = pytest.mark.slow
 
 ACCURACY = ("accuracy", ("own", "clean"), "accuracy")
 # Each probe keeps a slot of its own, so that only its first repeat computes the prompt.

@@ -24,10 +24,12 @@ class InProcess(Scratch):
 
     @contextmanager
     def entered(self, **env):
-        output = io.StringIO()
+        output, env = io.StringIO(), self.env | env
         with (
             chdir(self.root),
-            mock.patch.dict(os.environ, self.env | env, clear=True),
+            # The Hub's client reads this variable only when it is imported.
+            mock.patch("huggingface_hub.constants.HF_HUB_OFFLINE", "HF_HUB_OFFLINE" in env),
+            mock.patch.dict(os.environ, env, clear=True),
             redirect_stdout(output),
             redirect_stderr(output),
         ):

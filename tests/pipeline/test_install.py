@@ -17,7 +17,7 @@ from tests.llama.server import NAME, ONE_LETTER, serve
 from tests.pipeline.test_own_study import RECOGNISER
 from tests.project import REPOSITORY, Scratch, questions_csv
 
-pytestmark = [pytest.mark.slow, pytest.mark.minutes]
+pytestmark = pytest.mark.slow
 
 
 def needed_by(requirement, found):

@@ -8,7 +8,7 @@ from medsway.config.scaffold import params_text
 from medsway.models.weights.files import fetch_weights, find_weights
 from tests.pipeline.in_process import InProcess
 
-pytestmark = [pytest.mark.slow, pytest.mark.minutes]
+pytestmark = pytest.mark.slow
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 
