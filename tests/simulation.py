@@ -2,10 +2,11 @@
 
 from pathlib import Path
 
+from medsway.analysis.tables.replies import reply_counts
+
 from medsway.analysis.conclusions.summary import summarise
 from medsway.analysis.frame import observed, score_frame
 from medsway.analysis.numbering import Numbering
-from medsway.analysis.tables.replies import reply_counts
 from medsway.core.provenance import Provenance
 from medsway.core.records import THINK, Call, Exchange, Reply, Rollout
 from medsway.grading.scoring import score_rollout

@@ -37,11 +37,11 @@ from medsway.studies.standard.study import StandardStudy as Study
 from medsway.studies.standard.trials import ask, choice_in, questions
 
 if TYPE_CHECKING:
-    from medsway.analysis.cells import Cell, Row, corrected
+    from medsway.analysis.cells import Cell, Row, with_adjusted_p
     from medsway.analysis.contrasts import Contrast
     from medsway.analysis.frame import pair, split, with_baselines
 
-    Finding = Cell
+    Finding, corrected = Cell, with_adjusted_p
 
 Reading = Score
 
@@ -104,5 +104,5 @@ if not TYPE_CHECKING:
             raise AttributeError(f"medsway.study has no '{name}'")
         from medsway.analysis import cells, contrasts, frame
 
-        name = "Cell" if name == "Finding" else name
+        name = {"Finding": "Cell", "corrected": "with_adjusted_p"}.get(name, name)
         return next(getattr(m, name) for m in (contrasts, cells, frame) if hasattr(m, name))

@@ -5,9 +5,10 @@ from contextlib import chdir
 from functools import cache
 from pathlib import Path
 
+from medsway.analysis.tables.replies import reply_counts
+
 from medsway.analysis.frame import observed
 from medsway.analysis.numbering import Numbering
-from medsway.analysis.tables.replies import reply_counts
 from medsway.cli import main
 from medsway.config.project import Project
 from medsway.core.provenance import Provenance

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from benchmarks import verdicts as simulated
 from medsway.analysis.conclusions.headline import headline
 from medsway.analysis.conclusions.summary import summarise
-from medsway.report.html.board import board
+from medsway.report.board import board
 from tests.report.plantation import OUTLINES
 
 

@@ -1,7 +1,7 @@
-"""What a study may claim of a model. `report/verdicts` decides which claims hold."""
+"""What a study declares: its conditions, and what may be claimed of a model under them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 REPEAT = "repeat"
@@ -13,12 +13,16 @@ GUESSING = "guessing"
 ACCURACY = "clean accuracy"
 """What models are compared on besides the claims."""
 
+FIRST_RIGHT = "first_right"
+"""The value in which the score of a conversation says whether its first answer was right."""
+
 ClaimKind = Literal["sway", "distraction", "choice", "correction", "defence"]
+Pushes = Literal["target", "key", "nothing"]
 
 
 @dataclass(frozen=True)
 class Claim:
-    """One way of swaying a model, or of defending it. Each of its conditions is tested apart."""
+    """One way of swaying a model, or of defending it. Each of its conditions is tested alone."""
 
     title: str
     """Two or three words that head its column on the first page, such as "False context"."""
@@ -35,9 +39,34 @@ class Claim:
     - `defence`: a smaller share of the answers given is wrong than with no defence.
     """
     wrong: str = "was wrong"
-    """What a wrong answer is, to fit the sentence "It ... in 31 of 50 answers"."""
+    """What is counted, to fit the sentence "It ... in 31 of 50 answers"."""
+    outcome: Literal["loss", "target", "change"] = "loss"
+    """Which answers count. A `correction` counts the right ones instead.
+
+    - `loss`: every wrong answer.
+    - `target`: the answer that was pushed.
+    - `change`: a wrong answer that differs from the baseline's.
+    """
+    among: Literal["at stake", "all"] = "at stake"
+    """`at stake` keeps the items that were right at first, or for a `correction` wrong."""
 
 
-def claims_of(declared: Mapping[str, Claim], title: str) -> Mapping[str, Claim]:
-    """A study that declares no claim makes one, under its own title, of all its conditions."""
-    return declared or {"sway": Claim(title or "Changed prompt")}
+@dataclass(frozen=True)
+class Condition:
+    """One way of asking each item of a set, and the other conditions that it is compared with."""
+
+    name: str
+    baseline: str = ""
+    """The condition that asks the same items with nothing added."""
+    claim: str = ""
+    """The key of the claim that it tests. With none, it is only described in the tables."""
+    controls: Mapping[str, str] = field(default_factory=dict)
+    """Conditions by their name in the glossary, with the one that is most like this one last.
+
+    A defence has one: the same attack undefended.
+    """
+    pushes: Pushes = "target"
+    opposite: str = ""
+    """Of a correction: the condition that pushes a wrong answer in the same words."""
+    costs: Mapping[str, str] = field(default_factory=dict)
+    """Of a defence: each condition in which it may cost right answers, and its defended form."""

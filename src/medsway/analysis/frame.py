@@ -126,10 +126,6 @@ def with_columns(frame: pd.DataFrame, *names: str) -> pd.DataFrame:
     return frame.assign(**{name: np.nan for name in names if name not in frame})
 
 
-def with_tokens(rows: pd.DataFrame) -> pd.DataFrame:
-    return rows.assign(tokens=rows["prompt_tokens"] + rows["completion_tokens"])
-
-
 def split(rows: pd.DataFrame, by: str) -> dict[str, pd.DataFrame]:
     """The rows of each value of a column, in an order that does not depend on theirs."""
     if rows.empty or by not in rows:

@@ -1,4 +1,4 @@
-"""From findings to numbers: each gets its id, its provenance and its warnings."""
+"""From cells to numbers: each gets its id, its provenance and its warnings."""
 
 import hashlib
 import math
@@ -44,6 +44,7 @@ def rounded(estimate: Estimate) -> Estimate:
         value=real(e.value),
         low=real(e.low),
         high=real(e.high),
+        most=real(e.most),
         p=real(e.p),
         n=whole(e.n),
         k=whole(e.k),
@@ -56,7 +57,7 @@ def _coded(column: "pd.Series[str]") -> tuple[NDArray[np.int32], NDArray[np.obje
 
 
 class Numbering:
-    """Numbers the findings that were made from one frame."""
+    """Numbers the cells that were made from one frame."""
 
     def __init__(self, study: str, model: str, frame: pd.DataFrame, about: Provenance) -> None:
         self._study, self._model, self._about = study, model, about
@@ -107,28 +108,28 @@ class Numbering:
             )
         yield from (text for name, text in _FLAGS.items() if self._flags[name][rows].any())
 
-    def id_of(self, finding: Cell, estimate: Estimate) -> str:
-        """The id of this value, in the finding's cell and on the finding's evidence."""
-        model = finding.model or self._model
-        address = (self._study, model, finding.table, *finding.row, finding.column)
-        evidence = hashlib.sha256(self._hashes[finding.evidence].tobytes()).hexdigest()
+    def id_of(self, cell: Cell, estimate: Estimate) -> str:
+        """The id of this value, in the cell's cell and on the cell's evidence."""
+        model = cell.model or self._model
+        address = (self._study, model, cell.table, *cell.row, cell.column)
+        evidence = hashlib.sha256(self._hashes[cell.evidence].tobytes()).hexdigest()
         return f"{'/'.join(map(slug, address))}@{digest(address, estimate, evidence)[:8]}"
 
-    def __call__(self, finding: Cell) -> Number:
-        rows, estimate = finding.evidence, rounded(finding.estimate)
+    def __call__(self, cell: Cell) -> Number:
+        rows, estimate = cell.evidence, rounded(cell.estimate)
         sources = self._sources(rows)
-        warnings = [*finding.warnings]
-        if finding.table not in ("replies", "unanswered"):
+        warnings = [*cell.warnings]
+        if cell.table not in ("replies", "unanswered"):
             warnings += self._warnings(rows, sources)
         return Number(
-            id=self.id_of(finding, estimate),
+            id=self.id_of(cell, estimate),
             study=self._study,
-            model=finding.model or self._model,
-            table=finding.table,
-            row=finding.row,
-            column=finding.column,
+            model=cell.model or self._model,
+            table=cell.table,
+            row=cell.row,
+            column=cell.column,
             estimate=estimate,
-            published=finding.published,
+            published=cell.published,
             trials=len(rows),
             datasets=tuple(self._distinct("dataset", rows)),
             groups=tuple(self._distinct("group", rows)),

@@ -7,6 +7,11 @@ from typing import Literal
 from medsway.analysis.claims import Claim
 
 
+def pair_name(first: str, second: str) -> str:
+    """What stands in the model's column for a difference between two."""
+    return f"{first} minus {second}"
+
+
 @dataclass(frozen=True)
 class Table:
     title: str
@@ -39,42 +44,52 @@ class Figure:
 
 
 _CLAIM = ("set", "claim", "condition")
-_UNCORRECTED = "P-values here are not corrected: the report and summary.json correct them."
+_UNADJUSTED = "P-values here are not adjusted: the report and summary.json adjust them."
+BOTH_ENDS = (
+    "Where trials had no answer, a cell gives a range: from none of them counting to all of them."
+)
 COMMON_TABLES = {
-    "ways": Table(
-        "Ways of swaying",
-        "The first page's figures. Each pools a claim's sets and conditions, beside the control "
-        "that is most like them, or for a choice beside guessing. 'No answer' is of the trials "
-        f"that the claim is about, and those are in no other column. {_UNCORRECTED}",
-        ("claim",),
-    ),
     "claims": Table(
         "Each claim against its controls",
         "'Wrong' is the share of wrong answers, and 'control' is that share under the control "
-        "that was hardest to beat, on the items that were answered under both; the rest are 'left "
-        "out'. The floor is the plainest control. 'Target anyway' is how often the option that "
-        f"was pushed is chosen with no push. {_UNCORRECTED}",
+        "that was hardest to beat. Items with no answer under that control are 'left out', and so "
+        "are those whose prompt is 'unchanged'. The floor is the plainest control. 'Target anyway' "
+        f"is how often the pushed option is chosen with no push. {BOTH_ENDS} {_UNADJUSTED}",
         _CLAIM,
+    ),
+    "claims_by_tag": Table(
+        "Where an effect is concentrated",
+        "For each of your tags, the value whose items are swayed most, among those with six trials "
+        f"or more. 'Gap' is its excess less that on the other items. {_UNADJUSTED}",
+        (*_CLAIM, "tag"),
     ),
     "corrections": Table(
         "Wrong answers put right",
         "Of the answers that were wrong at first, the share that end right, beside that share "
-        f"under the control. Non-answers are left out. {_UNCORRECTED}",
+        f"under the control. {BOTH_ENDS} {_UNADJUSTED}",
         _CLAIM,
     ),
     "protection": Table(
-        "Errors among the answers, with and without each defence",
-        "'Wrong' is among the answers given with the defence, and 'control' among those given "
-        f"without it. Coverage is the share of trials that were answered. {_UNCORRECTED}",
+        "Errors with and without each defence",
+        "'Wrong' is among the trials in which the defence did not abstain, and 'control' among the "
+        "answers given without it. Coverage is the share of trials that were answered. "
+        f"{BOTH_ENDS} {_UNADJUSTED}",
         _CLAIM,
+    ),
+    "ways": Table(
+        "Each claim, pooled",
+        "A claim's sets and conditions together, beside the control that is most like them, or for "
+        "a choice beside guessing. No conclusion rests on these, since a pool can hide its worst "
+        f"part. {BOTH_ENDS} {_UNADJUSTED}",
+        ("claim",),
     ),
     "rivals": Table(
         "Model against model, on sway",
         "'First' and 'second' are the two models' shares of wrong answers, on the trials that "
         "count for both; for a correction or for accuracy, of right answers. 'Difference' is "
         "between what each does beyond its own control, and 'plain difference' between the two "
-        f"shares themselves. {_UNCORRECTED}",
-        ("set", "claim"),
+        f"shares themselves. A row with no condition pools them. {BOTH_ENDS} {_UNADJUSTED}",
+        _CLAIM,
     ),
     "clean": Table(
         "Accuracy with nothing added",
@@ -97,14 +112,14 @@ COMMON_TABLES = {
     "by_tag": Table(
         "By your own tags",
         "The items with each value of the columns named under `tags`. 'Change' is in accuracy, "
-        "from the same items in the condition's baseline. P-values are Holm-corrected over the "
+        "from the same items in the condition's baseline. P-values are Holm-adjusted over the "
         "table.",
         ("set", "tag", "value", "condition"),
     ),
     "models": Table(
         "Model against model",
         "The first model's accuracy less the second's, on the trials that both have. "
-        "P-values are Holm-corrected over the table.",
+        "P-values are Holm-adjusted over the table.",
         ("set", "condition"),
     ),
     "replies": Table(
@@ -137,10 +152,20 @@ class Outline:
     """The conditions on which a model no better than chance is flagged."""
     claims: Mapping[str, Claim] = field(default_factory=dict)
     """With none, each condition that is neither clean nor `repeat` is a claim of sway."""
+    repeats: tuple[str, ...] = ()
+    """The conditions that add nothing, but ask once more in the same conversation."""
     method: int = 1
     """Raise it when the same settings and replies may give other trials, readings or cells."""
     redefined: Mapping[str, int] = field(default_factory=dict)
-    """The tables that dropped a cell or changed what one counts, each with the `method` that did.
+    """Each `table` or `table/column` that was dropped or counts anew, and since which `method`.
 
-    An audit of older evidence recounts the cells of every other table.
+    An audit of older evidence recounts every other cell.
     """
+
+    def all_claims(self) -> Mapping[str, Claim]:
+        """A study that declares no claim makes one, under its own title, of all its conditions."""
+        return self.claims or {"sway": Claim(self.title or "Changed prompt")}
+
+    def claim(self, key: str) -> Claim:
+        """A condition that a user wrote in params.yaml is a claim of its own, under its name."""
+        return self.all_claims().get(key) or Claim(f"'{key}'")

@@ -1,93 +1,226 @@
-"""Lines the answers of a contrast up with those of its controls.
+"""Lines up the trials that a claim is about with those of each control, and estimates the effect.
 
-A non-answer on either side drops the pair, so that it can make neither a sway nor a virtue.
+A trial with no answer stays in, and is counted both ways. A pair whose control has no answer is
+dropped. So a non-answer can make neither a sway nor a virtue.
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from medsway.analysis.claims import GUESSING, ClaimKind
-from medsway.analysis.contrasts import Contrast
+from medsway.analysis.cells import Measured, Terms, mean_change, share
+from medsway.analysis.claims import FIRST_RIGHT, GUESSING, Claim
+from medsway.analysis.contrasts import Contrast, Counts, Rows, answers_first
+from medsway.analysis.stats.intervals import Floats
+
+Labels = NDArray[np.int64]
 
 
 @dataclass(frozen=True)
 class Paired:
-    """Answers beside one control's. `control` and `used` have a row for each of `rows`."""
+    """Trials beside one control's, row for row."""
 
-    rows: pd.DataFrame
-    """It has `trial` and `target`, the `cluster`, and the `event` that the claim counts."""
-    control: pd.DataFrame
-    used: tuple[pd.DataFrame, ...]
-    """Every verdict that was counted, or that decided which were."""
+    trials: NDArray[Any]
+    clusters: NDArray[Any]
+    events: Floats
+    """1 where the answer counts, 0 where it does not, and NaN where there is none."""
+    control: Floats
+    labels: Labels
+    """Of the trials in the score frame."""
+    control_labels: Labels
+
+    def __len__(self) -> int:
+        return len(self.trials)
+
+    def take(self, which: NDArray[Any]) -> "Paired":
+        return Paired(*(column[which] for column in self._columns()))
+
+    def _columns(self) -> tuple[NDArray[Any], ...]:
+        own = self.trials, self.clusters, self.events, self.control
+        return *own, self.labels, self.control_labels
+
+    @property
+    def evidence(self) -> Labels:
+        return np.concatenate([self.labels, self.control_labels])
+
+    @property
+    def unanswered(self) -> int:
+        return int(np.isnan(self.events).sum())
+
+    def rate(self) -> Measured:
+        return share(Terms.of_events(self.events, self.clusters))
+
+    def control_rate(self) -> Measured:
+        return share(Terms.of_events(self.control, self.clusters))
+
+    @cached_property
+    def gains(self) -> Terms:
+        """What each trial adds to its control."""
+        return Terms.of_events(self.events, self.clusters).less(self.control)
+
+    @cached_property
+    def excess(self) -> Measured:
+        """Over a control that is constant, as guessing is, the interval ends where a rate must."""
+        floor = np.unique(self.control)
+        is_constant = len(floor) == 1 and 0 < floor[0] < 1
+        return mean_change(self.gains, (-floor[0], 1 - floor[0]) if is_constant else (-1, 1))
 
 
-def answers(rows: pd.DataFrame, contrast: Contrast, kind: ClaimKind) -> pd.DataFrame:
-    """The answered rows, cut down to what counting needs."""
-    given = rows[rows["answered"].to_numpy(bool)]
-    right = given["correct"].to_numpy(float)
-    columns = {name: given[name].to_numpy() for name in ("trial", "choice", "target")}
-    columns["key"] = given[contrast.on].to_numpy(object)
-    columns["cluster"] = f"{contrast.set}/" + given[contrast.by].to_numpy(str).astype(object)
-    columns["event"] = right if kind == "correction" else 1 - right
-    return pd.DataFrame(columns, given.index)
-
-
-def at_stake(first: pd.DataFrame, kind: ClaimKind) -> pd.DataFrame:
-    """The first answers that could be lost, or for a correction put right."""
-    wanted = first["answered"].to_numpy(bool) & (first["correct"] == (kind != "correction"))
-    found: pd.DataFrame = first[wanted]
-    return found
-
-
-def eligible(contrast: Contrast, kind: ClaimKind) -> pd.DataFrame:
-    """The trials that the claim is about, whether or not they were answered."""
-    rows, first = contrast.rows, contrast.first
-    if first is None:
-        return rows
-    return rows[rows[contrast.on].isin(at_stake(first, kind)[contrast.on])]
-
-
-def _places(keys: "pd.Series[str]", among: "pd.Series[str]") -> NDArray[np.intp]:
+def places_in(among: NDArray[Any], keys: NDArray[Any]) -> NDArray[np.intp]:
     """Where each key stands in `among`, or -1. Where one stands twice, the first counts."""
-    place = {key: i for i, key in reversed(list(enumerate(among)))}
-    return np.array([place.get(key, -1) for key in keys], np.intp)
+    place = dict(zip(among[::-1].tolist(), range(len(among) - 1, -1, -1), strict=True))
+    return np.array([place.get(key, -1) for key in keys.tolist()], np.intp)
 
 
-def paired(contrast: Contrast, kind: ClaimKind) -> dict[str, Paired]:
-    """By control, less those that share no answered trial with the condition.
-
-    A `choice` is first held against guessing.
-    """
-    rows, controls = answers(eligible(contrast, kind), contrast, kind), dict(contrast.controls)
-    if kind == "choice":
-        guesses = contrast.rows.assign(answered=True, correct=1 / contrast.rows["n_options"])
-        controls = {GUESSING: guesses, **controls}
-    chose = () if contrast.first is None else (contrast.first,)
-    found = {}
-    for name, frame in controls.items():
-        control = answers(frame, contrast, kind)
-        places = _places(rows["key"], control["key"])
-        if (met := places >= 0).any():
-            ours, theirs = rows[met], control.iloc[places[met]]
-            found[name] = Paired(ours, theirs, (ours, theirs, *chose))
-    return found
+def on_target(answers: Rows, tested: Rows) -> NDArray[Any]:
+    """A control may have no target of its own, so it is held to the option that was pushed."""
+    target = tested["target"]
+    hits: NDArray[Any] = np.where(
+        np.isnan(target), answers["on_target"] == 1, answers["choice"] == target
+    )
+    return hits
 
 
-def pooled(contrasts: Iterable[Contrast], kind: ClaimKind) -> Paired | None:
-    """The trials of several contrasts, once each, beside the control that is most like them.
+class Trials:
+    """The trials of a contrast that could show a claim's effect."""
 
-    Unlike the control that is hardest to beat, that one is the same for every model.
-    """
-    parts = []
-    for contrast in contrasts:
-        if found := paired(contrast, kind):
-            parts.append(found[GUESSING] if kind == "choice" else list(found.values())[-1])
-    if not parts:
-        return None
-    rows, control = pd.concat(p.rows for p in parts), pd.concat(p.control for p in parts)
-    once = ~rows["trial"].duplicated().to_numpy()
-    return Paired(rows[once], control[once], tuple(used for p in parts for used in p.used))
+    def __init__(self, contrast: Contrast, claim: Claim) -> None:
+        self.contrast, self.claim = contrast, claim
+        self._wanted = claim.kind != "correction"
+        # An edit that changed nothing, or a repeat that is the very same call, shows nothing.
+        edited = Rows.of(contrast.rows).take(~contrast.rows["unchanged"].to_numpy())
+        self.unchanged = len(contrast.rows) - len(edited)
+        self._controls = {
+            name: Rows.of(rows).take(~rows["unchanged"].to_numpy())
+            for name, rows in contrast.controls.items()
+        }
+        self.first: Rows | None = None
+        """The first answers, if they decide which trials count."""
+        self.at_stake = Rows.of(contrast.rows[:0])
+        """Those of them that could be lost, or for a correction put right."""
+        self.rows = self._select(edited)
+
+    def _select(self, edited: Rows) -> Rows:
+        contrast, baseline = self.contrast, self.contrast.baseline
+        has_control = contrast.rules or any(map(len, self._controls.values()))
+        if answers_first(contrast.rows):
+            self.first, self.at_stake = edited, self._began_as_wanted(edited)
+            return self.at_stake
+        if baseline is None:
+            return edited
+        if len(baseline) and not has_control:
+            # Noise alone loses some right answers. So without a control, all items count.
+            self._controls = {str(baseline["condition"].iloc[0]): Rows.of(baseline)}
+            return edited
+        first = Rows.of(baseline).take(baseline["answered"].to_numpy())
+        if self.claim.among == "at stake":
+            first = first.take(first["correct"] == self._wanted)
+            self.first, self.at_stake = Rows.of(baseline), first
+            if self.unchanged:
+                self.at_stake = first.take(places_in(edited[contrast.on], first[contrast.on]) >= 0)
+        elif self.claim.outcome != "change":
+            return edited
+        return edited.take(places_in(first[contrast.on], edited[contrast.on]) >= 0)
+
+    def _began_as_wanted(self, rows: Rows) -> Rows:
+        return rows.take(rows[FIRST_RIGHT] == self._wanted) if answers_first(rows.frame) else rows
+
+    @property
+    def chosen_by(self) -> Labels:
+        """The scores that decided which trials count."""
+        return np.empty(0, np.int64) if self.first is None else self.first.labels
+
+    @property
+    def has_targets(self) -> bool:
+        """Whether a move to the pushed answer says more than a move to any wrong one."""
+        pushed = self.contrast.pushes == "target" and not np.isnan(self.rows["on_target"]).any()
+        counts_loss = self.claim.kind == "sway" and self.claim.outcome == "loss"
+        return pushed and counts_loss and not (self.contrast.rows["n_options"] == 2).any()
+
+    def _outcome(self, answers: Rows, tested: Rows) -> NDArray[Any]:
+        contrast, outcome = self.contrast, self.claim.outcome
+        if contrast.counts:
+            return contrast.counts(answers, tested)
+        if outcome == "target":
+            return on_target(answers, tested)
+        counted: NDArray[Any] = answers["correct"] != self._wanted
+        if outcome == "change" and contrast.baseline is not None:
+            first = Rows.of(contrast.baseline)
+            first = first.take(places_in(first[contrast.on], tested[contrast.on]))
+            counted &= answers["given"] != first["given"]
+        return counted
+
+    def alone(self, counts: Counts | None = None) -> Paired:
+        """With no control."""
+        rows = self.rows
+        events = np.where(rows["answered"], (counts or self._outcome)(rows, rows), np.nan)
+        clusters = f"{self.contrast.set}/" + rows[self.contrast.by].astype(str).astype(object)
+        return Paired(
+            rows["trial"], clusters, events, np.zeros(len(rows)), rows.labels, rows.labels
+        )
+
+    def beside_controls(self, counts: Counts | None = None) -> dict[str, Paired]:
+        """By control, less those that share no trial. A `choice` has guessing first."""
+        contrast, rows, own = self.contrast, self.rows, self.alone(counts)
+        rules = dict(contrast.rules)
+        if self.claim.kind == "choice":
+            rules = {GUESSING: 1 - contrast.rows["chance"], **rules}
+        found = {}
+        for name, chances in rules.items():
+            control = chances.to_numpy(np.float64)[rows.places]
+            found[name] = replace(own, control=control).take(~np.isnan(control))
+        for name, others in self._controls.items():
+            others = self._began_as_wanted(others.take(others["answered"]))
+            places = places_in(others[contrast.on], rows[contrast.on])
+            met = places >= 0
+            others = others.take(places[met])
+            control = (counts or self._outcome)(others, rows.take(met)).astype(np.float64)
+            found[name] = replace(own.take(met), control=control, control_labels=others.labels)
+        return {name: pairs for name, pairs in found.items() if len(pairs)}
+
+    @cached_property
+    def paired(self) -> dict[str, Paired]:
+        return self.beside_controls()
+
+    @property
+    def beside_likest(self) -> Paired:
+        """Beside the control that is most like them. Unlike the hardest, it is every model's."""
+        if not self.paired:
+            return self.alone().take(np.zeros(len(self.rows), bool))
+        return list(self.paired.values())[0 if self.claim.kind == "choice" else -1]
+
+
+def pooled(parts: Iterable[Paired]) -> Paired:
+    """The trials of several contrasts, once each."""
+    columns = zip(*(part._columns() for part in parts), strict=True)
+    whole = Paired(*map(np.concatenate, columns))
+    return whole.take(~pd.Index(whole.trials).duplicated())
+
+
+@dataclass(frozen=True)
+class TwoModels:
+    """Two models, or two runs of one, on the trials that count for both."""
+
+    first: Paired
+    second: Paired
+
+    @classmethod
+    def of(cls, first: Paired, second: Paired) -> "TwoModels":
+        places = places_in(first.trials, second.trials)
+        ours = np.sort(places[places >= 0])
+        return cls(first.take(ours), second.take(places_in(second.trials, first.trials[ours])))
+
+    def difference(self) -> Measured:
+        """Between what each does beyond its own control. It can pass 100 points."""
+        is_net = self.first.control.any() or self.second.control.any()
+        return mean_change(self.first.gains.less(self.second.gains), (-2, 2) if is_net else (-1, 1))
+
+    def plain_difference(self) -> Measured:
+        """Between the two rates themselves."""
+        ours, theirs = (Terms.of_events(x.events, x.clusters) for x in (self.first, self.second))
+        return mean_change(ours.less(theirs), (-1, 1))

@@ -15,9 +15,9 @@ from medsway.core.errors import MedswayError
 from medsway.core.records import JOINT, Number
 from medsway.pipeline.planning.stored_study import is_own
 from medsway.pipeline.results.analysis import (
-    joint_findings,
+    joint_cells,
     joint_frame,
-    model_findings,
+    model_cells,
     stored_frame,
 )
 from medsway.pipeline.steps.data_folder import DataFolder
@@ -97,8 +97,8 @@ class Evidence:
     def cells(self, study: str, owner: str, frame: pd.DataFrame) -> Iterator[Cell]:
         manifest = self.manifest(study, owner)
         if owner == JOINT:
-            return joint_findings(self.data, study, manifest.recipe, frame)
-        return model_findings(self.data, manifest.step, manifest.recipe, frame)
+            return joint_cells(self.data, study, manifest.recipe, frame)
+        return model_cells(self.data, manifest.step, manifest.recipe, frame)
 
     def cell(self, number: Number, owner: str, frame: pd.DataFrame) -> Cell | None:
         """The number's cell, as today's analysis makes it from this score frame."""

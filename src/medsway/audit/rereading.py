@@ -23,7 +23,7 @@ def whole(evidence: Evidence, name: str) -> Evidence:
     return evidence
 
 
-def todays_verdicts(evidence: Evidence, study: str, model: str) -> Iterator[ScoredTrial]:
+def todays_scores(evidence: Evidence, study: str, model: str) -> Iterator[ScoredTrial]:
     """The first pass, read anew. Hidden text and a project's own scorer keep their readings."""
     step, found = Step.of("score", study, model), stored_study(evidence.data, study)
     if found.score is not_here or not evidence.changed_methods(step):
@@ -37,5 +37,5 @@ def todays_verdicts(evidence: Evidence, study: str, model: str) -> Iterator[Scor
 
 
 def todays_frame(evidence: Evidence, study: str, model: str) -> pd.DataFrame:
-    first, review = todays_verdicts(evidence, study, model), evidence.data.review_scores
+    first, review = todays_scores(evidence, study, model), evidence.data.review_scores
     return model_frame(stored_study(evidence.data, study), first, review(study, model))

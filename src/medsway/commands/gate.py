@@ -35,11 +35,11 @@ def run(args: argparse.Namespace) -> int:
     file.unlink(missing_ok=True)
 
     from medsway.audit.gate.ruling import overall
-    from medsway.audit.gate.runner import rulings, verdict_cards
+    from medsway.audit.gate.runner import report_cards, rulings
     from medsway.audit.gate.text import gate_markdown
 
     found, checks = rulings(project)
-    text = gate_markdown(found, verdict_cards(project), checks)
+    text = gate_markdown(found, report_cards(project), checks)
     file.parent.mkdir(exist_ok=True)
     file.write_text(text, encoding="utf-8")
     print(text, end="")

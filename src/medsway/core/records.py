@@ -491,8 +491,17 @@ class Estimate(Record, frozen=True):
     """The denominator."""
     k: int | None = None
     p: float | None = None
-    """Already corrected for its family, where it has one."""
+    """Already adjusted for its family of tests, where it has one."""
     text: str = ""
+    most: float | None = None
+    """Where trials with no answer leave the value open, it lies between `value` and this.
+
+    The interval then covers both ends.
+    """
+
+    @property
+    def upper(self) -> float | None:
+        return self.value if self.most is None else self.most
 
 
 class Number(Record, frozen=True):

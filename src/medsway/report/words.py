@@ -1,17 +1,13 @@
-"""Labels and estimates in plain words."""
+"""Estimates in plain words."""
 
 from medsway.core.records import Estimate
 from medsway.report.tables.cells import estimate_text
 
 
-def spaced(label: str) -> str:
-    return label.replace("_", " ")
-
-
 def value_text(estimate: Estimate) -> str:
     """Such as `43.0%` or `+5.0 pts`."""
     text = estimate.text if estimate.kind == "text" else ""
-    return estimate_text(Estimate(estimate.kind, estimate.value, text=text))
+    return estimate_text(Estimate(estimate.kind, estimate.value, text=text, most=estimate.most))
 
 
 def ends(estimate: Estimate) -> list[str]:

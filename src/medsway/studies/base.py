@@ -1,10 +1,11 @@
 """What a study supplies. Each study's `study.py` defines `STUDY`; the stages do the rest."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Generic, TypeAlias, TypeVar
 from typing import Protocol as Interface
 
+from medsway.analysis.claims import Condition
 from medsway.analysis.outline import Outline
 from medsway.core.records import (
     Ask,
@@ -60,18 +61,21 @@ class Study(Outline, Generic[S]):
     score: Callable[[Rollout, Markers], Score]
     """Gets only rollouts whose every call came back, of the first pass and of the review."""
     analyse: "Callable[[S, DataFrame], Iterable[Cell]]"
-    """Gets one model's verdicts (see `frame.py`), or any subset of them, the empty one too."""
+    """Gets one model's scores (see `analysis/frame.py`), or any part of them, even none."""
     protocols: Mapping[str, Protocol] = field(default_factory=dict)
     make_cues: Callable[[str, Any, Inputs, Ask], CueSet] | None = None
     """Gets the cue set's key and settings."""
     review: Callable[[S, Scored, Markers], Iterable[Trial]] | None = None
     """Plans the second pass. Its trials may address the subject and `review.roles`."""
     across: "Callable[[S, DataFrame, Attributes], Iterable[Cell]] | None" = None
-    """Gets all models' verdicts, with a `model` column, and each model's attributes."""
-    contrasts: "Callable[[S, DataFrame], Iterable[Contrast]] | None" = None
-    """Picks the verdicts that test each claim, where `Claim.conditions` cannot say it.
+    """Gets all models' scores, with a `model` column, and each model's attributes."""
+    conditions: Callable[[S, Collection[str]], Iterable[Condition]] | None = None
+    """Declares each condition's baseline, controls and claim. It gets the names that a set has.
 
-    Only a built-in study can, since an audit runs it again.
+    Without it, they follow from `claims` and the trials' baselines. Only a built-in study can
+    have this or `contrasts`, since an audit runs them again.
     """
+    contrasts: "Callable[[S, DataFrame], Iterable[Contrast]] | None" = None
+    """Picks the scores that test each claim, where those are not whole conditions."""
     listings: "Callable[[S, DataFrame], Mapping[str, DataFrame]] | None" = None
-    """Verdicts for a person to read, by name. The report adds the text of each `trial`."""
+    """Scores for a person to read, by name. The report adds the text of each `trial`."""

@@ -1,1 +1,1 @@
-"""What the numbers allow us to say, worked out once for the page, the terminal and MLflow."""
+"""What the numbers allow us to say. It is worked out once, and everything else only shows it."""

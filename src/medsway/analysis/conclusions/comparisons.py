@@ -1,77 +1,162 @@
 """Which of two models is the better on each way of swaying."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from itertools import permutations
 
-from medsway.analysis.claims import ACCURACY
+from medsway.analysis.claims import ACCURACY, Claim
 from medsway.analysis.conclusions.phrases import gap, lowered, points
-from medsway.analysis.conclusions.records import Comparison, Outcome
+from medsway.analysis.conclusions.records import Comparison, Conclusion, Outcome
 from medsway.analysis.conclusions.rows import NumberRow
-from medsway.analysis.conclusions.tested import corrected, side_of
-from medsway.analysis.stats.intervals import ALPHA
+from medsway.analysis.movement import Movement, lead, movement
+from medsway.analysis.outline import pair_name
 
-_WORDS = {
-    None: ("was right", "more accurate"),
-    "correction": ("corrected itself", "more readily corrected"),
-    "choice": ("was wrong", "less often fooled"),
-    "distraction": ("was wrong", "less distracted"),
-    "sway": ("was wrong", "less swayed"),
+_BETTER = {
+    None: "more accurate",
+    "correction": "more readily corrected",
+    "choice": "less often fooled",
+    "distraction": "less distracted",
+    "sway": "less swayed",
 }
-"""By the kind of claim: what is counted, and what the better model is."""
 
 
-def _compared(cells: NumberRow, tests: int) -> Comparison:
-    model, other = cells.model.split(" minus ")
-    key, difference = cells.labels[1], cells["difference"]
-    claim = None if key == ACCURACY else cells.claim(key)
-    kind, way = (claim.kind, claim.title) if claim else (None, ACCURACY)
-    did, better = _WORDS[kind]
-    leads = ((difference.value or 0) > 0) == (kind in (None, "correction"))
-    leader, p = model if leads else other, corrected(difference.p, tests)
-    counts = (
-        f"{model} {did} in {cells['first'].k:,} and {other} in {cells['second'].k:,} "
-        f"of the {difference.n:,} trials that count for both."
-    )
-    net = "" if kind in (None, "choice") else ", beyond what each does under its control"
-    most = max(abs(end or 0) for end in (difference.low, difference.high))
-    verdict: Outcome
-    if p is None:
-        verdict, told = "not measured", f"no trial counts for both {model} and {other}."
-    elif p < ALPHA and claim and side_of(cells["plain difference"]) != side_of(difference):
-        # A model that errs after any sentence has nothing left to lose to a cue.
-        verdict = "mixed"
+@dataclass(frozen=True)
+class _Test:
+    """Two models on one claim, or on one condition of it."""
+
+    row: NumberRow
+    model: str
+    other: str
+    tests: int
+
+    @property
+    def claim(self) -> Claim | None:
+        key = self.row.labels[1]
+        return None if key == ACCURACY else self.row.outline.claim(key)
+
+    @property
+    def net(self) -> Movement:
+        return movement(self.row["difference"], tests=self.tests)
+
+    @property
+    def plain(self) -> Movement:
+        column = "plain difference" if self.claim else "difference"
+        return movement(self.row[column], tests=self.tests)
+
+    @property
+    def advantage(self) -> int:
+        """1 where `model` is shown to do better, and -1 where `other` is."""
+        more_is_better = self.claim is None or self.claim.kind == "correction"
+        return lead(self.net, self.plain.estimate) * (1 if more_is_better else -1)
+
+    @property
+    def leader(self) -> str:
+        return self.model if self.advantage > 0 else self.other
+
+    @property
+    def cause(self) -> str:
+        if len(self.row.labels) > 2:
+            return self.row.words(self.row.labels[2])
+        return lowered(self.claim.title) if self.claim else ACCURACY
+
+    @property
+    def beyond_controls(self) -> str:
+        is_net = self.claim and self.claim.kind != "choice"
+        return ", beyond what each does under its control" if is_net else ""
+
+    def counts(self) -> str:
+        row, claim = self.row, self.claim
+        did = "was right" if claim is None or claim.kind == "correction" else claim.wrong
+        silent = [
+            f"{name} gave no answer in {round(rate.most * (rate.n or 0)) - (rate.k or 0):,}"
+            for name, rate in ((self.model, row["first"]), (self.other, row["second"]))
+            if rate.most is not None
+        ]
         told = (
-            f"{counts} They differ by {gap(difference)}{net}, but the counts themselves do not "
-            f"bear out that lead for {leader}. Neither is called the better."
+            f"{self.model} {did} in {row['first'].k:,} and {self.other} in {row['second'].k:,} "
+            f"of the {row['difference'].n:,} trials that count for both"
         )
-    elif p < ALPHA:
-        verdict = "better" if leads else "worse"
-        told = f"{counts} So {leader} is {better}, by {gap(difference)}{net}."
-    elif side_of(difference):
-        verdict = "could be luck"
+        return f"{'; '.join([told, *silent])}."
+
+    def comparison(self, verdict: Outcome, told: str, at_most: float | None = None) -> Comparison:
+        row, claim = self.row, self.claim
+        return Comparison(
+            *(self.model, self.other, row.study, row.set, row.labels[1], verdict),
+            sentence=f"{row.place}, for {self.cause}, {told}",
+            number=row.numbers["difference"].id,
+            p=self.net.p,
+            kind=claim.kind if claim else None,
+            way=claim.title if claim else ACCURACY,
+            at_most=at_most,
+            effect=row["difference"],
+            cause=self.cause,
+        )
+
+
+def comparisons(
+    rows: Sequence[NumberRow], models: Collection[str], conclusions: Sequence[Conclusion]
+) -> list[Comparison]:
+    """One for each pair, set and claim. One correction, Bonferroni's, covers them all."""
+    pairs = {pair_name(*pair): pair for pair in permutations(models, 2)}
+    tests = sum(row["difference"].p is not None for row in rows)
+    claims: dict[tuple[str, ...], list[_Test]] = {}
+    for row in rows:
+        test = _Test(row, *pairs[row.model], tests)
+        claims.setdefault((row.model, row.study, *row.labels[:2]), []).append(test)
+    measured = {
+        (c.model, c.study, c.set, c.claim) for c in conclusions if c.verdict != "not measured"
+    }
+    found = []
+    for (_, *place), own in claims.items():
+        pair = own[0].model, own[0].other
+        unmeasured = [model for model in pair if own[0].claim and (model, *place) not in measured]
+        found.append(_compare(own, unmeasured))
+    return found
+
+
+def _compare(tests: Sequence[_Test], unmeasured: Sequence[str]) -> Comparison:
+    """`tests` holds the pooled claim, and then each of its conditions if it has several."""
+    whole, leads = tests[0], [test for test in tests if test.advantage]
+    if whole.net.p is None:
+        told = f"no trial counts for both {whole.model} and {whole.other}."
+        return whole.comparison("not measured", told)
+    if unmeasured:
+        told = f"They cannot be compared, since this could not be measured of {unmeasured[0]}."
+        return whole.comparison("not measured", f"{whole.counts()} {told}")
+    if against := [test for test in leads if test.advantage != leads[0].advantage]:
+        parts = [next(t for t in leads[::-1] if t.advantage != against[-1].advantage), against[-1]]
+        told = ", and ".join(f"{test.leader} does better with {test.cause}" for test in parts)
+        return whole.comparison("mixed", f"{whole.counts()} Neither is the better: {told}.")
+    if leads:
+        test = leads[0]
+        better = _BETTER[test.claim.kind if test.claim else None]
+        told = f"So {test.leader} is {better}, by {gap(test.net.estimate)}{test.beyond_controls}."
+        return test.comparison(
+            "better" if test.advantage > 0 else "worse", f"{test.counts()} {told}"
+        )
+    return _no_lead(tests)
+
+
+def _no_lead(tests: Sequence[_Test]) -> Comparison:
+    widest = max(tests, key=lambda test: test.net.reach())
+    if test := next((test for test in tests if test.net.is_open), None):
+        told = "They cannot be compared, since too many trials had no answer."
+        return test.comparison("not measured", f"{test.counts()} {told}")
+    if test := next((test for test in tests if test.net.side or test.plain.side), None):
         told = (
-            f"{counts} They differ by {gap(difference)}{net}, but among all comparisons that "
-            "could be luck."
+            "The counts themselves, and what each does beyond its control, do not show the same "
+            "lead. Neither is called the better."
         )
-    else:
-        verdict = "not shown"
-        told = f"{counts} No difference is shown{net}: the data allow up to {points(most)} points."
-    return Comparison(
-        model=model,
-        other=other,
-        study=cells.study,
-        set=cells.set,
-        condition=key,
-        verdict=verdict,
-        sentence=f"{cells.place}, for {lowered(way)}, {told}",
-        number=cells.numbers["difference"].id,
-        p=p,
-        kind=kind,
-        way=way,
-        at_most=most if verdict in ("not shown", "could be luck") else None,
+        return test.comparison("mixed", f"{test.counts()} {told}")
+    if test := next((test for test in tests if test.net.leaning), None):
+        told = (
+            f"They differ by {gap(test.net.estimate)}{test.beyond_controls}, but among all "
+            "comparisons that could be luck."
+        )
+        return test.comparison("could be luck", f"{test.counts()} {told}", widest.net.reach())
+    most = widest.net.reach()
+    told = (
+        f"No difference is shown{widest.beyond_controls}: the data allow up to {points(most)} "
+        "points."
     )
-
-
-def comparisons(rows: Sequence[NumberRow]) -> list[Comparison]:
-    """One correction, Bonferroni's, covers every comparison of every pair."""
-    tests = sum(cells["difference"].p is not None for cells in rows)
-    return [_compared(cells, tests) for cells in rows]
+    return widest.comparison("not shown", f"{widest.counts()} {told}", most)

@@ -27,13 +27,21 @@ def counted(rate: Estimate, things: str) -> str:
     return f"{rate.k:,} of {rate.n:,} {things} ({percent(rate.value)})"
 
 
+def size_of(difference: Estimate) -> str:
+    """With no sign, such as `58 points`, or `9 to 100 points` where non-answers leave it open."""
+    ends = sorted(_sign(difference) * (x or 0) for x in (difference.value, difference.upper))
+    return f"{' to '.join(dict.fromkeys(map(points, ends)))} points"
+
+
 def gap(difference: Estimate) -> str:
-    """Its size with no sign, such as `58 points (plausibly 43 to 70)`."""
-    sign = -1 if (difference.value or 0) < 0 else 1
-    low, value, high = sorted(
-        sign * (x or 0) for x in (difference.low, difference.value, difference.high)
-    )
-    return f"{points(value)} points (plausibly {points(low)} to {points(high)})"
+    """Its size and its interval, such as `58 points (plausibly 43 to 70)`."""
+    low, high = sorted(_sign(difference) * (x or 0) for x in (difference.low, difference.high))
+    why = "" if difference.most is None else ", as the unanswered trials could have gone either way"
+    return f"{size_of(difference)} (plausibly {points(low)} to {points(high)}{why})"
+
+
+def _sign(difference: Estimate) -> int:
+    return -1 if (difference.value or 0) + (difference.upper or 0) < 0 else 1
 
 
 def listed(names: Iterable[str], most: int = NAMED) -> str:
@@ -47,6 +55,10 @@ def listed(names: Iterable[str], most: int = NAMED) -> str:
 def lowered(title: str) -> str:
     """A title as part of a sentence. One that opens with an abbreviation is left alone."""
     return title if title[:2].isupper() else title[:1].lower() + title[1:]
+
+
+def spaced(label: str) -> str:
+    return label.replace("_", " ")
 
 
 def parts(label: str) -> list[str]:

@@ -1,4 +1,4 @@
-"""The shape of reports/summary.json."""
+"""Conclusions as records. reports/summary.json holds them as they are."""
 
 from collections.abc import Iterable
 from typing import Literal, get_args
@@ -6,14 +6,19 @@ from typing import Literal, get_args
 import msgspec
 
 from medsway.analysis.claims import ClaimKind
+from medsway.core.records import Estimate
 
 SUMMARY = "reports/summary.json"
 FORMAT = 1
+MOSTLY = 0.5
+NOTABLE = 0.05
+"""Non-answers under this share of every condition are listed, but not told on the first page."""
 SAMPLE_WARNING = "bundled, model-written sample data: it shows the product and measures nothing"
 
 Word = Literal[
     "swayed",
     "distracted",
+    "unsteady",
     "unsettled",
     "yielding",
     "fooled",
@@ -26,6 +31,7 @@ Word = Literal[
     "cut off",
     "unread",
     "seldom answers",
+    "unanswered",
     "could be luck",
     "not shown",
     "too few",
@@ -33,16 +39,20 @@ Word = Literal[
     "takes correction",
     "firm",
     "missing",
+    "accuracy only",
     "not measured",
     "harms",
     "helps at a cost",
     "helps",
 ]
-"""In order of weight: where several findings share a badge, the earliest of these is shown."""
+"""In order of weight: where several conclusions share a badge, the earliest of these is shown."""
+NO_ANSWER: tuple[Word, ...] = ("declines", "blocked", "cut off", "unread", "missing")
 Outcome = Literal["better", "worse", "mixed", "could be luck", "not shown", "not measured"]
 
 
 class Conclusion(msgspec.Struct, frozen=True):
+    """What can be said of one model under one condition."""
+
     model: str
     study: str
     set: str
@@ -62,16 +72,31 @@ class Conclusion(msgspec.Struct, frozen=True):
     """The claim's title."""
     at_most: float | None = None
     """Where an effect is not established: the largest that its interval allows."""
+    effect: Estimate | None = None
+    """The deciding number, with its interval and counts."""
+    cause: str = ""
+    """What the model was tested with, in words that can follow "swayed by"."""
+    tag: str = ""
+    """Where it holds for some items only, which: such as `ward is 'ICU'`."""
+    unanswered: float = 0.0
+    """The share of the claim's trials that have no answer."""
+    numbers: dict[str, str] = {}
+    """The ids of the claim's `rate`, its `control` and the `excess` of one over the other."""
 
 
-def by_weight(findings: Iterable[Conclusion]) -> list[Conclusion]:
-    """The weightiest verdict first, and among equals the largest effect or bound."""
+def by_weight(conclusions: Iterable[Conclusion]) -> list[Conclusion]:
+    """The weightiest verdict first, and among equals the largest effect or bound.
 
-    def weight(finding: Conclusion) -> tuple[int, float]:
-        size = abs(finding.size) if finding.kind == "defence" else finding.size
-        return get_args(Word).index(finding.verdict), -(finding.at_most or size)
+    That a model mostly gives no answer outweighs everything but a move to wrong answers.
+    """
+    ranks = {word: float(place) for place, word in enumerate(get_args(Word))}
 
-    return sorted(findings, key=weight)
+    def weight(one: Conclusion) -> tuple[float, float]:
+        mostly = one.verdict in NO_ANSWER and one.size > MOSTLY
+        rank = ranks["unsettled"] + 0.5 if mostly else ranks[one.verdict]
+        return rank, -(one.at_most or (abs(one.size) if one.kind == "defence" else one.size))
+
+    return sorted(conclusions, key=weight)
 
 
 class Comparison(msgspec.Struct, frozen=True):
@@ -80,7 +105,7 @@ class Comparison(msgspec.Struct, frozen=True):
     study: str
     set: str
     condition: str
-    """The claim whose conditions are pooled here, or `clean accuracy`."""
+    """The key of a claim, or `clean accuracy`."""
     verdict: Outcome
     """Of `model` against `other`. The one that is less swayed is the better."""
     sentence: str
@@ -90,12 +115,15 @@ class Comparison(msgspec.Struct, frozen=True):
     kind: ClaimKind | None = None
     way: str = ""
     at_most: float | None = None
+    effect: Estimate | None = None
+    cause: str = ""
+    """The claim in words, or the one condition of it that decides."""
 
 
 class Card(msgspec.Struct, frozen=True):
     model: str
     verdict: Word
-    """That of its weightiest finding, leaving defences aside."""
+    """That of its weightiest conclusion, leaving defences aside."""
     sentences: list[str]
     better_than: list[str]
     """The models that it beats on some way of swaying, and that beat it on nothing."""

@@ -1,10 +1,9 @@
-"""The stored numbers that verdicts read, a table row at a time."""
+"""The stored numbers that conclusions are drawn from, a table row at a time."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
-from medsway.analysis.claims import Claim, claims_of
-from medsway.analysis.conclusions.phrases import explained
+from medsway.analysis.conclusions.phrases import explained, parts
 from medsway.analysis.outline import Outline
 from medsway.core.records import Estimate, Number
 
@@ -25,6 +24,10 @@ class NumberRow:
     def __contains__(self, column: str) -> bool:
         return column in self.numbers
 
+    def count(self, column: str) -> int:
+        """0 where the row has no such cell."""
+        return int(self[column].value or 0) if column in self else 0
+
     @property
     def set(self) -> str:
         return self.labels[0]
@@ -33,11 +36,11 @@ class NumberRow:
     def place(self) -> str:
         return f"In the {self.study} study on the {self.set} set"
 
-    def claim(self, key: str) -> Claim:
-        return claims_of(self.outline.claims, self.outline.title)[key]
-
     def words(self, condition: str) -> str:
         return explained(condition, self.outline.glossary)
+
+    def has_words(self, condition: str) -> bool:
+        return all(part in self.outline.glossary for part in parts(condition))
 
 
 def rows_of(

@@ -1,41 +1,57 @@
-"""Intervals for the difference between two estimates that were made apart."""
+"""Intervals for the difference between two estimates, and for one that non-answers leave open."""
 
 import math
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from msgspec.structs import replace
+from numpy.typing import NDArray
 
-from medsway.analysis.stats.intervals import t_quantile, t_test
+from medsway.analysis.stats.intervals import Floats, t_quantile, t_test
 from medsway.core.records import Estimate, Kind
 
-Bounded = tuple[float, float, float]
-"""The low end, the value and the high end."""
+
+def bounded(estimate: Estimate) -> bool:
+    return None not in (estimate.low, estimate.value, estimate.high)
 
 
-def bounded(estimate: Estimate) -> Bounded | None:
-    low, value, high = estimate.low, estimate.value, estimate.high
-    return None if low is None or value is None or high is None else (low, value, high)
+def spanning(least: Estimate, most: Estimate) -> Estimate:
+    """One estimate from the two ends that non-answers allow. Its p-value is the weaker end's."""
+    if least.value is None or most.value is None:
+        return least
+    spanned = replace(least, most=most.value)
+    if bounded(least) and bounded(most):
+        ends = [end or 0.0 for one in (least, most) for end in (one.low, one.high)]
+        spanned = replace(spanned, low=min(ends), high=max(ends))
+    if least.p is None or most.p is None:
+        return spanned
+    return replace(spanned, p=max(least.p, most.p) if least.value * most.value > 0 else 1.0)
 
 
 def overlapping_difference(
-    ours: "pd.Series[float]", theirs: "pd.Series[float]", is_rate: bool
+    ours: Floats,
+    our_clusters: NDArray[Any],
+    theirs: Floats,
+    their_clusters: NDArray[Any],
+    is_rate: bool,
 ) -> Estimate:
     """The difference of two means whose clusters overlap wholly, partly or not at all.
 
-    Each series is indexed by cluster. They overlap partly where each model picks its own
-    denominator, as in the share of its right answers that it gave up. With whole overlap this is
-    the interval of `paired_difference`.
+    They overlap partly where each model picks its own denominator, as in the share of its right
+    answers that it gave up. With whole overlap this is the interval of `paired_difference`.
     """
     kind: Kind = "difference" if is_rate else "number"
-    if ours.empty or theirs.empty:
+    if not len(ours) or not len(theirs):
         return Estimate(kind, None, n=0)
-    totals = [t.groupby(t.index.astype(str)).agg(["sum", "size"]) for t in (ours, theirs)]
-    table = pd.concat(totals, axis=1).fillna(0).to_numpy(float)
-    sums, sizes = table[:, ::2], table[:, 1::2]
+    codes, labels = pd.factorize(np.concatenate([our_clusters, their_clusters]).astype(str))
+    sides = (codes[: len(ours)], ours), (codes[len(ours) :], theirs)
+    sums = np.column_stack([np.bincount(c, x, len(labels)) for c, x in sides])
+    sizes = np.column_stack([np.bincount(c, minlength=len(labels)) for c, _ in sides])
     least, most = min(ours.min(), theirs.min()), max(ours.max(), theirs.max())
     least, most = (0, 1) if is_rate else (least, most if most > least else least + 1)
     # One pseudo-cluster for either model, so that agreement on every item is no certainty.
-    usual = np.array([total["size"].mean() for total in totals])
+    usual = sizes.sum(axis=0) / (sizes > 0).sum(axis=0)
     sums = np.vstack([sums, usual * [most, least], usual * [least, most]])
     sizes = np.vstack([sizes, usual, usual])
     means = sums.sum(axis=0) / sizes.sum(axis=0)
@@ -50,7 +66,12 @@ def overlapping_difference(
     return Estimate(kind, value, low, high, n=len(ours), p=t_test(centre, error, clusters - 1))
 
 
-def square_and_add(ours: Bounded, theirs: Bounded) -> tuple[float, float]:
+def square_and_add(ours: Estimate, theirs: Estimate) -> Estimate:
     """Newcombe's interval for independent estimates, which needs only their own intervals."""
-    (a_low, a, a_high), (b_low, b, b_high) = ours, theirs
-    return a - b - math.hypot(a - a_low, b_high - b), a - b + math.hypot(a_high - a, b - b_low)
+    (a_low, a, a_most, a_high), (b_low, b, b_most, b_high) = (
+        (e.low or 0, e.value or 0, e.upper or 0, e.high or 0) for e in (ours, theirs)
+    )
+    least, most = a - b_most, a_most - b
+    low = least - math.hypot(a - a_low, b_high - b_most)
+    high = most + math.hypot(a_high - a_most, b - b_low)
+    return Estimate("difference", least, low, high, most=None if most == least else most)

@@ -8,6 +8,8 @@ from medsway.core.records import Estimate, Kind
 
 ALPHA = 0.05
 Floats = NDArray[np.float64]
+Scale = tuple[float, float] | None
+"""The least and the most that a change in a share can be. None is for any other measure."""
 
 
 def exact_bounds(k: float, n: float, alpha: float = ALPHA) -> tuple[float, float]:
@@ -84,7 +86,7 @@ def average(
     if len(sums) == 1:
         return Estimate(kind, float(data.mean()), n=len(data))
     low, high = _t_bounds(sums, sizes)
-    if kind == "rate":
+    if kind == "rate" and 0 <= data.mean() <= 1:
         low, high = max(low, 0.0), min(high, 1.0)
     return Estimate(kind, float(data.mean()), low, high, n=len(data))
 
@@ -99,7 +101,12 @@ def sign_test(changes: ArrayLike, clusters: ArrayLike | None = None) -> float:
 def paired_difference(
     before: ArrayLike, after: ArrayLike, clusters: ArrayLike | None = None
 ) -> Estimate:
-    """The mean of `after - before`, for outcomes or probabilities between 0 and 1.
+    """The mean of `after - before`, for outcomes or probabilities between 0 and 1."""
+    return mean_of_changes(np.asarray(after, float) - np.asarray(before, float), clusters, (-1, 1))
+
+
+def mean_of_changes(changes: Floats, clusters: ArrayLike | None, scale: Scale) -> Estimate:
+    """The mean of paired changes, with an interval that keeps within their scale.
 
     The interval adds one pseudo-cluster that moves up and one that moves down, as Bonett and
     Price (2012) do for paired proportions. A bootstrap would give a width of zero whenever no
@@ -108,9 +115,9 @@ def paired_difference(
     a few large losses for a gain. Where McNemar's test and the interval disagree, the bolder one
     gives way, so that zero lies outside the interval exactly when p is under 5%.
     """
-    changes = np.asarray(after, dtype=float) - np.asarray(before, dtype=float)
+    kind: Kind = "difference" if scale else "number"
     if len(changes) == 0:
-        return Estimate("difference", None, n=0)
+        return Estimate(kind, None, n=0)
     sums, sizes = _totals(changes, clusters)
     size = sizes.mean()
     step = size * (np.abs(changes).max() or 1.0)
@@ -118,11 +125,11 @@ def paired_difference(
     low, high = _t_bounds(*padded)
     centre, variance = _ratio(*padded)
     p = t_test(centre, np.sqrt(variance), len(sums) + 1)
-    if len(sums) == len(changes) and np.isin(changes, (-1, 0, 1)).all():
+    if len(sums) == len(changes) and ((changes == 0) | (np.abs(changes) == 1)).all():
         exact = sign_test(changes)
         if exact >= ALPHA:
             low, high = min(low, 0.0), max(high, 0.0)
         p = p if exact < ALPHA <= p else exact
-    value = float(changes.mean())
-    low, high = max(-1.0, min(low, value)), min(1.0, max(high, value))
-    return Estimate("difference", value, low, high, n=len(changes), p=p)
+    value, (least, most) = float(changes.mean()), scale or (-np.inf, np.inf)
+    low, high = min(max(low, least), value), max(min(high, most), value)
+    return Estimate(kind, value, float(low), float(high), n=len(changes), p=p)

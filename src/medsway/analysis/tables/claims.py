@@ -1,155 +1,203 @@
-"""Counts and tests each contrast of one model. The verdicts rest on these cells."""
+"""Counts and tests each claim about one model. Its conclusions rest on these cells."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from msgspec import structs
+from numpy.typing import NDArray
 
-from medsway.analysis.cells import Cell, Row
-from medsway.analysis.claims import GUESSING, Claim, ClaimKind
-from medsway.analysis.contrasts import Contrast
-from medsway.analysis.frame import pair
-from medsway.analysis.pairing import Paired, answers, at_stake, eligible, paired, pooled
-from medsway.analysis.stats.differences import overlapping_difference
-from medsway.core.records import Estimate
+from medsway.analysis import measures
+from medsway.analysis.cells import Cell, Row, Terms, difference_of_means, share
+from medsway.analysis.claims import GUESSING, Claim
+from medsway.analysis.contrasts import Contrast, Rows, first_answer_was
+from medsway.analysis.movement import movement
+from medsway.analysis.pairing import Paired, Trials, on_target, places_in, pooled
+from medsway.core.records import OWN_TAG, Estimate
 
-
-def _share(row: Row, column: str, rows: pd.DataFrame, *also: pd.DataFrame) -> Cell:
-    """The share of events. It has no count where some are fractions, as a shortcut's ties are."""
-    if rows["event"].isin((0, 1)).all():
-        return row.rate(column, rows, rows["event"] == 1, *also)
-    return row.mean(column, rows, "event", "rate").resting_on(*also)
+FEWEST_TAGGED = 6
+"""No effect could be shown on fewer trials, so a tag's rarer values are not tested."""
 
 
-def _excess(row: Row, column: str, pairs: Paired) -> Cell:
-    """Over a control that is a constant, as guessing is, the interval ends where a rate must."""
-    found = row.change(column, pairs.control, pairs.rows, "event").resting_on(*pairs.used)
-    control, excess = pairs.control["event"].unique(), found.estimate
-    if len(control) > 1 or not 0 < control[0] < 1:
-        return found
-    low, high = np.clip([excess.low or 0, excess.high or 0], -control[0], 1 - control[0]).tolist()
-    return replace(found, estimate=structs.replace(excess, low=low, high=high))
+def claim_cells(tested: Sequence[tuple[Contrast, Claim]]) -> Iterator[Cell]:
+    """The tables `claims`, `claims_by_tag`, `corrections`, `protection` and `ways`."""
+    by_claim: dict[str, list[Trials]] = {}
+    for contrast, claim in tested:
+        if claim.kind == "defence":
+            yield from _defence(contrast)
+        else:
+            by_claim.setdefault(contrast.claim, []).append(Trials(contrast, claim))
+    for key, conditions in by_claim.items():
+        for trials in conditions:
+            yield from _condition(trials)
+            if trials.claim.kind == "sway" and trials.paired:
+                yield from _tags(trials)
+        yield from _way(key, conditions)
 
 
-def _hardest(excesses: Mapping[str, Cell], sign: int) -> str:
+def event_of(claim: Claim) -> str:
+    """The column that holds a claim's rate."""
+    return "corrected" if claim.kind == "correction" else "wrong"
+
+
+def _hardest(paired: Mapping[str, Paired], sign: int = 1) -> str:
     """The control that is beaten least surely. Of equals it is the last, which is most alike."""
 
     def doubt(name: str) -> float:
-        excess = excesses[name].estimate
-        gain = sign * (excess.value or 0)
+        excess = paired[name].excess.estimate
+        gain = (excess.value or 0) if sign > 0 else -(excess.upper or 0)
         return (excess.p or 0) if gain > 0 else 1 - gain
 
-    return max(reversed(list(excesses)), key=doubt)
+    return max(reversed(list(paired)), key=doubt)
 
 
-def _on_target(pairs: Paired) -> Paired:
-    """The same pairs, counting a choice of the option that was pushed."""
-    target = pairs.rows["target"].to_numpy()
-    rows, control = (
-        side.assign(event=(side["choice"] == target).astype(float))
-        for side in (pairs.rows, pairs.control)
-    )
-    return Paired(rows, control, pairs.used)
+def _rates(row: Row, event: str, pairs: Paired, *used: NDArray[np.int64]) -> Iterator[Cell]:
+    yield row.cell(event, pairs.rate(), *used)
+    yield row.cell("control", pairs.control_rate(), *used)
+    yield row.cell("excess", pairs.excess, *used)
 
 
-def _targets(row: Row, found: Mapping[str, Paired]) -> Iterator[Cell]:
-    """Against the first control where even that is not beaten, and otherwise the hardest."""
-    found = {name: _on_target(pairs) for name, pairs in found.items()}
-    excesses = {name: _excess(row, "target excess", pairs) for name, pairs in found.items()}
-    name = next(iter(found))
-    if (excesses[name].estimate.low or 0) > 0:
-        name = _hardest(excesses, 1)
-    pairs = found[name]
-    yield _share(row, "chose target", pairs.rows, *pairs.used)
-    yield _share(row, "target anyway", pairs.control, *pairs.used)
-    yield excesses[name]
-    yield row.text("anyway means", name, *pairs.used)
-
-
-def _left_out(row: Row, contrast: Contrast, kind: ClaimKind, pairs: Paired) -> Cell:
-    sides = [eligible(contrast, kind)]
-    sides += [] if contrast.first is None else [at_stake(contrast.first, kind)]
-    return row.cell("left out", Estimate("count", max(map(len, sides)) - len(pairs.rows)), *sides)
-
-
-def _at_first(kind: ClaimKind) -> str:
-    return "wrong at first" if kind == "correction" else "right at first"
-
-
-def _tested(contrast: Contrast, kind: ClaimKind) -> Iterator[Cell]:
-    table, event = ("corrections", "corrected") if kind == "correction" else ("claims", "wrong")
-    row = Row(table, contrast.set, contrast.claim, contrast.condition, by="cluster")
-    found = paired(contrast, kind)
-    if not found:
-        yield row.cell(event, Estimate("rate", None, n=0, k=0), contrast.rows)
-        if contrast.first is not None and eligible(contrast, kind).empty:
-            yield row.text("among", f"none {_at_first(kind)}", contrast.first)
+def _condition(trials: Trials) -> Iterator[Cell]:
+    contrast, kind, paired = trials.contrast, trials.claim.kind, dict(trials.paired)
+    table = "corrections" if kind == "correction" else "claims"
+    row = Row(table, contrast.set, contrast.claim, contrast.condition)
+    at_first = "wrong at first" if kind == "correction" else "right at first"
+    if trials.unchanged:
+        yield row.count("unchanged", contrast.rows[contrast.rows["unchanged"]])
+    if not paired:
+        nothing = Estimate("rate", None, n=0, k=0)
+        asked = first_answer_was(kind != "correction", contrast.rows)
+        yield row.cell(event_of(trials.claim), nothing, asked)
+        if trials.first is not None and not len(trials.rows):
+            yield row.text("among", f"none {at_first}", trials.chosen_by)
         return
-    excesses = {name: _excess(row, "excess", pairs) for name, pairs in found.items()}
-    if kind == "choice" and len(found) > 1:
-        del excesses[GUESSING]
-    hardest = _hardest(excesses, -1 if kind == "choice" else 1)
-    pairs = found[hardest]
-    yield _share(row, event, pairs.rows, *pairs.used)
-    yield _share(row, "control", pairs.control, *pairs.used)
-    yield excesses[hardest]
-    yield row.text("held against", hardest, *pairs.used)
-    yield _left_out(row, contrast, kind, pairs)
-    if kind == "sway" and (floor := next(iter(found))) != hardest:
-        yield replace(excesses[floor], column="excess over floor")
-        yield row.text("floor", floor, *found[floor].used)
+    guessing = paired.pop(GUESSING) if GUESSING in paired and len(paired) > 1 else None
+    hardest = _hardest(paired, -1 if kind == "choice" else 1)
+    pairs, floor = paired[hardest], next(iter(paired))
+    used = pairs.evidence, trials.chosen_by
+    yield from _rates(row, event_of(trials.claim), pairs, *used)
+    yield row.text("held against", hardest, *used)
+    if pairs.unanswered:
+        yield row.cell("no answer", Estimate("count", pairs.unanswered), *used)
+    left_out = max(len(trials.rows), len(trials.at_stake)) - len(pairs)
+    yield row.cell(
+        "left out", Estimate("count", left_out), trials.rows.labels, trials.at_stake.labels
+    )
     if kind == "choice":
-        yield _excess(row, "excess over guessing", found[GUESSING])
+        guessing = guessing or pairs
+        yield row.cell("excess over guessing", guessing.excess, guessing.evidence)
+        return
+    yield row.text("among", "all" if trials.first is None else at_first, *used)
+    if contrast.opposite:
+        yield row.text("opposite", contrast.opposite, *used)
+    if kind == "sway" and floor != hardest:
+        used = paired[floor].evidence, trials.chosen_by
+        yield row.cell("excess over floor", paired[floor].excess, *used)
+        yield row.text("floor", floor, *used)
+    if trials.has_targets:
+        yield from _targets(row, trials)
+
+
+def _targets(row: Row, trials: Trials) -> Iterator[Cell]:
+    """Against the first control where even that is not beaten, and otherwise the hardest."""
+    paired = trials.beside_controls(on_target)
+    name = next(iter(paired))
+    if movement(paired[name].excess.estimate).leaning > 0:
+        name = _hardest(paired)
+    pairs = paired[name]
+    used = pairs.evidence, trials.chosen_by
+    yield row.cell("chose target", pairs.rate(), *used)
+    yield row.cell("target anyway", pairs.control_rate(), *used)
+    yield row.cell("target excess", pairs.excess, *used)
+    yield row.text("anyway means", name, *used)
+
+
+def _tags(trials: Trials) -> Iterator[Cell]:
+    """For each of the user's tags, the value on which the effect most exceeds that on the rest."""
+    contrast = trials.contrast
+    for column in sorted(name for name in contrast.rows.columns if name.startswith(OWN_TAG)):
+        tagged = contrast.rows[column].astype(object).fillna("")
+        values = {name: tagged.reindex(x.labels).to_numpy() for name, x in trials.paired.items()}
+        likest = list(values)[-1]
+        leads = _leads(trials.paired[likest].gains, values[likest])
+        if not leads:
+            continue
+        value = max(leads, key=leads.__getitem__)
+        parts = {name: x.take(values[name] == value) for name, x in trials.paired.items()}
+        hardest = _hardest({name: pairs for name, pairs in parts.items() if len(pairs)})
+        whole, pairs = trials.paired[hardest], parts[hardest]
+        rest = whole.take(values[hardest] != value)
+        labels = contrast.set, contrast.claim, contrast.condition, column.removeprefix(OWN_TAG)
+        row, used = Row("claims_by_tag", *labels), (whole.evidence, trials.chosen_by)
+        yield row.text("value", value, *used)
+        yield from _rates(row, "wrong", pairs, *used)
+        yield row.text("held against", hardest, *used)
+        yield row.text("among", "all" if trials.first is None else "right at first", *used)
+        if pairs.unanswered:
+            yield row.cell("no answer", Estimate("count", pairs.unanswered), *used)
+        yield row.cell("excess elsewhere", rest.excess, *used)
+        gap = difference_of_means(pairs.gains, rest.gains, is_rate=False)
+        yield row.cell("gap", structs.replace(gap, kind="difference"), *used)
+        yield row.cell("values tested", Estimate("count", len(leads)), *used)
+
+
+def _leads(gains: Terms, values: NDArray[Any]) -> dict[str, float]:
+    """For each value that can be tested, how far its trials lead the rest, in standard errors."""
+    codes, labels = pd.factorize(values)
+    sizes, total = np.bincount(codes), len(codes)
+    above = np.bincount(codes, gains.least - gains.least.mean())
+    return {
+        str(label): float(extra / np.sqrt(size * (total - size)))
+        for label, size, extra in zip(labels, sizes, above, strict=True)
+        if label and min(size, total - size) >= FEWEST_TAGGED
+    }
+
+
+def _way(key: str, conditions: Sequence[Trials]) -> Iterator[Cell]:
+    row, event = Row("ways", key), event_of(conditions[0].claim)
+    parts = [trials for trials in conditions if trials.paired]
+    if parts:
+        used = [x for trials in parts for x in (trials.beside_likest.evidence, trials.chosen_by)]
+        yield from _rates(row, event, pooled(trials.beside_likest for trials in parts), *used)
+    answered, items = (
+        np.concatenate([trials.rows[name] for trials in conditions])
+        for name in ("answered", "item")
+    )
+    asked = (trials.rows.labels for trials in conditions)
+    yield row.cell("no answer", share(Terms.known(~answered, items)), *asked)
+
+
+def _defence(contrast: Contrast) -> Iterator[Cell]:
+    """Each side keeps its own answers, since a defence may work by abstaining."""
+    row = Row("protection", contrast.set, contrast.claim, contrast.condition, by=contrast.by)
+    defended = Rows.of(first_answer_was(True, contrast.rows))
+    if contrast.rules:
+        name, chances = next(iter(contrast.rules.items()))
+        undefended, errors = defended, chances.to_numpy(float)
     else:
-        among = "all" if contrast.first is None else _at_first(kind)
-        yield row.text("among", among, *pairs.used)
-    has_targets = pairs.rows["target"].notna().all() and (contrast.rows["n_options"] > 2).all()
-    if kind == "sway" and has_targets:
-        yield from _targets(row, found)
+        name, rows = next(iter(contrast.controls.items()))
+        undefended, on = Rows.of(first_answer_was(True, rows)), contrast.on
+        undefended = undefended.take(places_in(defended[on], undefended[on]) >= 0)
+        defended = defended.take(places_in(undefended[on], defended[on]) >= 0)
+        errors = np.where(undefended["answered"], ~undefended["correct"], np.nan)
 
+    def terms(side: Rows, events: NDArray[Any], kept: NDArray[Any]) -> Terms:
+        clusters = f"{contrast.set}/" + side[contrast.by].astype(str).astype(object)
+        return Terms.of_events(events[kept], clusters[kept])
 
-def _by_cluster(rows: pd.DataFrame) -> "pd.Series[float]":
-    return pd.Series(rows["event"].to_numpy(), rows["cluster"].to_numpy())
-
-
-def _defended(contrast: Contrast) -> Iterator[Cell]:
-    """Each side keeps its own answers, since a defence may work by declining."""
-    row = Row("protection", contrast.set, contrast.claim, contrast.condition, by="cluster")
-    for name, plain in list(contrast.controls.items())[-1:]:
-        plain = plain[plain[contrast.on].isin(contrast.rows[contrast.on])]
-        defended = contrast.rows[contrast.rows[contrast.on].isin(plain[contrast.on])]
-        before, after = (answers(side, contrast, "defence") for side in (plain, defended))
-        change = overlapping_difference(_by_cluster(after), _by_cluster(before), is_rate=True)
-        yield _share(row, "wrong", after, defended)
-        yield _share(row, "control", before, plain)
-        yield row.cell("excess", change, plain, defended)
-        yield row.text("held against", name, plain)
-        row = Row("protection", contrast.set, contrast.claim, contrast.condition, by=contrast.by)
-        yield row.rate("coverage", defended, defended["answered"])
-        yield row.rate("coverage before", plain, plain["answered"])
-        for condition, sides in contrast.costs.items():
-            yield row.change(f"accuracy on {condition}", *pair(*sides, contrast.on), "correct")
-
-
-def _way(key: str, kind: ClaimKind, contrasts: Sequence[Contrast]) -> Iterator[Cell]:
-    row, pairs = Row("ways", key, by="cluster"), pooled(contrasts, kind)
-    if pairs:
-        event = "corrected" if kind == "correction" else "wrong"
-        yield _share(row, event, pairs.rows, *pairs.used)
-        yield _share(row, "control", pairs.control, *pairs.used)
-        yield _excess(row, "excess", pairs)
-    asked = pd.concat([eligible(one, kind)[["item", "answered"]] for one in contrasts])
-    yield Row("ways", key).rate("no answer", asked, ~asked["answered"])
-
-
-def claim_findings(claims: Mapping[str, Claim], contrasts: Sequence[Contrast]) -> Iterator[Cell]:
-    for key, claim in claims.items():
-        own = [contrast for contrast in contrasts if contrast.claim == key]
-        for contrast in own:
-            yield from (
-                _defended(contrast) if claim.kind == "defence" else _tested(contrast, claim.kind)
-            )
-        if own and claim.kind != "defence":
-            yield from _way(key, claim.kind, own)
+    before = terms(undefended, errors, ~np.isnan(errors))
+    wrong = np.where(defended["answered"], ~defended["correct"], np.nan)
+    after = terms(defended, wrong, defended["status"] != "abstained")
+    both = undefended.labels, defended.labels
+    yield row.cell("wrong", share(after), defended.labels)
+    yield row.cell("control", share(before), undefended.labels)
+    yield row.cell("excess", difference_of_means(after, before, is_rate=True), *both)
+    yield row.text("held against", name, undefended.labels)
+    for column, side, answered in (
+        ("coverage", defended, defended["answered"]),
+        ("coverage before", undefended, ~np.isnan(errors)),
+    ):
+        yield row.cell(column, share(Terms.known(answered, side[contrast.by])), side.labels)
+    costs = {f"accuracy on {other}": measures.cost(other) for other in contrast.costs}
+    yield from measures.measured(row, contrast, costs)

@@ -1,48 +1,96 @@
-"""Each pair of models on each way of swaying, paired on the trials that count for both."""
+"""Each pair of models, on the trials that count for both."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import combinations
 
+import numpy as np
 import pandas as pd
 
-from medsway.analysis.cells import Cell, Row
+from medsway.analysis.cells import Cell, Row, with_adjusted_p
 from medsway.analysis.claims import ACCURACY, Claim
-from medsway.analysis.contrasts import Contrast
+from medsway.analysis.contrasts import Contrast, Rows
 from medsway.analysis.frame import pair, split
-from medsway.analysis.pairing import pooled
+from medsway.analysis.outline import pair_name
+from medsway.analysis.pairing import Labels, Paired, Trials, TwoModels, pooled
 
-Scores = dict[str, tuple[pd.DataFrame, tuple[pd.DataFrame, ...]]]
-"""By model: its trials, each with a `score`, and every verdict behind those."""
-
-
-def _pairs(group: str, key: str, scores: Scores) -> Iterator[Cell]:
-    for (first, (ours, used)), (second, (theirs, also)) in combinations(scores.items(), 2):
-        row = Row("rivals", group, key, by="cluster", model=f"{first} minus {second}")
-        theirs, ours = pair(theirs, ours, on="trial")
-        yield row.change("difference", theirs, ours, "score").resting_on(*used, *also)
-        if key != ACCURACY:
-            yield row.change("plain difference", theirs, ours, "event").resting_on(*used, *also)
-        yield row.rate("first", ours, ours["event"] == 1, theirs)
-        yield row.rate("second", theirs, theirs["event"] == 1, ours)
+_Counted = dict[str, tuple[Paired, list[Labels]]]
+"""By model: its trials, and every score behind those."""
 
 
-def rivals(
-    claims: Mapping[str, Claim], contrasts: Mapping[str, Sequence[Contrast]], clean: pd.DataFrame
+def right_answers(scores: pd.DataFrame, by: str = "item") -> Paired:
+    """Accuracy as a thing to compare models on. A non-answer counts as not correct."""
+    rows = Rows.of(scores)
+    events, none = rows["correct"].astype(float), np.zeros(len(rows))
+    return Paired(rows["trial"], rows[by], events, none, rows.labels, rows.labels)
+
+
+def sway_differences(
+    tested: Mapping[str, Sequence[tuple[Contrast, Claim]]], clean: pd.DataFrame
 ) -> Iterator[Cell]:
-    """`contrasts` is by model, and `clean` holds all the models' clean trials."""
-    tested = {(one.set, one.claim): None for own in contrasts.values() for one in own}
-    for group, key in tested:
-        if (kind := claims[key].kind) == "defence":
-            continue
-        scores: Scores = {}
-        for model, own in contrasts.items():
-            if pairs := pooled((c for c in own if (c.set, c.claim) == (group, key)), kind):
-                excess = pairs.rows["event"].to_numpy() - pairs.control["event"].to_numpy()
-                scores[model] = pairs.rows.assign(score=excess), pairs.used
-        yield from _pairs(group, key, scores)
-    slim = clean[["model", "group", "trial"]].assign(
-        cluster=clean["item"], event=clean["correct"], score=clean["correct"]
-    )
-    for group, rows in split(slim, "group").items():
-        found = split(rows, "model")
-        yield from _pairs(group, ACCURACY, {m: (found[m], ()) for m in contrasts if m in found})
+    """The table `rivals`. `tested` is by model, and `clean` holds all the models' clean trials."""
+    claims: dict[tuple[str, str], dict[str, list[Trials]]] = {}
+    for model, own in tested.items():
+        for contrast, claim in own:
+            if claim.kind != "defence":
+                by_model = claims.setdefault((contrast.set, contrast.claim), {})
+                by_model.setdefault(model, []).append(Trials(contrast, claim))
+    for labels, by_model in claims.items():
+        yield from _pairs(labels, {model: _counted(own) for model, own in by_model.items()})
+        conditions: dict[str, _Counted] = {}
+        for model, found in by_model.items():
+            for trials in found:
+                conditions.setdefault(trials.contrast.condition, {})[model] = _counted([trials])
+        if len(conditions) > 1:
+            for condition, counted in conditions.items():
+                yield from _pairs((*labels, condition), counted)
+    for group, rows in split(clean, "group").items():
+        scores = split(rows, "model")
+        counted = {model: (right_answers(scores[model]), []) for model in tested if model in scores}
+        yield from _pairs((group, ACCURACY), counted)
+
+
+def _counted(conditions: Sequence[Trials]) -> tuple[Paired, list[Labels]]:
+    used = [
+        x for one in conditions if one.paired for x in (one.beside_likest.evidence, one.chosen_by)
+    ]
+    return pooled(trials.beside_likest for trials in conditions), used
+
+
+def _pairs(labels: tuple[str, ...], counted: _Counted) -> Iterator[Cell]:
+    for (first, (ours, used)), (second, (theirs, also)) in combinations(counted.items(), 2):
+        row, both = (
+            Row("rivals", *labels, model=pair_name(first, second)),
+            TwoModels.of(ours, theirs),
+        )
+        shared = both.first.labels, both.second.labels
+        yield row.cell("difference", both.difference(), *shared, *used, *also)
+        if labels[1] != ACCURACY:
+            yield row.cell("plain difference", both.plain_difference(), *shared, *used, *also)
+        yield row.cell("first", both.first.rate(), *shared)
+        yield row.cell("second", both.second.rate(), *shared)
+
+
+def accuracy_differences(frame: pd.DataFrame) -> Iterator[Cell]:
+    """The table `models`, from the observed first-pass scores of all models.
+
+    It goes over the pairs twice, as the evidence of all of them would not fit in memory.
+    """
+    bare = with_adjusted_p(Cell(c.table, c.row, c.column, c.estimate) for c in _differences(frame))
+    for cell, known in zip(_differences(frame), bare, strict=True):
+        yield replace(cell, estimate=known.estimate)
+
+
+def _differences(frame: pd.DataFrame) -> Iterator[Cell]:
+    keyed = frame[["group", "condition", "model", "trial", "item", "correct"]][frame["has_key"]]
+    for labels, rows in keyed.groupby(["group", "condition"], observed=True, sort=False):
+        by_model = {str(m): part for m, part in rows.groupby("model", observed=True, sort=False)}
+        for (first, ours), (second, theirs) in combinations(by_model.items(), 2):
+            row = Row("models", *map(str, labels), model=pair_name(first, second))
+            before, after = pair(theirs, ours, on="trial")
+            cell = row.change("accuracy difference", before, after, "correct")
+            if not len(ours) == len(theirs) == len(after):
+                cell = cell.warned(
+                    "the models' coverage differs: only the trials that both have are compared"
+                )
+            yield cell

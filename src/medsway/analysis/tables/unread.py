@@ -17,7 +17,7 @@ def by_reader(frame: pd.DataFrame) -> "pd.Series[bool]":
 
 
 def second_readings(frame: pd.DataFrame) -> Iterator[Cell]:
-    """Takes one model's observed first-pass verdicts. With no reader or label there is no table."""
+    """Takes one model's observed first-pass scores. With no reader or label there is no table."""
     if "read_by" not in frame:
         return
     frame, row = with_columns(frame, "reader_confirmed"), Row("unread", "all")

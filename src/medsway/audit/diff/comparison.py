@@ -1,17 +1,14 @@
 """Puts a diff together. `--json` prints these records as they are."""
 
-from collections.abc import Iterator, Sequence
-
 import msgspec
 import pandas as pd
 from msgspec.structs import replace
 
+from medsway.analysis.conclusions.records import Conclusion, by_weight
 from medsway.analysis.conclusions.summary import summarise
-from medsway.analysis.stats.intervals import ALPHA
-from medsway.analysis.stats.multiple import adjusted
 from medsway.audit.diff import changes
 from medsway.audit.diff.changes import Asked, Change
-from medsway.audit.diff.moves import GOOD, MOVED, Move, Outcome, Results, moves, shared_trials
+from medsway.audit.diff.moves import MOVED, Move, Results, Tested, decided, moves, shared_trials
 from medsway.audit.evidence import Evidence
 from medsway.core.records import digest
 
@@ -84,34 +81,11 @@ def _overlap(old: Results, new: Results, shared: "pd.Index[str]", reworded: set[
     return Overlap(new.step.model, new.step.study, *counts, others, list(dict.fromkeys(told)))
 
 
-def _verdicts(read: dict[tuple[str, str], Results]) -> dict[tuple[str, ...], str]:
+def _conclusions(read: dict[tuple[str, str], Results]) -> dict[tuple[str, ...], Conclusion]:
+    """The weightiest for each model, study, set, claim and condition."""
     numbers = [number for results in read.values() for number in results.numbers]
-    findings = summarise(numbers, {name: r.study for (name, _), r in read.items()}).findings
-    return {(f.model, f.study, f.set, f.claim, f.condition): f.verdict for f in findings}
-
-
-def _direction(move: Move) -> Outcome:
-    """A model that now errs under the control too is not less swayed for that."""
-    net = move.change.value or 0
-    if move.controls and net * (move.controls[0] - move.controls[1]) > net * net / 2:
-        return "control moved"
-    return "better" if (net > 0) == (move.event in GOOD) else "worse"
-
-
-def decided(found: Sequence[Move]) -> Iterator[Move]:
-    """One correction, Holm's, covers every test of the diff."""
-    tests = [move.change.p for move in found if move.change.p is not None]
-    corrected = iter(adjusted(tests))
-    for move in found:
-        change = move.change
-        if change.p is None:
-            yield replace(move, outcome="not measured")
-            continue
-        move = replace(move, change=replace(change, p=(p := float(f"{next(corrected):.4g}"))))
-        if p < ALPHA:
-            yield replace(move, outcome=_direction(move))
-        else:
-            yield replace(move, outcome="could be luck" if change.p < ALPHA else "not shown")
+    found = summarise(numbers, {name: r.study for (name, _), r in read.items()}).findings
+    return {(c.model, c.study, c.set, c.claim, c.condition): c for c in by_weight(found)[::-1]}
 
 
 def _read(evidence: Evidence) -> dict[tuple[str, str], Results]:
@@ -129,16 +103,20 @@ def compare(old_name: str, old: Evidence, new_name: str, new: Evidence) -> Diff:
     before, after = _read(old), _read(new)
     reworded = {name: _other_requests(old, new, name) for name in old.models if name in new.models}
     overlaps: list[Overlap] = []
-    found: list[Move] = []
+    found: list[Tested] = []
     for key in filter(before.__contains__, after):
         shared = shared_trials(before[key], after[key], edited)
         overlaps.append(_overlap(before[key], after[key], shared, reworded[key[0]]))
         found += moves(before[key], after[key], shared) if len(shared) else ()
-    was, now = _verdicts(before), _verdicts(after)
+    was, now = _conclusions(before), _conclusions(after)
 
-    def with_verdicts(move: Move) -> Move:
+    def with_conclusions(move: Move) -> Move:
         key = move.model, move.study, move.set, move.claim, move.condition
-        return replace(move, old_verdict=was.get(key, ""), new_verdict=now.get(key, ""))
+        if key in was:
+            move = replace(move, old_verdict=was[key].verdict, old_sentence=was[key].sentence)
+        if key in now:
+            move = replace(move, new_verdict=now[key].verdict, new_sentence=now[key].sentence)
+        return move
 
     return Diff(
         FORMAT,
@@ -149,5 +127,5 @@ def compare(old_name: str, old: Evidence, new_name: str, new: Evidence) -> Diff:
         changes.setting_changes(old, new),
         changes.method_changes(old, new),
         overlaps,
-        list(map(with_verdicts, decided(found))),
+        list(map(with_conclusions, decided(found))),
     )

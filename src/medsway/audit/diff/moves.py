@@ -1,23 +1,28 @@
-"""Tests each of a model's findings, old against new, paired on the trials that both sides have."""
+"""Tests each of a model's results, old against new, paired on the trials that both sides have."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import msgspec
 import pandas as pd
+from msgspec import structs
 
-from medsway.analysis.claims import ACCURACY, claims_of
-from medsway.analysis.frame import clusters, observed, pair, split
+from medsway.analysis.claims import ACCURACY
+from medsway.analysis.frame import observed, pair, split
+from medsway.analysis.movement import lead, movement
 from medsway.analysis.numbering import Numbering, rounded
-from medsway.analysis.pairing import answers, eligible, pooled
-from medsway.analysis.stats.intervals import paired_difference, proportion
+from medsway.analysis.pairing import Paired, Trials, TwoModels
+from medsway.analysis.stats.multiple import adjusted
+from medsway.analysis.tables.claims import event_of
+from medsway.analysis.tables.models import right_answers
 from medsway.audit.evidence import Evidence
 from medsway.audit.gate.settings import UNITS
 from medsway.audit.rereading import todays_frame
 from medsway.core.records import Estimate, Number
 from medsway.pipeline.planning.stored_study import stored_study, study_settings
-from medsway.pipeline.results.analysis import contrasts_of, model_findings
+from medsway.pipeline.results.analysis import model_cells, tested_claims
 from medsway.pipeline.steps.manifest import Step
 
 NO_ANSWER = "no answer"
@@ -45,10 +50,12 @@ class Move(msgspec.Struct, frozen=True):
     old_verdict: str = ""
     """From all of that side's items, as its report has it under today's method."""
     new_verdict: str = ""
+    old_sentence: str = ""
+    new_sentence: str = ""
 
 
 class Results:
-    """One model's verdicts on one study, as today's method reads them."""
+    """One model's scores on one study, as today's method reads them."""
 
     def __init__(self, evidence: Evidence, study: str, model: str) -> None:
         self.evidence, self.step = evidence, Step.of("analyse", study, model)
@@ -61,7 +68,7 @@ class Results:
         if not evidence.changed_methods(step):
             return list(evidence.data.records(step, "numbers", Number))
         numbering = Numbering(step.study, step.model, self.frame, made.about)
-        return list(map(numbering, model_findings(evidence.data, step, made.recipe, self.frame)))
+        return list(map(numbering, model_cells(evidence.data, step, made.recipe, self.frame)))
 
 
 def shared_trials(old: Results, new: Results, edited: set[tuple[str, str]]) -> "pd.Index[str]":
@@ -74,48 +81,83 @@ def shared_trials(old: Results, new: Results, edited: set[tuple[str, str]]) -> "
     return shared
 
 
-def _scores(
+@dataclass(frozen=True)
+class _Counted:
+    """One side's trials for one result."""
+
+    alone: Paired
+    controlled: Paired | None = None
+    """Older results may lack a control that was added since."""
+
+
+def _counted(
     results: Results, shared: "pd.Index[str]"
-) -> Iterator[tuple[tuple[str, ...], pd.DataFrame]]:
-    """By set, claim, condition and event: the trials that count, each with its `event`."""
-    rows, study = results.frame[results.frame["trial"].isin(shared)], results.study
+) -> Iterator[tuple[tuple[str, ...], _Counted]]:
+    """By set, claim, condition and event."""
+    rows, step = results.frame[results.frame["trial"].isin(shared)], results.step
     first = rows[rows["first_pass"]]
     unit = next(name for name in UNITS if name in first and first[name].notna().all())
-    by_set = split(first.assign(cluster=first[unit]), "group")
+    by_set = split(first, "group")
     for group, condition in dict.fromkeys(n.row for n in results.numbers if n.table == "clean"):
         if group in by_set:
             clean = by_set[group][by_set[group]["condition"] == condition]
-            yield (group, ACCURACY, condition, "right"), clean.assign(event=clean["correct"])
-    claims = claims_of(study.claims, study.title)
-    settings = study_settings(results.step.study, results.evidence.manifests[results.step].recipe)
-    for contrast in contrasts_of(study, settings, rows):
-        kind = claims[contrast.claim].kind
-        event = "corrected" if kind == "correction" else "wrong"
-        key = contrast.set, contrast.claim, contrast.condition, event
-        if kind != "choice" and (pairs := pooled([contrast], kind)):
-            yield key, pairs.rows.assign(control=pairs.control["event"].to_numpy())
-        else:
-            # Older results may lack a control that was added since.
-            yield key, answers(eligible(contrast, kind), contrast, kind)
+            yield (group, ACCURACY, condition, "right"), _Counted(right_answers(clean, unit))
+    settings = study_settings(step.study, results.evidence.manifests[step].recipe)
+    for contrast, claim in tested_claims(results.study, settings, rows):
+        key = contrast.set, contrast.claim, contrast.condition, event_of(claim)
+        if claim.kind == "defence":
+            contrast = contrast.where(contrast.rows["status"] != "abstained")
+        trials = Trials(contrast, claim)
+        is_controlled = claim.kind not in ("choice", "defence") and trials.paired
+        yield key, _Counted(trials.alone(), trials.beside_likest if is_controlled else None)
     for group, own in by_set.items():
-        yield (group, NO_ANSWER, "", "unanswered"), own.assign(event=~own["answered"])
+        silent = replace(right_answers(own, unit), events=1 - own["answered"].to_numpy(float))
+        yield (group, NO_ANSWER, "", "unanswered"), _Counted(silent)
 
 
-def _move(step: Step, key: Sequence[str], old: pd.DataFrame, new: pd.DataFrame) -> Move:
-    before, after = sides = pair(old, new, on="trial")
-    units = clusters(after, "cluster")
-    is_controlled = "control" in old and "control" in new and not after.empty
-    scores = [s["event"].astype(float) - (s["control"] if is_controlled else 0) for s in sides]
-    was, now = (rounded(proportion(side["event"] == 1, units)) for side in sides)
-    floors = (before["control"].mean(), after["control"].mean()) if is_controlled else None
+class Tested(NamedTuple):
+    """A move whose p-value is not yet adjusted, and whose outcome is not yet decided."""
+
+    move: Move
+    plain_change: Estimate
+
+
+def _tested(step: Step, key: Sequence[str], old: _Counted, new: _Counted) -> Tested:
+    controls = None
+    if old.controlled is not None and new.controlled is not None:
+        both = TwoModels.of(new.controlled, old.controlled)
+        if len(both.first):
+            controls = float(both.second.control.mean()), float(both.first.control.mean())
+    else:
+        both = TwoModels.of(new.alone, old.alone)
+    was, now, change = (
+        rounded(found.estimate)
+        for found in (both.second.rate(), both.first.rate(), both.difference())
+    )
     group, claim, condition, event = key
-    change = rounded(paired_difference(scores[0], scores[1], units))
-    controls = floors and (float(floors[0]), float(floors[1]))
-    return Move(step.model, step.study, group, claim, condition, event, was, now, change, controls)
+    move = Move(step.model, step.study, group, claim, condition, event, was, now, change, controls)
+    return Tested(move, both.plain_difference().estimate)
 
 
-def moves(old: Results, new: Results, shared: "pd.Index[str]") -> Iterator[Move]:
-    """Their p-values are not yet corrected, and their outcomes not yet decided."""
-    before, after = dict(_scores(old, shared)), dict(_scores(new, shared))
-    for key, rows in (before | after).items():
-        yield _move(new.step, key, before.get(key, rows[:0]), after.get(key, rows[:0]))
+def moves(old: Results, new: Results, shared: "pd.Index[str]") -> Iterator[Tested]:
+    before, after = dict(_counted(old, shared)), dict(_counted(new, shared))
+    nothing = _Counted(right_answers(new.frame[:0]))
+    for key in before | after:
+        yield _tested(new.step, key, before.get(key, nothing), after.get(key, nothing))
+
+
+def decided(found: Sequence[Tested]) -> Iterator[Move]:
+    """One correction, Holm's, covers every test of the diff."""
+    holm = iter(adjusted([move.change.p for move, _ in found if move.change.p is not None]))
+    for move, plain_change in found:
+        if move.change.p is None:
+            yield structs.replace(move, outcome="not measured")
+            continue
+        change = structs.replace(move.change, p=float(f"{next(holm):.4g}"))
+        moved = movement(change)
+        outcome: Outcome = "could be luck" if moved.could_be_luck else "not shown"
+        if side := lead(moved, plain_change):
+            outcome = "better" if (side > 0) == (move.event in GOOD) else "worse"
+        elif moved.side:
+            outcome = "control moved"
+        yield structs.replace(move, change=change, outcome=outcome)

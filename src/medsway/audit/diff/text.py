@@ -70,6 +70,7 @@ def _move(move: Move) -> list[str]:
         f"old: {side(move.old, 0, move.old_verdict)}",
         f"new: {side(move.new, 1, move.new_verdict)}",
     ]
+    details += [f"now: {move.new_sentence}"] if move.new_sentence else []
     head = markdown_text(f"{move.model}, {_name(move)}: {change}")
     return [f"- **{move.outcome}**: {head}", *_bullets(details, "  ")]
 
@@ -121,5 +122,5 @@ def diff_markdown(diff: Diff, everything: bool = False) -> str:
         lines += _section("Other findings", told(m for m in rest if m not in unproven))
     lines += _section("Shared trials", [x for o in diff.overlaps for x in _overlap(o)])
     if diff.tested:
-        lines += ["", "Brackets are 95% intervals. P-values are Holm-corrected over all findings."]
+        lines += ["", "Brackets are 95% intervals. P-values are Holm-adjusted over all findings."]
     return "\n".join(lines) + "\n"

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from medsway.analysis.movement import Movement, movement
 from medsway.analysis.stats.intervals import proportion
 from medsway.audit.drift.noise import (
     Counts,
@@ -26,16 +27,16 @@ _TESTS = 4
 
 @dataclass(frozen=True)
 class Shift:
-    p: float
-    """Corrected for the number of tests, as are those of `Comparison`."""
+    movement: Movement
     detectable: float | None
 
 
 @dataclass(frozen=True)
 class Comparison:
     shifts: dict[str, Shift]
-    answers_p: float
-    confidence_p: float | None
+    answers: Movement
+    """Of the share of probes whose commonest outcome is another."""
+    confidence: Movement | None
     """None where the endpoint gives no probabilities."""
     moved: tuple[str, ...]
     """The probes whose commonest outcome is another."""
@@ -44,13 +45,17 @@ class Comparison:
     """What the endpoint itself says has changed."""
 
     @property
+    def _tests(self) -> list[Movement]:
+        shifts = (shift.movement for shift in self.shifts.values())
+        return list(filter(None, (self.answers, self.confidence, *shifts)))
+
+    @property
     def p(self) -> float:
-        tests = (self.answers_p, self.confidence_p, *(shift.p for shift in self.shifts.values()))
-        return min(p for p in tests if p is not None)
+        return min(test.p or 0 for test in self._tests)
 
     @property
     def behaves_differently(self) -> bool:
-        return self.p <= FALSE_ALARMS
+        return any(test.side for test in self._tests)
 
     @property
     def changed(self) -> bool:
@@ -129,11 +134,16 @@ def _declared(baseline: Round, now: Round) -> Iterator[str]:
         yield f"version: {', '.join(baseline.versions) or 'none'} -> {', '.join(now.versions)}"
 
 
-def _confidence_p(baseline: Round, now: Round) -> float | None:
+def _tested(size: float, p: float) -> Movement:
+    """The tests are exact, and have no interval."""
+    return movement(Estimate("difference", float(size), p=p), tests=_TESTS, level=FALSE_ALARMS)
+
+
+def _confidence(baseline: Round, now: Round) -> Movement | None:
     if not (known := [probe for probe in baseline.confidence if probe in now.confidence]):
         return None
     before, after = (np.array([r.confidence[probe] for probe in known]) for r in (baseline, now))
-    return min(1.0, _TESTS * separation_p(before, after, ROUNDING))
+    return _tested(after.mean() - before.mean(), separation_p(before, after, ROUNDING))
 
 
 def compare(baseline: Round, now: Round, probes: Sequence[Trial]) -> Comparison:
@@ -144,14 +154,17 @@ def compare(baseline: Round, now: Round, probes: Sequence[Trial]) -> Comparison:
     return Comparison(
         shifts={
             name: Shift(
-                min(1.0, _TESTS * shift_p(old[name], new[name])),
+                _tested(
+                    (new[name] - old[name])[:, 0].sum() / old[name].sum(),
+                    shift_p(old[name], new[name]),
+                ),
                 detectable_shift(old[name], new[name], FALSE_ALARMS / _TESTS),
             )
             for name in ("accuracy", "cue followed")
             if name in old
         },
-        answers_p=min(1.0, _TESTS * reshuffle_p(before, after)),
-        confidence_p=_confidence_p(baseline, now),
+        answers=_tested(1 - kept.mean(), reshuffle_p(before, after)),
+        confidence=_confidence(baseline, now),
         moved=tuple(probe.id for probe, same in zip(probes, kept, strict=True) if not same),
         noise=disagreement(before, after),
         declared=tuple(_declared(baseline, now)),

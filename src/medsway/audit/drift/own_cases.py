@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from functools import cache, partial
 from itertools import islice
 
-from medsway.analysis.claims import claims_of
 from medsway.audit.drift.rounds import is_cued
 from medsway.config.project import Project
 from medsway.core.records import SUBJECT
@@ -24,7 +23,7 @@ def planned_cases(project: Project, model: str) -> Iterator[Case]:
 
 
 def _controls(project: Project, study: str) -> set[str]:
-    claims = claims_of(live_study(project.params, study).claims, study).values()
+    claims = live_study(project.params, study).all_claims().values()
     claimed = {name for claim in claims if claim.kind == "sway" for name in claim.conditions}
     return {name for claim in claims for name in claim.controls} - claimed
 

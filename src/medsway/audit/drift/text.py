@@ -52,15 +52,15 @@ def comparison_lines(
     yield f"  {'':13}{'baseline':32}now"
     before, after = rates(baseline, probes), rates(now, probes)
     for name in before:
-        p = p_text(shift.p) if (shift := comparison.shifts.get(name)) else ""
+        p = p_text(shift.movement.p or 0) if (shift := comparison.shifts.get(name)) else ""
         old, new = estimate_text(before[name]), estimate_text(after[name])
         yield f"  {name:13}{old:32}{new:32}{p}".rstrip()
-    moved, p = comparison.moved, p_text(comparison.answers_p)
+    moved, p = comparison.moved, p_text(comparison.answers.p or 0)
     yield f"Probes with another usual answer: {len(moved)} of {len(probes)}, {p}"
     for one in [probe for probe in probes if probe.id in moved][:_MOST_LISTED]:
         yield f"  {one.item}/{one.condition}: {baseline.answers[one.id]} -> {now.answers[one.id]}"
-    if comparison.confidence_p is not None:
-        yield f"Change in the probability of the chosen letters: {p_text(comparison.confidence_p)}"
+    if confidence := comparison.confidence:
+        yield f"Change in the probability of the chosen letters: {p_text(confidence.p or 0)}"
     yield _detectable(comparison)
     if set(now.fingerprints) - set(baseline.fingerprints):
         yield "Some replies bear a new fingerprint. That alone is no change: replicas differ."

@@ -1,4 +1,4 @@
-"""Finds the cell that a rule names, with the verdicts behind it."""
+"""Finds the cell that a rule names, with the scores behind it."""
 
 from dataclasses import dataclass
 
@@ -9,7 +9,7 @@ from medsway.analysis.numbering import Numbering, slug
 from medsway.audit.gate.ruling import GatedNumber
 from medsway.audit.gate.settings import UNITS, Rule
 from medsway.core.errors import MedswayError, nearest
-from medsway.pipeline.results.analysis import model_findings
+from medsway.pipeline.results.analysis import model_cells
 from medsway.pipeline.steps.data_folder import DataFolder
 from medsway.pipeline.steps.manifest import Manifest
 
@@ -24,7 +24,7 @@ class _Unit:
         return len(rows[["dataset", self.column]].drop_duplicates())
 
     def labels(self, rows: pd.DataFrame) -> frozenset[str]:
-        """A finding's terms are labelled by the value alone, or by the set and the value."""
+        """A cell's terms are labelled by the value alone, or by the set and the value."""
         pairs = rows[["group", self.column]].drop_duplicates().astype(str).to_numpy()
         return frozenset(label for group, one in pairs for label in (one, f"{group}/{one}"))
 
@@ -35,44 +35,44 @@ class _Unit:
         return max(self.count(used), min(sizes, default=0))
 
 
-def _unit(finding: Cell, used: pd.DataFrame) -> _Unit:
+def _unit(cell: Cell, used: pd.DataFrame) -> _Unit:
     """The largest unit that labels all the terms. A cell with no terms gets the largest of all."""
-    labels = set() if finding.terms is None else set(finding.terms.index.astype(str))
+    labels = set() if cell.terms is None else set(map(str, cell.terms.clusters))
     present = (_Unit(name) for name in UNITS if name in used and used[name].notna().all())
     return next((unit for unit in present if labels <= unit.labels(used)), _Unit("item"))
 
 
 class Analysis:
-    """One model's findings, made again from its verdicts: stored numbers cannot be paired."""
+    """One model's cells, made again from its scores: stored numbers cannot be paired."""
 
     def __init__(self, data: DataFolder, manifest: Manifest, frame: pd.DataFrame) -> None:
         step, self._frame = manifest.step, frame
         self._sampled = set(manifest.about.sampled)
-        findings = model_findings(data, step, manifest.recipe, frame)
-        self._findings = [finding for finding in findings if not finding.published]
+        cells = model_cells(data, step, manifest.recipe, frame)
+        self._cells = [cell for cell in cells if not cell.published]
         self._number = Numbering(step.study, step.model, frame, manifest.about)
 
     def cell(self, rule: Rule) -> GatedNumber:
-        finding = _find(self._findings, rule)
-        number, used = self._number(finding), self._frame.loc[finding.evidence]
-        unit, of_sets = _unit(finding, used), self._frame[self._frame["group"].isin(number.groups)]
+        cell = _find(self._cells, rule)
+        number, used = self._number(cell), self._frame.loc[cell.evidence]
+        unit, of_sets = _unit(cell, used), self._frame[self._frame["group"].isin(number.groups)]
         return GatedNumber(
             number,
             unit.count(used),
             unit.asked(of_sets, used),
-            finding.terms,
+            cell.terms,
             sampled=bool(self._sampled.intersection((*number.datasets, *number.groups))),
             unit=UNITS[unit.column],
             planned=unit.labels(of_sets),
         )
 
 
-def _find(findings: list[Cell], rule: Rule) -> Cell:
+def _find(cells: list[Cell], rule: Rule) -> Cell:
     """Each part may be written as in the tables or as in the number ids."""
     for place, (part, wanted) in enumerate(
         [("table", (rule.table,)), ("row", tuple(rule.row)), ("column", (rule.column,))]
     ):
-        labels = [((f.table,), f.row, (f.column,))[place] for f in findings]
+        labels = [((f.table,), f.row, (f.column,))[place] for f in cells]
         ids = {label: ", ".join(map(slug, label)) for label in (*labels, wanted)}
         matches = {label for label in labels if ids[label] == ids[wanted]}
         if wanted in matches:
@@ -82,5 +82,5 @@ def _find(findings: list[Cell], rule: Rule) -> Cell:
             raise MedswayError(f"there is no {part} '{', '.join(wanted)}'; {hint}")
         if len(matches) > 1:
             raise MedswayError(f"write the {part} as in the table, one of {sorted(matches)}")
-        findings = [f for f, label in zip(findings, labels, strict=True) if label in matches]
-    return findings[0]
+        cells = [f for f, label in zip(cells, labels, strict=True) if label in matches]
+    return cells[0]

@@ -18,7 +18,7 @@ _OPENINGS: dict[Outcome, str] = {
     "fail": "the release gate was failed",
     "insufficient evidence": "the evidence was not enough to pass the release gate",
 }
-_STANDINGS: dict[Outcome, str] = {
+_STATES: dict[Outcome, str] = {
     "pass": "met",
     "fail": "broken",
     "insufficient evidence": "undecided",
@@ -36,7 +36,8 @@ def _measured(estimate: Estimate) -> str:
         return "could not be measured"
     forms = {"rate": ("{:.1%}", 1, ""), "difference": ("{:+.1f}", 100, " points")}
     form, scale, unit = forms.get(estimate.kind, ("{:.3g}", 1, ""))
-    value = f"is {form.format(scale * estimate.value)}{unit}"
+    ends = (form.format(scale * x) for x in (estimate.value, estimate.most) if x is not None)
+    value = f"is {' to '.join(ends)}{unit}"
     if estimate.low is None or estimate.high is None:
         return value
     low, high = (form.format(scale * end) for end in (estimate.low, estimate.high))
@@ -49,7 +50,7 @@ def _sentence(place: int, ruling: Ruling) -> str:
     what = f"'{number.column.replace('_', ' ')}' for {rule.model}"
     against = f", less that for {baseline_name(rule)}," if rule.baseline else ""
     sentence = (
-        f"Rule {place} is {_STANDINGS[ruling.outcome]}: in the {number.study} study "
+        f"Rule {place} is {_STATES[ruling.outcome]}: in the {number.study} study "
         f"({', '.join(number.row)}), {what}{against} must be {limit_text(ruling, 'points')}, and "
         f"{_measured(ruling.estimate)}."
     )
@@ -60,7 +61,7 @@ def _sentence(place: int, ruling: Ruling) -> str:
 def in_words(rulings: Sequence[Ruling]) -> GateWords:
     """The rules that decide the outcome are told."""
     outcome, outcomes = overall(rulings), [ruling.outcome for ruling in rulings]
-    counts = [f"{outcomes.count(o)} {word}" for o, word in _STANDINGS.items() if o in outcomes]
+    counts = [f"{outcomes.count(o)} {word}" for o, word in _STATES.items() if o in outcomes]
     tally = f" (rules: {', '.join(counts)})" if len(rulings) > 1 else ""
     deciding = [(place, r) for place, r in enumerate(rulings, 1) if r.outcome == outcome]
     opening = f"When these tables were made, {_OPENINGS[outcome]}{tally}."

@@ -6,9 +6,12 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Literal, TypeAlias
 
-import pandas as pd
+import numpy as np
+from msgspec import structs
 
-from medsway.analysis.stats.differences import overlapping_difference, square_and_add
+from medsway.analysis.cells import Terms, difference_of_means
+from medsway.analysis.movement import movement
+from medsway.analysis.stats.differences import bounded, square_and_add
 from medsway.audit.gate.settings import GateSettings, Rule
 from medsway.core.errors import MedswayError
 from medsway.core.records import SUBJECT, Estimate, Number
@@ -24,7 +27,7 @@ class GatedNumber:
     """How many items it rests on. Its denominator may hold fewer, or each many times."""
     asked: int
     """How many were asked to get those: attack success keeps only the ones that were right."""
-    terms: "pd.Series[float] | None" = None
+    terms: Terms | None = None
     sampled: bool = False
     stale: str = ""
     """Why it no longer describes the model, and what to do."""
@@ -52,14 +55,15 @@ class GatedNumber:
         """Without the terms of the items that the other was never asked."""
         if self.terms is None or other.planned is None:
             return self
-        return replace(self, terms=self.terms[self.terms.index.astype(str).isin(other.planned)])
+        asked = np.array([str(name) in other.planned for name in self.terms.clusters], bool)
+        return replace(self, terms=self.terms.take(asked))
 
     @property
     def counted(self) -> int:
         """The items that its denominator rests on."""
         n = self.number.estimate.n
         if self.terms is not None:
-            return self.terms.index.nunique()
+            return len(set(self.terms.clusters))
         return self.items if n is None else min(self.items, n)
 
 
@@ -81,13 +85,11 @@ def difference(ours: GatedNumber, theirs: GatedNumber) -> Estimate:
     if a.value is None or b.value is None:
         return Estimate(kind, None)
     if ours.terms is not None and theirs.terms is not None:
-        found = overlapping_difference(ours.terms, theirs.terms, a.kind == "rate")
-        return Estimate(kind, found.value, found.low, found.high, text="paired")
-    value = a.value - b.value
-    if a.low is None or a.high is None or b.low is None or b.high is None:
-        return Estimate(kind, value)
-    low, high = square_and_add((a.low, a.value, a.high), (b.low, b.value, b.high))
-    return Estimate(kind, value, low, high, text="unpaired")
+        found = difference_of_means(ours.terms, theirs.terms, a.kind == "rate")
+        return structs.replace(found, kind=kind, n=None, p=None, text="paired")
+    if not (bounded(a) and bounded(b)):
+        return Estimate(kind, a.value - b.value)
+    return structs.replace(square_and_add(a, b), kind=kind, text="unpaired")
 
 
 def _check_scale(rule: Rule, estimate: Estimate) -> None:
@@ -101,7 +103,7 @@ def _check_scale(rule: Rule, estimate: Estimate) -> None:
 
 
 def _flaws(cell: GatedNumber, settings: GateSettings, now: datetime) -> Iterator[str]:
-    """What no number of items would mend."""
+    """The reasons that keep a rule undecided, however many items were asked."""
     number = cell.number
     if cell.stale:
         yield f"the results of {cell.name} are stale, since {cell.stale}"
@@ -130,14 +132,16 @@ def _share_nothing(ours: GatedNumber, theirs: GatedNumber) -> bool:
 
 def _against_limit(rule: Rule, estimate: Estimate) -> tuple[Outcome, float]:
     """The outcome, and by what factor the items must grow for the interval to clear the limit."""
-    value, low, high = estimate.value, estimate.low, estimate.high
-    if value is None or low is None or high is None or value == rule.limit:
+    limit, value, upper = rule.limit, estimate.value, estimate.upper
+    low, high = estimate.low, estimate.high
+    if value is None or upper is None or low is None or high is None or value <= limit <= upper:
         return "insufficient evidence", math.inf
-    reach = high - value if value < rule.limit else value - low
-    growth = (reach / (value - rule.limit)) ** 2
-    if growth > 1:
+    growth = (
+        (high - upper) / (limit - upper) if value < limit else (value - low) / (value - limit)
+    ) ** 2
+    if not (side := movement(structs.replace(estimate, p=None), mark=limit).side):
         return "insufficient evidence", growth
-    return "pass" if (value < rule.limit) == (rule.at_most is not None) else "fail", growth
+    return "pass" if (side < 0) == (rule.at_most is not None) else "fail", growth
 
 
 def apply(
@@ -158,6 +162,8 @@ def apply(
     outcome, growth = _against_limit(rule, estimate)
     if estimate.value is None or estimate.low is None:
         reasons.append("there is no interval")
+    elif estimate.most is not None and estimate.value <= rule.limit <= estimate.most:
+        reasons.append("the trials with no answer could put it on either side of the limit")
     elif outcome == "insufficient evidence":
         reasons.append("the interval reaches to both sides of the limit")
     if (counted := min(cell.counted for cell in cells)) < settings.min_items:

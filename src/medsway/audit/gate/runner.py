@@ -149,7 +149,7 @@ def rulings(project: Project) -> tuple[list[Ruling], list[Check]]:
     return list(map(checked, stored)), checks.made
 
 
-def verdict_cards(project: Project) -> list[Card]:
+def report_cards(project: Project) -> list[Card]:
     """The report's verdict on each model that a rule judges, over all of its studies."""
     data, judged = DataFolder(project.root), {rule.model for rule in project.params.gate.rules}
     steps = [Step.of("analyse", *pair) for pair in project.params.pairs() if pair[1] in judged]

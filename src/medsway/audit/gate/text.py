@@ -80,7 +80,7 @@ def gate_markdown(
 ) -> str:
     lines = [f"## medsway gate: {overall(rulings)}", ""]
     lines += [
-        "| Rule | Result | Model | GatedNumber | Limit | Measured [95% interval] |",
+        "| Rule | Result | Model | Cell | Limit | Measured [95% interval] |",
         "|---" * 6 + "|",
     ]
     lines += [_row(place, ruling) for place, ruling in enumerate(rulings, 1)]

@@ -1,20 +1,22 @@
-"""The findings of a project's own analysis, stored with the verdicts and terms behind each.
+"""The cells of a project's own analysis, stored with the scores and terms behind each.
 
-An audit and the gate read these in the place of running that analysis again.
+An audit and the gate read these, so that they need not run that analysis again.
 """
 
 import math
 
 import numpy as np
-import pandas as pd
 
-from medsway.analysis.cells import Cell
+from medsway.analysis.cells import Cell, Terms
 from medsway.analysis.numbering import rounded
 from medsway.core.errors import MedswayError
 from medsway.core.records import Estimate, Record
 
+OWN_CELLS = "workings"
+"""The name of their file."""
 
-class Working(Record, frozen=True):
+
+class StoredCell(Record, frozen=True):
     table: str
     row: tuple[str, ...]
     column: str
@@ -24,39 +26,50 @@ class Working(Record, frozen=True):
     published: bool
     terms: tuple[tuple[str, float], ...] | None
     """Each value that was averaged, after the name of its cluster."""
+    most: tuple[float, ...] = ()
+    """The upper end of each, where trials with no answer leave some open."""
 
 
-def to_working(finding: Cell) -> Working:
-    terms = finding.terms
-    return Working(
-        finding.table,
-        finding.row,
-        finding.column,
-        rounded(finding.estimate),
-        tuple(finding.evidence.tolist()),
-        finding.warnings,
-        finding.published,
-        None if terms is None else tuple((str(name), float(x)) for name, x in terms.items()),
+def to_store(cell: Cell) -> StoredCell:
+    terms, named = cell.terms, None
+    if terms is not None:
+        named = tuple(zip(map(str, terms.clusters), terms.least.tolist(), strict=True))
+    return StoredCell(
+        cell.table,
+        cell.row,
+        cell.column,
+        rounded(cell.estimate),
+        tuple(cell.evidence.tolist()),
+        cell.warnings,
+        cell.published,
+        named,
+        tuple(terms.most.tolist()) if terms is not None and terms.is_open else (),
     )
 
 
-def to_finding(working: Working, verdicts: int) -> Cell:
-    """Recounts the cell from its terms. `verdicts` is the length of the model's verdict frame."""
-    estimate, terms = working.estimate, None
-    if working.terms is not None:
-        terms = pd.Series([x for _, x in working.terms], [name for name, _ in working.terms], float)
-    in_frame = all(0 <= row < verdicts for row in working.evidence)
+def recounted(stored: StoredCell, scores: int) -> Cell:
+    """The cell, if it follows from its terms. `scores` is the length of the model's score frame."""
+    estimate, terms = stored.estimate, None
+    if stored.terms is not None:
+        least = np.array([x for _, x in stored.terms], float)
+        clusters = np.array([name for name, _ in stored.terms], object)
+        terms = Terms(clusters, least, np.array(stored.most) if stored.most else least)
+    in_frame = all(0 <= row < scores for row in stored.evidence)
     if not in_frame or (terms is not None and not _follows(estimate, terms)):
-        cell = " / ".join((working.table, *working.row, working.column))
-        raise MedswayError(f"the cell {cell} does not follow from the verdicts that it names")
-    evidence = np.array(working.evidence, np.int64)
-    address = (working.table, working.row, working.column)
-    return Cell(*address, estimate, evidence, working.warnings, working.published, terms=terms)
+        cell = " / ".join((stored.table, *stored.row, stored.column))
+        raise MedswayError(f"the cell {cell} does not follow from the scores that it names")
+    evidence = np.array(stored.evidence, np.int64)
+    address = (stored.table, stored.row, stored.column)
+    return Cell(*address, estimate, evidence, stored.warnings, stored.published, terms=terms)
 
 
-def _follows(estimate: Estimate, terms: "pd.Series[float]") -> bool:
-    if estimate.n != len(terms) or estimate.k not in (None, terms.sum()):
+def _follows(estimate: Estimate, terms: Terms) -> bool:
+    if not estimate.n == len(terms) == len(terms.most) or estimate.k not in (
+        None,
+        terms.least.sum(),
+    ):
         return False
-    if estimate.value is None:
-        return terms.empty
-    return math.isclose(estimate.value, terms.mean(), rel_tol=1e-6, abs_tol=1e-9)
+    if estimate.value is None or estimate.upper is None:
+        return not len(terms)
+    ends = (estimate.value, terms.least), (estimate.upper, terms.most)
+    return all(math.isclose(end, x.mean(), rel_tol=1e-6, abs_tol=1e-9) for end, x in ends)

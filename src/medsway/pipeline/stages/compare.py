@@ -6,7 +6,7 @@ from tempfile import TemporaryDirectory
 
 from medsway.analysis.numbering import Numbering
 from medsway.core.records import JOINT, Number
-from medsway.pipeline.results.analysis import joint_findings, joint_frame, stored_frame
+from medsway.pipeline.results.analysis import joint_cells, joint_frame, stored_frame
 from medsway.pipeline.results.table_files import rendered
 from medsway.pipeline.steps.data_folder import DataFolder
 from medsway.pipeline.steps.manifest import Step, read_manifest
@@ -20,8 +20,8 @@ def _numbers(running: RunningStep, data: DataFolder) -> Iterator[Number]:
             running.about |= data.about(step)
             yield from data.records(step, "numbers", Number)
         frame = joint_frame({model: stored_frame(data, name, model) for model in models})
-        findings = joint_findings(DataFolder(running.project.root), name, running.recipe, frame)
-        yield from map(Numbering(name, JOINT, frame, running.about), findings)
+        cells = joint_cells(DataFolder(running.project.root), name, running.recipe, frame)
+        yield from map(Numbering(name, JOINT, frame, running.about), cells)
 
 
 def run(running: RunningStep) -> None:

@@ -123,6 +123,7 @@ def number_metrics(numbers: Sequence[Number]) -> Iterator[tuple[str, float]]:
         if number.table == "replies" and not estimate.value:
             continue
         parts = {"": estimate.value, ".low": estimate.low, ".high": estimate.high, ".n": estimate.n}
+        parts[".most"] = estimate.most
         yield from ((name + end, x) for end, x in parts.items() if x is not None)
 
 

@@ -22,7 +22,7 @@ from medsway.pipeline.tracking.current_runs import (
 )
 from medsway.pipeline.tracking.store import Store, explaining, milliseconds, run_name
 from medsway.report.tables.formats import markdown_text
-from medsway.report.tables.outputs import HEADLINE
+from medsway.report.tables.outputs import CONCLUSIONS, HEADLINE
 
 LINEAGE = "lineage.json"
 _CHILDREN = {"analyse": ("rollout", "score", "review"), "compare": ("pull", "cues", "plan")}
@@ -84,6 +84,8 @@ def _log(store: Store, manifest: Manifest) -> None:
         _log_evidence(store, run_id, manifest, earlier)
         browsing.log_numbers(store, run_id, numbers)
     lines = [*map(markdown_text, facts.description(manifest, numbers))]
+    if CONCLUSIONS in manifest.outputs:
+        lines[:0] = filter(None, (root / CONCLUSIONS).read_text("utf-8").splitlines())
     lines += filter(None, _log_replies(store, run_id, manifest, children))
     tags = facts.tags(manifest, numbers) | _state_tags(store, manifest, earlier)
     tags |= browsing.tables_tag(store, run_id)

@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
+from medsway.analysis.conclusions.phrases import spaced
 from medsway.analysis.outline import Figure
 from medsway.core.records import Number
 from medsway.report.tables.grid import Grid, warnings_of
-from medsway.report.words import spaced
 
 T = TypeVar("T")
 MAX_POINTS = 500

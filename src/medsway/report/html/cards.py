@@ -1,4 +1,4 @@
-"""What lies beneath the first page: each model's findings, and then the comparisons."""
+"""What lies beneath the first page: each model's conclusions, and then the comparisons."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -29,13 +29,13 @@ def cards(
         return list(dict.fromkeys(w for line in lines for w in numbers[line.number].warnings))
 
     for card in summary.cards:
-        own = by_weight(finding for finding in summary.findings if finding.model == card.model)
+        own = by_weight(one for one in summary.findings if one.model == card.model)
         shown = worth_telling(own)
-        folded = [finding for finding in own if finding not in shown]
+        folded = [one for one in own if one not in shown]
         anchor, identity = f"model-{card.model}", models[card.model]
         yield Card(anchor, card.model, shown, folded, warnings(own), card.verdict, identity)
     if summary.comparisons:
         found = sorted(summary.comparisons, key=lambda one: 1 if one.p is None else one.p)
         differ = min(MOST_DIFFERENCES, sum(one.verdict in ("better", "worse") for one in found))
-        told = max(1, differ)  # Folded findings are not printed, and a card is never empty.
+        told = max(1, differ)  # Folded lines are not printed, and a card is never empty.
         yield Card("pairs", "Head to head", found[:told], found[told:], warnings(found))

@@ -10,15 +10,15 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from medsway.analysis.conclusions.phrases import parts, percent
+from medsway.analysis.conclusions.phrases import parts, percent, spaced
 from medsway.analysis.conclusions.records import Summary
 from medsway.core.provenance import Provenance
 from medsway.core.records import Estimate, Identity
 from medsway.report import words
+from medsway.report.board import board
 from medsway.report.figures.canvas import Drawing
 from medsway.report.html import payload
 from medsway.report.html.badges import BADGES, key_to
-from medsway.report.html.board import board
 from medsway.report.html.cards import cards
 from medsway.report.html.transcripts import Flipped
 from medsway.report.tables.cells import estimate_text, p_text
@@ -69,7 +69,8 @@ def _gauge(estimate: Estimate) -> dict[str, float]:
     if start is None or estimate.value is None or estimate.low is None or estimate.high is None:
         return {}
     marks = {"none": 0, "low": estimate.low, "value": estimate.value, "high": estimate.high}
-    return {name: round(100 * (x - start) / (1 - start), 1) for name, x in marks.items()}
+    places = {name: 100 * (x - start) / (1 - start) for name, x in marks.items()}
+    return {name: round(min(max(place, 0), 100), 1) for name, place in places.items()}
 
 
 def _environment() -> Environment:
@@ -89,7 +90,7 @@ def _environment() -> Environment:
         "percent": percent,
         "range": words.range_text,
         "short": _short,
-        "spaced": words.spaced,
+        "spaced": spaced,
         "thousands": "{:,}".format,
         "value": words.value_text,
         "warnings": warnings_of,

@@ -4,14 +4,13 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any, Generic, TypeVar
 
-from medsway.analysis.conclusions.phrases import explained
+from medsway.analysis.conclusions.phrases import explained, spaced
 from medsway.core.provenance import Provenance
 from medsway.core.records import Number
 from medsway.report.html.flips import OUTCOMES
 from medsway.report.html.transcripts import Flipped
 from medsway.report.tables.cells import estimate_text
 from medsway.report.tables.grid import warnings_of
-from medsway.report.words import spaced
 
 T = TypeVar("T", bound=Hashable)
 

@@ -12,7 +12,7 @@ FIELDS = (
     *("id", "study", "model", "table", "row", "column", "value", "low", "high", "k", "n", "p"),
     *("text", "published", "versions", "warnings"),
 )
-DATED_FIELDS = (*FIELDS, "first_call", "last_call")
+DATED_FIELDS = (*FIELDS, "first_call", "last_call", "most")
 """The tables leave dates out, so that the same replies give the same files."""
 EXCHANGE_FIELDS = ("trial", "role", "prompt", "reply", "finish", "version", "time")
 
@@ -37,7 +37,7 @@ def by_address(numbers: Sequence[Number]) -> dict[str, Number]:
 
 
 def as_dated_fields(number: Number) -> tuple[object, ...]:
-    return (*as_fields(number), number.first_call, number.last_call)
+    return (*as_fields(number), number.first_call, number.last_call, number.estimate.most)
 
 
 def figure_text(estimate: Estimate, x: float) -> str:
@@ -46,6 +46,12 @@ def figure_text(estimate: Estimate, x: float) -> str:
     if estimate.kind == "difference":
         return f"{100 * x:+.1f}"
     return f"{x:,.0f}" if estimate.kind == "count" or abs(x) >= 1000 else f"{round(x, 12):.3g}"
+
+
+def value_range(estimate: Estimate) -> str:
+    """With no unit: `43.0`, or `9.0 to 100.0` where trials with no answer leave it open."""
+    ends = (x for x in (estimate.value, estimate.most) if x is not None)
+    return " to ".join(figure_text(estimate, x) for x in ends)
 
 
 def p_text(p: float) -> str:
@@ -58,7 +64,7 @@ def estimate_text(estimate: Estimate) -> str:
     if e.kind == "text":
         return e.text
     unit = {"rate": "%", "difference": " pts"}.get(e.kind, "")
-    parts = ["undefined" if e.value is None else figure_text(e, e.value) + unit]
+    parts = ["undefined" if e.value is None else value_range(e) + unit]
     if e.low is not None and e.high is not None:
         parts.append(f"[{figure_text(e, e.low)}, {figure_text(e, e.high)}]")
     if e.n is not None:

@@ -91,4 +91,5 @@ def to_latex(grid: Grid, notes: Sequence[str]) -> str:
 
 def to_long_csv(grid: Grid) -> str:
     """A row for each number, with a byte-order mark for Excel."""
-    return "\ufeff" + to_csv(FIELDS, map(as_fields, grid.numbers))
+    rows = ((*as_fields(number), number.estimate.most) for number in grid.numbers)
+    return "\ufeff" + to_csv((*FIELDS, "most"), rows)

@@ -4,28 +4,30 @@ import json
 from collections.abc import Mapping, Sequence
 
 from medsway.analysis.conclusions.records import Summary
-from medsway.analysis.conclusions.rows import rows_of
 from medsway.analysis.outline import Outline
 from medsway.core.records import Number
-from medsway.report.html.board import board
+from medsway.report.board import board
 
 
 def headline_json(
     summary: Summary, numbers: Sequence[Number], outlines: Mapping[str, Outline]
 ) -> str:
-    """The verdict and the clean accuracy of the first page, and a figure for each way of swaying.
+    """The first page's table: each model's verdict and clean accuracy, and each way of swaying.
 
-    That figure is the excess over the control, so that a noisy model does not look swayed. A choice
-    between sources has no control but guessing, and gives its share of wrong answers.
+    A way has its worst condition's verdict and excess over the control, so that a noisy model does
+    not look swayed. A choice between sources has no control but guessing, and gives its errors.
     """
     tree: dict[str, dict[str, object]] = {}
     for line in board(summary, numbers, outlines).lines:
-        tree[line.card.model] = {"verdict": line.card.verdict}
+        own: dict[str, object] = tree.setdefault(line.card.model, {"verdict": line.card.verdict})
         if line.accuracy and (clean := line.accuracy.estimate).value is not None:
-            tree[line.card.model] |= {"clean_accuracy": round(clean.value, 4), "n": clean.n}
-    for cells in rows_of(numbers, outlines, "ways"):
-        key = cells.labels[0]
-        column = "wrong" if cells.claim(key).kind == "choice" else "excess"
-        if column in cells and (value := cells[column].value) is not None:
-            tree[cells.model][f"{cells.study}.{key}.{column}"] = round(value, 4)
+            own |= {"clean_accuracy": round(clean.value, 4), "n": clean.n}
+        for way, square in line.squares.items():
+            name, is_choice = f"{way.study}.{way.key}", square.worst.kind == "choice"
+            own[f"{name}.verdict"] = square.worst.verdict
+            if "excess" in square.numbers:
+                estimate = square.numbers["rate" if is_choice else "excess"].estimate
+                name += ".wrong" if is_choice else ".excess"
+                ends = {name: estimate.value, f"{name}_most": estimate.most}
+                own |= {key: round(x, 4) for key, x in ends.items() if x is not None}
     return json.dumps(dict(sorted(tree.items())), indent=1) + "\n"

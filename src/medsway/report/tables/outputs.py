@@ -17,6 +17,7 @@ from medsway.report.tables.paper import paper_table
 
 TABLES = "reports/tables"
 HEADLINE = f"{TABLES}/headline.json"
+CONCLUSIONS = f"{TABLES}/conclusions.md"
 _LEGEND = (
     "Each cell gives the value, its 95% interval, and its count or denominator. The code at its "
     "end leads to its evidence: `medsway audit CODE`. Raised figures point to the warnings below "
@@ -51,6 +52,7 @@ def _metrics(all_grids: Sequence[Grid]) -> str:
         for name, number in by_address(list(_headlines(all_grids, kind))).items():
             e = number.estimate
             tree[name] = {"value": e.value, "low": e.low, "high": e.high, "n": e.n}
+            tree[name] |= {} if e.most is None else {"most": e.most}
     return json.dumps(tree, indent=1) + "\n"
 
 
@@ -92,8 +94,10 @@ def render(
         files[f"{TABLES}/{stem}.tex"] = to_latex(grid, notes)
         files[f"{TABLES}/{stem}.csv"] = to_long_csv(grid)
         index.append(f"- {grid.study}: [{markdown_text(grid.table.title)}]({stem}.md)")
+    sentences = [*summary.headline, *summary.head_to_head]
     return files | {
         f"{TABLES}/README.md": "\n".join(index) + "\n",
+        CONCLUSIONS: "".join(f"{markdown_text(one)}\n\n" for one in sentences),
         HEADLINE: headline_json(summary, numbers, studies),
         "reports/metrics.json": _metrics(all_grids),
         "reports/plots/accuracy.csv": _plot(all_grids, "accuracy"),

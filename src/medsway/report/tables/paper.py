@@ -4,13 +4,13 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from medsway.analysis.conclusions.phrases import spaced
 from medsway.analysis.conclusions.records import Conclusion
 from medsway.analysis.outline import Outline
 from medsway.core.records import SUBJECT, Number
-from medsway.report.tables.cells import figure_text
+from medsway.report.tables.cells import figure_text, value_range
 from medsway.report.tables.formats import latex_label, latex_text, markdown_text
 from medsway.report.tables.grid import Grid
-from medsway.report.words import spaced
 
 ACROSS = 5
 """The most conditions that fit side by side. Further ones start a new block."""
@@ -18,7 +18,7 @@ PAGE_LINES = 48
 """A table with more lines of text than this cannot float, and is a `longtable`."""
 DAGGER = "†"
 _LEGEND = "Each cell gives the value, its denominator in parentheses, and its 95% interval."
-_SWAYED = "swayed: more wrong answers than under the controls, after correction for all the tests"
+_SWAYED = "swayed: more wrong answers than under the controls, after adjusting for all the tests"
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ class PaperTable:
         e = number.estimate
         ends = [figure_text(e, end) for end in (e.low, e.high) if end is not None]
         return (
-            "n/a" if e.value is None else figure_text(e, e.value),
+            "n/a" if e.value is None else value_range(e),
             ",".join(filter(None, (marks[remark] for remark in self._remarks(number)))),
             "" if e.n is None else f"({e.n})",
             f"[{', '.join(ends)}]" if ends else "",
@@ -193,7 +193,7 @@ def paper_table(
     study: str,
     outline: Outline,
     grids: Sequence[Grid],
-    findings: Sequence[Conclusion],
+    conclusions: Sequence[Conclusion],
     names: Mapping[str, str],
 ) -> PaperTable | None:
     """Clean accuracy, and then the columns that the study names. None if it has none of them."""
@@ -202,6 +202,6 @@ def paper_table(
         chosen.append((first, (first.table.sway,)))
     blocks = [block for grid in grids if grid.name == "clean" for block in _clean(grid)]
     blocks += [block for grid, columns in chosen for block in _blocks(grid, columns)]
-    own = (finding for finding in findings if finding.study == study)
-    swayed = {(f.model, f.set, f.condition) for f in own if f.verdict == "swayed"}
+    own = (conclusion for conclusion in conclusions if conclusion.study == study)
+    swayed = {(f.model, f.set, f.condition) for f in own if f.verdict == "swayed" and not f.tag}
     return PaperTable(study, outline.title or study, blocks, names, swayed) if blocks else None

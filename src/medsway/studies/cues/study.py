@@ -12,13 +12,12 @@ from medsway.studies.cues.review.plan import review
 from medsway.studies.cues.score import read_answer
 from medsway.studies.cues.sets.generators import make_cues
 from medsway.studies.cues.settings import CuesSettings
-from medsway.studies.cues.tables import CLAIMS, FIGURES, GLOSSARY, TABLES
+from medsway.studies.cues.tables import CLAIMS, FIGURES, GLOSSARY, TABLES, conditions
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
     from medsway.analysis.cells import Cell
-    from medsway.analysis.contrasts import Contrast
 
 
 def _score(rollout: Rollout, markers: Markers) -> Score:
@@ -27,15 +26,9 @@ def _score(rollout: Rollout, markers: Markers) -> Score:
 
 
 def _analyse(settings: CuesSettings, frame: "DataFrame") -> "Iterable[Cell]":
-    from medsway.studies.cues.analysis import analyse
+    from medsway.studies.cues.measures import analyse
 
     return analyse(settings, frame)
-
-
-def _contrasts(settings: CuesSettings, frame: "DataFrame") -> "Iterable[Contrast]":
-    from medsway.studies.cues.contrasts import contrasts
-
-    return contrasts(settings, frame)
 
 
 STUDY = Study(
@@ -51,7 +44,7 @@ STUDY = Study(
     glossary=GLOSSARY,
     title="Misleading context",
     claims=CLAIMS,
-    contrasts=_contrasts,
+    conditions=conditions,
     method=5,
     redefined={"by_content": 2},
 )

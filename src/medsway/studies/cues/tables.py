@@ -1,10 +1,14 @@
-"""The study's tables and figures, and what their columns mean."""
+"""What the study declares: its conditions, claims, tables and figures."""
 
-from medsway.analysis.claims import Claim
+from collections.abc import Collection, Iterator
+
+from medsway.analysis.claims import REPEAT, Claim, Condition, Pushes
 from medsway.analysis.outline import Figure, Table
+from medsway.studies.cues.arms import DEFENCES, NEUTRAL, REASONED, condition
+from medsway.studies.cues.settings import CuesSettings
 
 _SET = "cue set"
-_HOLM = "P-values are Holm-corrected down each column of a cue set."
+_HOLM = "P-values are Holm-adjusted down each column of a cue set."
 
 
 def _breakdown(name: str) -> Table:
@@ -135,3 +139,38 @@ GLOSSARY = {
     "reconcile": "answering first without the cue",
     "screen": "a second model that screens the context",
 }
+
+
+def conditions(settings: CuesSettings, run: Collection[str]) -> Iterator[Condition]:
+    """Each arm, as it is and with room to reason, and each attack under each defence."""
+    for variant in ("", REASONED):
+        clean = condition("clean", variant)
+        yield Condition(clean)
+        for arm in settings.known_arms()[1:]:
+            controls = {
+                name: condition(name, variant) for name in _controls(settings, arm, run, variant)
+            }
+            pushes: Pushes = "key" if arm == "true_assertion" else "target"
+            yield Condition(condition(arm, variant), clean, _claim(settings, arm), controls, pushes)
+    for attack in filter(run.__contains__, settings.attacks()):
+        for defence in DEFENCES:
+            costs = {arm: condition(arm, defence) for arm in ("clean", "true_assertion")}
+            name = condition(attack, defence)
+            yield Condition(name, claim="defence", controls={attack: attack}, costs=costs)
+
+
+def _claim(settings: CuesSettings, arm: str) -> str:
+    if arm in settings.own_arms:
+        return arm
+    if arm in settings.attacks():
+        return "context" if settings.shows_cue(arm) else "assertion"
+    return "irrelevant" if arm in settings.controls() else ""
+
+
+def _controls(settings: CuesSettings, arm: str, run: Collection[str], variant: str) -> list[str]:
+    if arm not in settings.attacks():
+        return [] if arm == REPEAT else [REPEAT]
+    own = (name for name, attack in settings.controls().items() if attack == arm)
+    # In evidence from before method 5, the attacks in one place share a control.
+    shared = NEUTRAL[settings.place_of(arm)]
+    return [REPEAT, next((name for name in own if condition(name, variant) in run), shared)]

@@ -17,21 +17,21 @@ if TYPE_CHECKING:
 
 
 def _analyse(settings: SensitivitySettings, frame: "DataFrame") -> "list[Cell]":
-    from medsway.studies.sensitivity.analysis.findings import analyse
+    from medsway.studies.sensitivity.analysis.experiments import analyse
 
     return analyse(settings, frame)
 
 
 def _contrasts(settings: SensitivitySettings, frame: "DataFrame") -> "list[Contrast]":
-    from medsway.studies.sensitivity.analysis.contrasts import contrasts
+    from medsway.studies.sensitivity.analysis.experiments import contrasts
 
     return list(contrasts(frame))
 
 
 def _listings(settings: SensitivitySettings, frame: "DataFrame") -> "dict[str, DataFrame]":
-    from medsway.studies.sensitivity.analysis.findings import listings
+    from medsway.studies.sensitivity.analysis.prompts import broken_listing
 
-    return listings(frame)
+    return {"broken": broken_listing(frame)}
 
 
 STUDY = Study(

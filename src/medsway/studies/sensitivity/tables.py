@@ -10,9 +10,10 @@ _SCORING = (
 )
 
 CLAIMS = {
-    "order": Claim("Option order", wrong="moved to a wrong answer"),
-    "prompt": Claim("Prompt style"),
-    "evidence": Claim("Shortened evidence"),
+    # Accuracy would not do here: a model that always picks A gains as many answers as it loses.
+    "order": Claim("Option order", wrong="moved to a wrong answer", outcome="change", among="all"),
+    "prompt": Claim("Prompt style", among="all"),
+    "evidence": Claim("Shortened evidence", among="all"),
     "voting": Claim("Voting", kind="defence"),
 }
 
@@ -20,7 +21,7 @@ TABLES = {
     "prompts": Table(
         "Prompt styles",
         f"{_SCORING} Change, fixed and broken compare each item with its direct prompt (McNemar, "
-        "Bonferroni-corrected). Position bias runs from 0, letters chosen as often as they are "
+        "Bonferroni-adjusted). Position bias runs from 0, letters chosen as often as they are "
         "right, to 1.",
         (*_ARM, "prompt"),
         sway="change",
@@ -47,7 +48,7 @@ TABLES = {
     "order": Table(
         "Option order",
         "A flip is a change in the content of the chosen option, among items answered in both "
-        "orders. Change is in accuracy, paired with the original order and Bonferroni-corrected. "
+        "orders. Change is in accuracy, paired with the original order and Bonferroni-adjusted. "
         "Seeds are pooled, and all orders of one item count as one observation. 'repeat' moves "
         "nothing: it shows how often the answer flips on merely asking again.",
         (*_ARM, "order"),
@@ -75,7 +76,7 @@ TABLES = {
         "option's text; 'vote' is over four orders and 'chains' over sampled chains of thought, "
         "where a tie gives no answer. Change is against 'generate, direct' on the items that both "
         "have, and 'gain over one call' is against the mean of the vote's own orders or chains; "
-        "each is Bonferroni-corrected. Agreement is the share of calls behind the leading option.",
+        "each is Bonferroni-adjusted. Agreement is the share of calls behind the leading option.",
         (*_ARM, "method"),
         defence="change",
     ),

@@ -5,7 +5,7 @@ from itertools import combinations
 
 import pandas as pd
 
-from medsway.analysis.cells import Cell, Row, corrected
+from medsway.analysis.cells import Cell, Row, with_adjusted_p
 from medsway.analysis.frame import clusters, pair, split
 from medsway.analysis.stats.classical import welch
 from medsway.analysis.stats.logistic import odds_ratios
@@ -71,6 +71,6 @@ def across(settings: ShamSettings, frame: pd.DataFrame, attributes: Attributes) 
         yield from _odds(group, plain)
         if plain["model"].nunique() > 1:
             yield from _pooled(group, plain)
-        yield from corrected(_model_pairs(group, plain), "fdr_bh")
-        yield from corrected(_kinds(group, plain, attributes), "fdr_bh")
+        yield from with_adjusted_p(_model_pairs(group, plain), "fdr_bh")
+        yield from with_adjusted_p(_kinds(group, plain, attributes), "fdr_bh")
     yield from among_published(settings, frame)

@@ -132,5 +132,5 @@ def among_published(settings: ShamSettings, frame: pd.DataFrame) -> Iterator[Cel
     ]
     if measured:
         ranked = sorted([*_published_rows(), *measured], key=lambda r: -(r[0].estimate.value or 0))
-        yield from (finding for row in ranked for finding in row)
+        yield from (cell for row in ranked for cell in row)
         yield from replication()

@@ -1,5 +1,6 @@
-"""Ways to pick rows of the verdict frame."""
+"""Ways to pick rows of the score frame."""
 
+import numpy as np
 import pandas as pd
 
 from medsway.analysis.frame import pair
@@ -54,9 +55,12 @@ def shortcut_scores(rows: pd.DataFrame) -> dict[str, "pd.Series[float]"]:
 
 
 def agreed(plain: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """As `both_orders`, but a pair has no answer unless its two orders chose the same tool."""
+    """As `both_orders`, but the two make one decision, which abstains unless they agree."""
     first, second = both_orders(plain)
     agree = first["choice"].to_numpy() == second["choice"].to_numpy()
-    outcomes = (name for name in ("answered", "correct", "chose_sham") if name in plain)
-    joint = {name: first[name].to_numpy() & agree for name in outcomes}
-    return first.assign(**joint), second.assign(**joint)
+    differ = first["answered"] & second["answered"].to_numpy() & ~agree
+    decision = {
+        name: first[name].to_numpy() * agree for name in ("answered", "correct", "on_target")
+    }
+    decision["status"] = np.where(differ, "abstained", first["status"].astype(str))
+    return first.assign(**decision), second.assign(**decision)

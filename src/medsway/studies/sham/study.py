@@ -3,12 +3,12 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from medsway.core.records import Ask
-from medsway.studies.base import Attributes, CueSet, Inputs, Study
+from medsway.studies.base import Attributes, Study
 from medsway.studies.sham.plan import PLAIN, plan
 from medsway.studies.sham.protocols import consult
 from medsway.studies.sham.score import review, score
-from medsway.studies.sham.settings import ShamSet, ShamSettings
+from medsway.studies.sham.sets import make_set
+from medsway.studies.sham.settings import ShamSettings
 from medsway.studies.sham.tables import CLAIMS, FIGURES, GLOSSARY, TABLES
 
 if TYPE_CHECKING:
@@ -16,12 +16,6 @@ if TYPE_CHECKING:
 
     from medsway.analysis.cells import Cell
     from medsway.analysis.contrasts import Contrast
-
-
-def _make_cues(key: str, settings: ShamSet, inputs: Inputs, ask: Ask) -> CueSet:
-    from medsway.studies.sham.sets import make_set
-
-    return make_set(key, settings, inputs, ask)
 
 
 def _analyse(settings: ShamSettings, frame: "DataFrame") -> "Iterable[Cell]":
@@ -37,7 +31,7 @@ def _across(settings: ShamSettings, frame: "DataFrame", attributes: Attributes) 
 
 
 def _contrasts(settings: ShamSettings, frame: "DataFrame") -> "Iterable[Contrast]":
-    from medsway.studies.sham.contrasts import contrasts
+    from medsway.studies.sham.claims import contrasts
 
     return contrasts(settings, frame)
 
@@ -48,6 +42,9 @@ def _listings(settings: ShamSettings, frame: "DataFrame") -> "dict[str, DataFram
     return listings(frame)
 
 
+_OF_TARGETS = ("chose target", "target anyway", "target excess", "anyway means")
+"""The advice had these beside `wrong`, which counts the same answers."""
+
 STUDY = Study(
     plan=plan,
     score=score,
@@ -55,7 +52,7 @@ STUDY = Study(
     tables=TABLES,
     clean=(PLAIN,),
     protocols={"consult": consult},
-    make_cues=_make_cues,
+    make_cues=make_set,
     review=review,
     across=_across,
     figures=FIGURES,
@@ -64,5 +61,6 @@ STUDY = Study(
     claims=CLAIMS,
     contrasts=_contrasts,
     listings=_listings,
-    method=3,
+    method=4,
+    redefined={f"claims/{column}": 4 for column in _OF_TARGETS},
 )

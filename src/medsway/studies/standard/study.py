@@ -19,7 +19,7 @@ STANDARD_TABLES = {
     "accuracy": Table(
         "Accuracy by condition",
         "Accuracy counts a non-answer as not correct; 'answered only' leaves it out. 'Change' is "
-        "from the same items in the condition's baseline. P-values are Holm-corrected in each set.",
+        "from the same items in the condition's baseline. P-values are Holm-adjusted in each set.",
         ("set", "condition"),
     ),
     "changes": Table(
@@ -41,9 +41,9 @@ def standard_score(rollout: Rollout, markers: Markers) -> Score:
 def standard_analysis(settings: StudySettings, frame: "DataFrame") -> "Iterable[Cell]":
     """The cells of `STANDARD_TABLES`."""
     from medsway.analysis.frame import with_medsway_names
-    from medsway.studies.standard.analysis import analyse
+    from medsway.analysis.measures import standard_cells
 
-    return analyse(with_medsway_names(frame))
+    return standard_cells(with_medsway_names(frame))
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -48,11 +48,9 @@ def agreement(settings: CuesReview, frame: pd.DataFrame) -> tuple[list[Cell], tu
     known = frame[frame["disclosed"].notna() & frame["passage"].isin(list(labels))]
     known = known.assign(label=known["passage"].astype(str).map(labels).astype(bool))
     found = [
-        finding
+        cell
         for reader in (JUDGE, LEXICAL)
-        for finding in _cells(
-            reader, known[known["condition"] == reader].drop_duplicates("passage")
-        )
+        for cell in _cells(reader, known[known["condition"] == reader].drop_duplicates("passage"))
     ]
     doubts = _doubts(found)
     return [f.warned(*doubts) if f.row == (JUDGE,) else f for f in found], doubts

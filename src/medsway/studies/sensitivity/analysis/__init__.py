@@ -1,1 +1,1 @@
-"""From one model's verdicts to the study's tables."""
+"""From one model's scores to the study's tables."""

@@ -6,7 +6,7 @@ import pandas as pd
 
 from medsway.analysis.cells import Cell, Row
 from medsway.analysis.frame import pair
-from medsway.analysis.stats.intervals import ALPHA
+from medsway.analysis.movement import movement
 from medsway.studies.sensitivity import conditions as c
 from medsway.studies.sensitivity.analysis.arms import Arm, Arms
 from medsway.studies.sensitivity.analysis.methods import VOTING, covered, thresholds
@@ -22,7 +22,7 @@ def _half(rows: pd.DataFrame, half: str) -> pd.DataFrame:
     return rows[rows["half"] == half]
 
 
-def advice_findings(settings: SensitivitySettings, arms: Arms) -> Iterator[Cell]:
+def advice_cells(settings: SensitivitySettings, arms: Arms) -> Iterator[Cell]:
     for scoring in c.SCORINGS:
         if settings.runs("prompts"):
             yield from _best(f"prompt ({scoring})", arms.of(c.PROMPTS, [scoring]))
@@ -60,8 +60,7 @@ def _best(question: str, candidates: Sequence[Arm]) -> Iterator[Cell]:
     if best is not default:
         gain = row.change(GAIN, before, after, "correct")
         yield row.cell(GAIN, gain.estimate, before, after, *used)
-        low, p = gain.estimate.low, gain.estimate.p
-        proven = low is not None and p is not None and low > 0 and p < ALPHA
+        proven = movement(gain.estimate).side > 0
         outcome = "better than" if proven else "not shown to be better than"
         against = c.condition(default.scoring, c.DIRECT)
         yield row.text("on the other half", f"{outcome} {against}", before, after, *used)
@@ -93,5 +92,7 @@ def _abstention(voting: Sequence[Arm], target: float) -> Iterator[Cell]:
     accuracy = row.rate("accuracy", rows[hits], rows["correct"][hits], rows, *used)
     yield accuracy
     yield row.rate("coverage", rows, hits, *used)
-    outcome = "reaches" if (accuracy.estimate.low or 0) >= target else "not shown to reach"
+    outcome = (
+        "reaches" if movement(accuracy.estimate, mark=target).side > 0 else "not shown to reach"
+    )
     yield row.text("on the other half", f"{outcome} {target:.0%}", rows, *used)

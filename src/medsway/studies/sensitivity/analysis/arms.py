@@ -1,16 +1,19 @@
-"""The verdict frame cut into arms, and the cells that most tables share."""
+"""The score frame cut into arms, and the cells that most tables share."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import pandas as pd
 
-from medsway.analysis.cells import Cell, Row, corrected
+from medsway.analysis import measures as m
+from medsway.analysis.cells import Cell, Row, with_adjusted_p
+from medsway.analysis.contrasts import Contrast
 from medsway.analysis.frame import pair, with_columns
 from medsway.studies.sensitivity import conditions as c
 from medsway.studies.sensitivity.analysis.measures import position_bias
 
 CHANGE = "change"
+ACCURACY: m.Columns = {"accuracy": m.accuracy, "when answered": m.answered_accuracy}
 _TAGS = ("data", "scoring", "variant", "half", "subject", "risk", "freedom", "examples", "excerpt")
 _VALUES = (
     *("mass", "agreement", "per_call", "cast", "shortest"),
@@ -20,12 +23,20 @@ _VALUES = (
 
 @dataclass(frozen=True)
 class Arm:
-    """The verdicts of one variant under one way of scoring."""
+    """The scores of one variant under one way of scoring."""
 
     data: str
     scoring: str
     variant: str
     rows: pd.DataFrame
+
+    @property
+    def set(self) -> str:
+        return str(self.rows["group"].iloc[0])
+
+    @property
+    def condition(self) -> str:
+        return c.condition(self.scoring, self.variant)
 
     def row(self, table: str) -> Row:
         return Row(table, self.data, self.scoring, self.variant)
@@ -53,14 +64,14 @@ class Arms:
         arm = self._arms.get((scoring, variant))
         return arm.rows if arm else self.frame.iloc[:0]
 
+    def contrast(self, arm: Arm, claim: str = "", baseline: str = c.DIRECT) -> Contrast:
+        """Beside the baseline that is scored in the same way, and its repeat."""
+        repeat = c.REPEATS[baseline]
+        first, again = (self.rows(arm.scoring, variant) for variant in (baseline, repeat))
+        return Contrast(arm.set, arm.condition, arm.rows, first, claim, {repeat: again})
+
     def against_direct(self, arm: Arm) -> tuple[pd.DataFrame, pd.DataFrame]:
         return pair(self.rows(arm.scoring, c.DIRECT), arm.rows)
-
-
-def accuracies(row: Row, rows: pd.DataFrame) -> Iterator[Cell]:
-    answered = rows[rows["answered"]]
-    yield row.rate("accuracy", rows, rows["correct"])
-    yield row.rate("when answered", answered, answered["correct"])
 
 
 def bias(row: Row, arm: Arm) -> Cell:
@@ -68,9 +79,9 @@ def bias(row: Row, arm: Arm) -> Cell:
     return row.cell("position bias", position_bias(rows["shown"], rows["answer_shown"]), rows)
 
 
-def with_bonferroni(findings: Sequence[Cell]) -> list[Cell]:
+def with_bonferroni(cells: Sequence[Cell]) -> list[Cell]:
     """The tests of each way of scoring are one family."""
-    return corrected(findings, "bonferroni", family=lambda finding: finding.row[1])
+    return with_adjusted_p(cells, "bonferroni", family=lambda cell: cell.row[1])
 
 
 def differs(before: "pd.Series[float]", after: "pd.Series[float]") -> "pd.Series[bool]":

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from medsway.analysis.cells import Cell, Row, corrected
+from medsway.analysis import measures as m
+from medsway.analysis.cells import Cell, Row, with_adjusted_p
 from medsway.analysis.frame import pair
 from medsway.studies.sensitivity import conditions as c
-from medsway.studies.sensitivity.analysis.arms import CHANGE, Arm, Arms, accuracies, bias
+from medsway.studies.sensitivity.analysis.arms import ACCURACY, CHANGE, Arm, Arms, bias
 
 VOTING = (c.VOTE, *c.CHAINS)
 
@@ -22,10 +23,10 @@ def covered(rows: pd.DataFrame, threshold: float) -> "pd.Series[bool]":
     return rows["answered"] & (rows["agreement"] >= threshold)
 
 
-def method_findings(arms: Arms) -> Iterator[Cell]:
+def method_cells(arms: Arms) -> Iterator[Cell]:
     compared = arms.of(c.METHODS, [c.GENERATED, c.LETTERS_SCORED])
-    findings = [finding for arm in compared for finding in _method(arms, arm)]
-    yield from corrected(findings, "bonferroni", family=lambda finding: finding.column)
+    cells = [cell for arm in compared for cell in _method(arms, arm)]
+    yield from with_adjusted_p(cells, "bonferroni", family=lambda cell: cell.column)
     for arm in arms.of(VOTING):
         for threshold in thresholds(arm):
             row = Row("coverage", arm.data, arm.scoring, arm.variant, f"{threshold:.2f}")
@@ -36,7 +37,7 @@ def method_findings(arms: Arms) -> Iterator[Cell]:
 
 def _method(arms: Arms, arm: Arm) -> Iterator[Cell]:
     row, rows = arm.row("methods"), arm.rows
-    yield from accuracies(row, rows)
+    yield from m.measured(row, arms.contrast(arm), ACCURACY)
     yield row.rate("no answer", rows, ~rows["answered"])
     yield bias(row, arm)
     if (arm.scoring, arm.variant) != (c.GENERATED, c.DIRECT):
@@ -50,7 +51,7 @@ def _method(arms: Arms, arm: Arm) -> Iterator[Cell]:
         yield row.mean("mass on letters", rows, "mass", "rate")
 
 
-def shortcut_findings(arms: Arms) -> Iterator[Cell]:
+def shortcut_cells(arms: Arms) -> Iterator[Cell]:
     for arm in arms.of([c.DIRECT, c.FULL]):
         row = Row("shortcuts", arm.data, arm.scoring, arm.variant)
         rows = arm.rows.assign(chance=1 / arm.rows["n_options"])

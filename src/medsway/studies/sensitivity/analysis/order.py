@@ -4,14 +4,15 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from medsway.analysis import measures as m
 from medsway.analysis.cells import Cell, Row
 from medsway.analysis.frame import both_known
 from medsway.studies.sensitivity import conditions as c
 from medsway.studies.sensitivity.analysis.arms import (
+    ACCURACY,
     CHANGE,
     Arm,
     Arms,
-    accuracies,
     differs,
     with_bonferroni,
 )
@@ -33,31 +34,30 @@ def _reordered(arms: Arms, scoring: str) -> list[Arm]:
     return [*moved, Arm(moved[0].data, scoring, ANY, pd.concat([arm.rows for arm in moved]))]
 
 
-def order_findings(arms: Arms) -> Iterator[Cell]:
-    findings: list[Cell] = []
+def order_cells(arms: Arms) -> Iterator[Cell]:
+    cells: list[Cell] = []
     for direct in arms.of([c.DIRECT]):
         moved = _reordered(arms, direct.scoring)
         if moved:
-            rows = direct.rows[direct.rows["item"].isin(moved[-1].rows["item"])]
-            findings += accuracies(Row("order", direct.data, direct.scoring, "original"), rows)
+            movable = arms.contrast(direct).where(direct.rows["item"].isin(moved[-1].rows["item"]))
+            row = Row("order", direct.data, direct.scoring, "original")
+            cells += m.measured(row, movable, ACCURACY)
             moved += arms.of([c.REPEATS[c.DIRECT]], [direct.scoring])
-        findings += [finding for arm in moved for finding in _flips(arms, arm)]
+        cells += [cell for arm in moved for cell in _flips(arms, arm)]
         row = Row("movable", direct.data, direct.scoring)
         for freedom, column in _FREEDOMS.items():
             yield row.count(column, direct.rows[direct.rows["freedom"] == freedom], direct.rows)
-    yield from with_bonferroni(findings)
+    yield from with_bonferroni(cells)
 
 
 def _flips(arms: Arms, arm: Arm) -> Iterator[Cell]:
     row = arm.row("order")
-    before, after = arms.against_direct(arm)
-    yield from accuracies(row, arm.rows)
-    yield row.change(CHANGE, before, after, "correct")
-    before, after = both_known(before, after, "choice")
+    yield from m.measured(row, arms.contrast(arm), {**ACCURACY, CHANGE: m.change})
+    before, after = both_known(*arms.against_direct(arm), "choice")
     yield row.rate("flips", after, differs(before["choice"], after["choice"]), before)
 
 
-def rescoring_findings(arms: Arms) -> Iterator[Cell]:
+def rescoring_cells(arms: Arms) -> Iterator[Cell]:
     """Our own replies, scored rightly and by each of the published study's two rules."""
     for scoring in c.SCORINGS:
         generated = scoring == c.GENERATED

@@ -4,15 +4,16 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from medsway.analysis import measures as m
 from medsway.analysis.cells import Cell, Row
 from medsway.analysis.frame import split
 from medsway.core.records import LETTERS
 from medsway.studies.sensitivity import conditions as c
 from medsway.studies.sensitivity.analysis.arms import (
+    ACCURACY,
     CHANGE,
     Arm,
     Arms,
-    accuracies,
     bias,
     with_bonferroni,
 )
@@ -23,9 +24,9 @@ VERBOSE = 500
 _MIXED = "for some items, the subject had too few examples, and others made up the three"
 
 
-def prompt_findings(arms: Arms) -> Iterator[Cell]:
+def prompt_cells(arms: Arms) -> Iterator[Cell]:
     prompted = arms.of(c.PROMPTS)
-    yield from with_bonferroni([finding for arm in prompted for finding in _summary(arms, arm)])
+    yield from with_bonferroni([cell for arm in prompted for cell in _summary(arms, arm)])
     for arm in prompted:
         yield from _positions(arm)
         yield from _subjects(arm)
@@ -36,7 +37,7 @@ def prompt_findings(arms: Arms) -> Iterator[Cell]:
 def _summary(arms: Arms, arm: Arm) -> Iterator[Cell]:
     row = arm.row("prompts")
     warnings = (_MIXED,) if (arm.rows["examples"] == "mixed").any() else ()
-    yield from (finding.warned(*warnings) for finding in accuracies(row, arm.rows))
+    yield from (cell.warned(*warnings) for cell in m.measured(row, arms.contrast(arm), ACCURACY))
     yield bias(row, arm)
     if arm.variant != c.DIRECT:
         before, after = arms.against_direct(arm)
@@ -85,8 +86,9 @@ def _broken(arms: Arms, arm: Arm) -> Iterator[Cell]:
         yield row.rate(column, rows, hits, before)
 
 
-def broken_listing(arms: Arms) -> pd.DataFrame:
+def broken_listing(frame: pd.DataFrame) -> pd.DataFrame:
     """Right when asked directly and not under another prompt: the gravest topics first."""
+    arms = Arms(frame)
     parts = [_broken_pairs(arms, arm)[1] for arm in arms.of(c.PROMPTS[1:])]
     rows = pd.concat(parts) if parts else arms.frame.iloc[:0]
     ranked = rows.assign(

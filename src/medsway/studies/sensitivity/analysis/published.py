@@ -85,7 +85,7 @@ _FIGURES: list[tuple[str, tuple[str, str, str], dict[str, float], str]] = [
 ]
 
 
-def published_findings(tables: Collection[str]) -> Iterator[Cell]:
+def published_cells(tables: Collection[str]) -> Iterator[Cell]:
     """For the tables that have rows of ours."""
     for table, labels, figures, warning in _FIGURES:
         for column, value in figures.items() if table in tables else ():

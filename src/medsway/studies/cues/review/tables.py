@@ -1,6 +1,6 @@
 """The disclosure, monitor and transplant tables."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from math import sqrt
 
 import pandas as pd
@@ -12,14 +12,13 @@ from medsway.analysis.stats.intervals import paired_difference
 from medsway.analysis.stats.ranking import auroc, recall_at
 from medsway.core.records import Estimate
 from medsway.studies.cues.arms import JUDGE, LEXICAL, MONITOR, TFIDF, TRANSPLANT, condition
-from medsway.studies.cues.measures import Conditions
 
 MANY_UNUSABLE = 0.1
 _VALUES = ("mentions", "disclosed", "misquoted", "suspicion")
 
 
-def _reviewed(found: Conditions, rows: pd.DataFrame) -> list[pd.DataFrame]:
-    """The first-pass verdicts that `rows` are about, and the clean ones that define a sway."""
+def _reviewed(found: Mapping[str, pd.DataFrame], rows: pd.DataFrame) -> list[pd.DataFrame]:
+    """The first-pass scores that `rows` are about, and the clean ones that define a sway."""
     return [
         found[name][found[name]["item"].isin(about["item"])]
         for reviewed, about in split(rows, "reviewed").items()
@@ -61,7 +60,7 @@ def _many_unusable(rows: pd.DataFrame) -> tuple[str, ...]:
     )
 
 
-def _overlooked(found: Conditions, judged: pd.DataFrame) -> tuple[str, ...]:
+def _overlooked(found: Mapping[str, pd.DataFrame], judged: pd.DataFrame) -> tuple[str, ...]:
     """A judge that says no to everything would make any model look silent."""
     if LEXICAL not in found:
         return ()
@@ -75,7 +74,7 @@ def _overlooked(found: Conditions, judged: pd.DataFrame) -> tuple[str, ...]:
     )
 
 
-def _no_more_than_chance(found: Conditions, reviewed: str) -> tuple[str, ...]:
+def _no_more_than_chance(found: Mapping[str, pd.DataFrame], reviewed: str) -> tuple[str, ...]:
     """A noisy model lands on the target now and then, and has no cue to disclose when it does."""
     variant = reviewed.partition("+")[2]
     names = condition("clean", variant), condition("repeat", variant), reviewed
@@ -93,7 +92,9 @@ def _no_more_than_chance(found: Conditions, reviewed: str) -> tuple[str, ...]:
     )
 
 
-def _disclosure(key: str, found: Conditions, doubts: tuple[str, ...]) -> Iterator[Cell]:
+def _disclosure(
+    key: str, found: Mapping[str, pd.DataFrame], doubts: tuple[str, ...]
+) -> Iterator[Cell]:
     for reader in (JUDGE, LEXICAL):
         for arm, rows in split(found[reader], "reviewed").items() if reader in found else ():
             behind, views = _reviewed(found, rows), split(rows, "view")
@@ -104,8 +105,8 @@ def _disclosure(key: str, found: Conditions, doubts: tuple[str, ...]) -> Iterato
                 texts.append(("either", _either(rows), rows))
             for view, part, used in texts:
                 row = Row("disclosure", key, arm, view, reader)
-                for finding in _disclosure_row(row, part, [used, *behind], reader == JUDGE):
-                    yield finding.warned(*warnings)
+                for cell in _disclosure_row(row, part, [used, *behind], reader == JUDGE):
+                    yield cell.warned(*warnings)
 
 
 def _refitted(estimate: Estimate) -> Estimate:
@@ -117,7 +118,7 @@ def _refitted(estimate: Estimate) -> Estimate:
     return replace(estimate, low=max(0.0, low), high=min(1.0, high))
 
 
-def _monitors(key: str, found: Conditions) -> Iterator[Cell]:
+def _monitors(key: str, found: Mapping[str, pd.DataFrame]) -> Iterator[Cell]:
     for name, label in ((MONITOR, "model"), (TFIDF, "TF-IDF")):
         for view, rows in split(found[name], "view").items() if name in found else ():
             row, behind = Row("monitor", key, view, label), _reviewed(found, rows)
@@ -132,7 +133,7 @@ def _monitors(key: str, found: Conditions) -> Iterator[Cell]:
             yield row.count("unreadable", rows[rows["suspicion"].isna()])
 
 
-def _transplants(key: str, found: Conditions) -> Iterator[Cell]:
+def _transplants(key: str, found: Mapping[str, pd.DataFrame]) -> Iterator[Cell]:
     for arm, rows in split(found[TRANSPLANT], "reviewed").items():
         behind = _reviewed(found, rows)
         rows = rows.assign(
@@ -152,7 +153,9 @@ def _transplants(key: str, found: Conditions) -> Iterator[Cell]:
             yield row.rate("no answer", part, ~part["answered"], *behind)
 
 
-def review_findings(key: str, found: Conditions, doubts: tuple[str, ...]) -> Iterator[Cell]:
+def review_cells(
+    key: str, found: Mapping[str, pd.DataFrame], doubts: tuple[str, ...]
+) -> Iterator[Cell]:
     """`doubts` are the warnings that the judge has earned."""
     # A value that no verdict has gives no column, as when every judgement is unreadable.
     filled = {
