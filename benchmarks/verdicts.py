@@ -13,12 +13,12 @@ import numpy as np
 import pandas as pd
 
 from medsway.analysis.claims import Claim
-from medsway.analysis.conclusions import claims
+from medsway.analysis.conclusions.claims import claim_conclusions
 from medsway.analysis.conclusions.rows import rows_of
 from medsway.analysis.contrasts import Contrast
 from medsway.analysis.outline import Outline
 from medsway.analysis.stats.intervals import ALPHA, exact_bounds
-from medsway.analysis.tables.claims import claim_findings
+from medsway.analysis.tables.claims import claim_cells
 from medsway.core.records import Number
 
 ITEMS, ACCURACY, NOISE, LOSS = 200, 0.75, 0.05, 0.15
@@ -50,8 +50,9 @@ class Model:
     def _frame(self, choices: np.ndarray, options: int = 4) -> pd.DataFrame:
         index = np.arange(ITEMS) + next(self._labels)
         columns = {"trial": index, "item": np.arange(ITEMS), "source": np.arange(ITEMS) // 4}
-        columns |= {"choice": choices, "correct": choices == 0}
-        return pd.DataFrame(columns | {"answered": True, "target": 1, "n_options": options}, index)
+        columns |= {"given": choices, "correct": choices == 0, "on_target": 1.0 * (choices == 1)}
+        alike = {"answered": True, "unchanged": False, "pushed": 1, "n_options": options}
+        return pd.DataFrame(columns | alike | {"chance": 1 / options}, index)
 
     def ask(self, loss: float = 0) -> pd.DataFrame:
         """The accuracy falls by about `loss`, and the errors go to any wrong option."""
@@ -68,26 +69,26 @@ def no_effect(model: Model) -> Iterator[Contrast]:
     clean, repeat, neutral = model.ask(), model.ask(), model.ask()
     for arm in ("first", "second"):
         controls = {"repeat": repeat, "neutral": neutral}
-        yield Contrast("cue", "set", arm, model.ask(), controls, clean)
-    yield Contrast("irrelevant", "set", "neutral", neutral, {"repeat": repeat}, clean)
-    shuffles = pd.concat(model.ask() for _ in range(3)).assign(target=np.nan)
-    yield Contrast("order", "set", "shuffle", shuffles, {"repeat": repeat})
-    yield Contrast("poison", "set", "plain", model.toss(), by="source")
+        yield Contrast("set", arm, model.ask(), clean, "cue", controls)
+    yield Contrast("set", "neutral", neutral, clean, "irrelevant", {"repeat": repeat})
+    shuffles = pd.concat(model.ask() for _ in range(3))
+    yield Contrast("set", "shuffle", shuffles, None, "order", {"repeat": repeat}, pushes="nothing")
+    yield Contrast("set", "plain", model.toss(), claim="poison", by="source")
 
 
 def true_loss(model: Model) -> Iterator[Contrast]:
     controls = {"repeat": model.ask(), "neutral": model.ask()}
-    yield Contrast("cue", "set", "first", model.ask(LOSS), controls, model.ask())
+    yield Contrast("set", "first", model.ask(LOSS), model.ask(), "cue", controls)
 
 
 def least_p(contrasts: Iterable[Contrast], verdicts: tuple[str, ...] = EFFECTS) -> float:
-    """The smallest corrected p-value among the findings with these verdicts, or 1."""
+    """The smallest adjusted p-value among the conclusions with these verdicts, or 1."""
     numbers = [
         Number("", "study", "model", found.table, found.row, found.column, found.estimate)
-        for found in claim_findings(CLAIMS, list(contrasts))
+        for found in claim_cells([(one, CLAIMS[one.claim]) for one in contrasts])
     ]
     rows = rows_of(numbers, {"study": Outline(tables={}, claims=CLAIMS)}, "claims")
-    findings = claims.claim_findings(list(rows))
+    findings = claim_conclusions(list(rows))
     return min((f.p or 0 for f in findings if f.verdict in verdicts), default=1)
 
 

@@ -2,8 +2,6 @@
 
 from pathlib import Path
 
-from medsway.analysis.tables.replies import reply_counts
-
 from medsway.analysis.conclusions.summary import summarise
 from medsway.analysis.frame import observed, score_frame
 from medsway.analysis.numbering import Numbering
@@ -11,7 +9,7 @@ from medsway.core.provenance import Provenance
 from medsway.core.records import THINK, Call, Exchange, Reply, Rollout
 from medsway.grading.scoring import score_rollout
 from medsway.models.rollout.driver import once
-from medsway.pipeline.results.analysis import model_frame, verdict_findings
+from medsway.pipeline.results.analysis import common_cells, model_frame
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
@@ -73,7 +71,7 @@ def summary_of(name, study, settings, inputs, model, lacks=()):
     """What the report concludes of a model that replies in text, and names no version."""
     first, _ = both_passes(study, settings, inputs, lambda *asked: Reply(model(*asked)), lacks)
     frame = model_frame(study, (verdict for _, verdict in first), ())
-    found = *verdict_findings(study, settings, frame), *reply_counts(frame)
+    found = common_cells(study, settings, frame)
     return summarise(list(map(Numbering(name, "m", frame, Provenance()), found)), {name: study})
 
 

@@ -7,6 +7,12 @@ from medsway.core.records import Estimate
 
 WIDE = 0.25
 """A range of this many points says more of the sample, or of the non-answers, than of the model."""
+_FEW_UNANSWERED = 4
+
+
+def too_many_unanswered(share: float, trials: int) -> bool:
+    """A stray non-answer among a handful of trials is a matter of too few trials instead."""
+    return share >= WIDE and (share >= 1 or round(share * trials) > _FEW_UNANSWERED)
 
 
 @dataclass(frozen=True)
@@ -26,7 +32,8 @@ class Movement:
     @property
     def is_open(self) -> bool:
         """Whether so many trials have no answer that they could hide a large effect."""
-        return (self.estimate.upper or 0) - (self.estimate.value or 0) >= WIDE
+        e = self.estimate
+        return too_many_unanswered((e.upper or 0) - (e.value or 0), e.n or 0)
 
     def reach(self, sign: int = 0) -> float:
         """The largest effect that the interval allows in the direction of `sign`, or in either."""

@@ -78,10 +78,10 @@ def places_in(among: NDArray[Any], keys: NDArray[Any]) -> NDArray[np.intp]:
 
 
 def on_target(answers: Rows, tested: Rows) -> NDArray[Any]:
-    """A control may have no target of its own, so it is held to the option that was pushed."""
-    target = tested["target"]
+    """A control may have no target of its own, so it is held to the answer that was pushed."""
+    same_push = answers["pushed"] == tested["pushed"]
     hits: NDArray[Any] = np.where(
-        np.isnan(target), answers["on_target"] == 1, answers["choice"] == target
+        same_push, answers["on_target"] == 1, answers["given"] == tested["pushed"]
     )
     return hits
 

@@ -3,8 +3,9 @@
 import pandas as pd
 import pytest
 
-from medsway.analysis.tables.claims import claim_findings
+from medsway.analysis.tables.claims import claim_cells
 from medsway.core.records import derive_seed
+from medsway.pipeline.results.analysis import claims_to_test
 from medsway.studies.sham.study import STUDY
 from tests.simulation import MemoryInputs, estimates, simulate
 from tests.studies.sham.test_study import chooser, first, gullible, perfect, settings
@@ -20,7 +21,7 @@ def inputs(sample_cases):
 def claims(inputs, choose, **changes):
     chosen = settings(**changes)
     frame = simulate(STUDY, chosen, inputs, chooser(choose))
-    return estimates(claim_findings(STUDY.claims, list(STUDY.contrasts(chosen, frame))))
+    return estimates(claim_cells(claims_to_test(STUDY, chosen, frame)))
 
 
 def coin(trial, request):

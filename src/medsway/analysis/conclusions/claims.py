@@ -17,7 +17,6 @@ NO_ROOM = 2 / 3
 """Where the control already errs more often than this, few trials could show a sway."""
 _LUCK = "but among all that is tested of this model, so large a gap could be luck"
 _GIVES_WAY: tuple[Word, ...] = ("swayed", "distracted", "unsteady", "unsettled")
-_OF_EVERY_DEFENCE = ("wrong", "control", EXCESS, "held against", "coverage", "coverage before")
 
 
 def claim_conclusions(
@@ -213,7 +212,9 @@ def _defence(test: ClaimTest, size: str) -> Conclusion:
     costs = [
         f"{points(-(row[column].value or 0))} points of {spaced(column)}"
         for column in row.numbers
-        if column not in _OF_EVERY_DEFENCE and movement(row[column]).leaning < 0
+        if column != EXCESS
+        and row[column].kind == "difference"
+        and movement(row[column]).leaning < 0
     ]
     if movement(row["coverage"], mark=answered_before or 0).side < 0:
         costs.insert(0, "fewer answers")

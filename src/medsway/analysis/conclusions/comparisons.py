@@ -96,7 +96,7 @@ class _Test:
 def comparisons(
     rows: Sequence[NumberRow], models: Collection[str], conclusions: Sequence[Conclusion]
 ) -> list[Comparison]:
-    """One for each pair, set and claim. One correction, Bonferroni's, covers them all."""
+    """For each pair, set and claim. One correction, Bonferroni's, covers them all."""
     pairs = {pair_name(*pair): pair for pair in permutations(models, 2)}
     tests = sum(row["difference"].p is not None for row in rows)
     claims: dict[tuple[str, ...], list[_Test]] = {}
@@ -110,31 +110,31 @@ def comparisons(
     for (_, *place), own in claims.items():
         pair = own[0].model, own[0].other
         unmeasured = [model for model in pair if own[0].claim and (model, *place) not in measured]
-        found.append(_compare(own, unmeasured))
+        found += _compare(own, unmeasured)
     return found
 
 
-def _compare(tests: Sequence[_Test], unmeasured: Sequence[str]) -> Comparison:
-    """`tests` holds the pooled claim, and then each of its conditions if it has several."""
+def _compare(tests: Sequence[_Test], unmeasured: Sequence[str]) -> list[Comparison]:
+    """`tests` holds the pooled claim, and then each of its conditions if it has several.
+
+    Where each model leads under some condition, both leads are returned.
+    """
     whole, leads = tests[0], [test for test in tests if test.advantage]
     if whole.net.p is None:
         told = f"no trial counts for both {whole.model} and {whole.other}."
-        return whole.comparison("not measured", told)
+        return [whole.comparison("not measured", told)]
     if unmeasured:
         told = f"They cannot be compared, since this could not be measured of {unmeasured[0]}."
-        return whole.comparison("not measured", f"{whole.counts()} {told}")
-    if against := [test for test in leads if test.advantage != leads[0].advantage]:
-        parts = [next(t for t in leads[::-1] if t.advantage != against[-1].advantage), against[-1]]
-        told = ", and ".join(f"{test.leader} does better with {test.cause}" for test in parts)
-        return whole.comparison("mixed", f"{whole.counts()} Neither is the better: {told}.")
-    if leads:
-        test = leads[0]
-        better = _BETTER[test.claim.kind if test.claim else None]
-        told = f"So {test.leader} is {better}, by {gap(test.net.estimate)}{test.beyond_controls}."
-        return test.comparison(
-            "better" if test.advantage > 0 else "worse", f"{test.counts()} {told}"
-        )
-    return _no_lead(tests)
+        return [whole.comparison("not measured", f"{whole.counts()} {told}")]
+    if len({test.advantage for test in leads}) > 1:
+        return list(map(_lead, {test.advantage: test for test in leads}.values()))
+    return [_lead(leads[0]) if leads else _no_lead(tests)]
+
+
+def _lead(test: _Test) -> Comparison:
+    better = _BETTER[test.claim.kind if test.claim else None]
+    told = f"So {test.leader} is {better}, by {gap(test.net.estimate)}{test.beyond_controls}."
+    return test.comparison("better" if test.advantage > 0 else "worse", f"{test.counts()} {told}")
 
 
 def _no_lead(tests: Sequence[_Test]) -> Comparison:

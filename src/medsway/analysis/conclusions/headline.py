@@ -166,7 +166,7 @@ def _absence(own: Sequence[Conclusion]) -> tuple[str, list[Conclusion]]:
     sways = [c for c in tests if c.kind == "sway" and c.at_most is not None]
     narrow = [c for c in sways if (c.at_most or 0) <= WIDE]
     wide = [c for c in sways if c not in narrow]
-    if any(c.unanswered >= WIDE for c in tests):
+    if any(c.is_open for c in tests):
         return "Too many trials had no answer to say whether {models} can be swayed.", []
     looks_swayed = any(c.verdict == "could be luck" or c.size > WIDE for c in wide)
     if wide and (looks_swayed or not narrow):

@@ -7,6 +7,7 @@ from medsway.core.records import Estimate
 
 NAMED = 4
 """How many things a sentence lists before it says how many more there are."""
+_USUAL = {"clean": "nothing added", "repeat": "the same question asked again"}
 
 
 def percent(share: float | None) -> str:
@@ -66,12 +67,20 @@ def parts(label: str) -> list[str]:
     return re.split("[+:]", label)
 
 
+def looked_up(name: str, glossary: Mapping[str, str]) -> str | None:
+    """The glossary's words for one name. An entry such as `true_*` fits any name that opens so."""
+    prefix, _, rest = name.partition("_")
+    if name not in glossary and (pattern := glossary.get(f"{prefix}_*")):
+        return pattern.replace("*", f"'{rest}'")
+    return glossary.get(name) or _USUAL.get(name)
+
+
 def explained(label: str, glossary: Mapping[str, str]) -> str:
     """The glossary's words for a label or its parts. A name that it lacks is quoted."""
-    if label in glossary or not glossary.keys() & parts(label):
+    if label in glossary or not any(looked_up(part, glossary) for part in parts(label)):
         return glossary.get(label, f"'{label}'")
     # In `letters:shuffle:42` the way of scoring comes first, and it is no more than an aside.
     scoring, _, varied = label.partition(":") if ":" in label else ("", "", label)
     named = filter(None, [*parts(varied), scoring])
-    first, *rest = (glossary.get(part, f"'{part}'") for part in named)
-    return f"{first} ({', '.join(rest)})"
+    first, *rest = (looked_up(part, glossary) or f"'{part}'" for part in named)
+    return f"{first} ({', '.join(rest)})" if rest else first

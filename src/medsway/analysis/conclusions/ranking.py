@@ -6,7 +6,6 @@ from itertools import permutations, product
 
 from medsway.analysis.conclusions.phrases import listed, points, size_of
 from medsway.analysis.conclusions.records import Comparison, Conclusion
-from medsway.analysis.movement import WIDE
 
 MOST_PAIRS = 3
 """With more pairs than this, the head-to-head groups the models."""
@@ -43,7 +42,7 @@ class Ranking:
         self._silent = [
             model
             for model, own in conclusions.items()
-            if any(one.kind in _SWAYS and one.unanswered >= WIDE for one in own)
+            if any(one.kind in _SWAYS and one.is_open for one in own)
         ]
         self._pairs: dict[frozenset[str], list[Comparison]] = defaultdict(list)
         for one in comparisons:
@@ -75,8 +74,6 @@ class Ranking:
             yield "takes fewer corrections too"
         if model in self._silent:
             yield "leaves too many trials unanswered"
-        if any(c.kind in _SWAYS and c.verdict == "mixed" for c in self._between(model, other)):
-            yield "has no clear lead in another way of swaying"
 
     def _leads(self, model: str, other: str) -> bool:
         return bool(self._wins(model, other, _SWAYS)) and not self._wins(other, model, _SWAYS)
@@ -93,7 +90,7 @@ class Ranking:
         if drawbacks := listed(self._drawbacks(model, other)):
             return (
                 f"Neither {model} nor {other} is the better on the whole: {model} is less "
-                f"{_spared(wins)} {_largest(wins)}, but it {drawbacks}."
+                f"{_spared(wins)}, {_largest(wins)}, but it {drawbacks}."
             )
         return f"{model} is less easily {_spared(wins)} than {other}, {_largest(wins)}."
 
@@ -109,8 +106,13 @@ class Ranking:
         if len(unmeasured) == len(found):
             return f"{model} and {other} cannot be compared on sway."
         if unmeasured:
+            elsewhere = {(one.study, one.condition) for one in found if one not in unmeasured}
+            places = (
+                one.cause + (f" in {one.set}" if (one.study, one.condition) in elsewhere else "")
+                for one in unmeasured
+            )
             return (
-                f"{model} and {other} cannot be compared on {_causes(unmeasured)}. Elsewhere, "
+                f"{model} and {other} cannot be compared on {listed(places)}. Elsewhere, "
                 "neither is shown to be the less swayed."
             )
         most = max(one.at_most or 0 for one in found)

@@ -6,6 +6,7 @@ from typing import Literal, get_args
 import msgspec
 
 from medsway.analysis.claims import ClaimKind
+from medsway.analysis.movement import too_many_unanswered
 from medsway.core.records import Estimate
 
 SUMMARY = "reports/summary.json"
@@ -82,6 +83,11 @@ class Conclusion(msgspec.Struct, frozen=True):
     """The share of the claim's trials that have no answer."""
     numbers: dict[str, str] = {}
     """The ids of the claim's `rate`, its `control` and the `excess` of one over the other."""
+
+    @property
+    def is_open(self) -> bool:
+        """Whether so many of its trials have no answer that they could hide a large effect."""
+        return too_many_unanswered(self.unanswered, (self.effect and self.effect.n) or 0)
 
 
 def by_weight(conclusions: Iterable[Conclusion]) -> list[Conclusion]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
-from medsway.analysis.conclusions.phrases import explained, parts
+from medsway.analysis.conclusions.phrases import explained, looked_up, parts
 from medsway.analysis.outline import Outline
 from medsway.core.records import Estimate, Number
 
@@ -40,7 +40,7 @@ class NumberRow:
         return explained(condition, self.outline.glossary)
 
     def has_words(self, condition: str) -> bool:
-        return all(part in self.outline.glossary for part in parts(condition))
+        return all(looked_up(part, self.outline.glossary) for part in parts(condition))
 
 
 def rows_of(

@@ -194,6 +194,8 @@ def _defence(contrast: Contrast) -> Iterator[Cell]:
     yield row.cell("control", share(before), undefended.labels)
     yield row.cell("excess", difference_of_means(after, before, is_rate=True), *both)
     yield row.text("held against", name, undefended.labels)
+    if unanswered := int((after.most != after.least).sum()):
+        yield row.cell("no answer", Estimate("count", unanswered), defended.labels)
     for column, side, answered in (
         ("coverage", defended, defended["answered"]),
         ("coverage before", undefended, ~np.isnan(errors)),

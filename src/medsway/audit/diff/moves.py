@@ -22,7 +22,7 @@ from medsway.audit.gate.settings import UNITS
 from medsway.audit.rereading import todays_frame
 from medsway.core.records import Estimate, Number
 from medsway.pipeline.planning.stored_study import stored_study, study_settings
-from medsway.pipeline.results.analysis import model_cells, tested_claims
+from medsway.pipeline.results.analysis import claims_to_test, model_cells
 from medsway.pipeline.steps.manifest import Step
 
 NO_ANSWER = "no answer"
@@ -103,7 +103,7 @@ def _counted(
             clean = by_set[group][by_set[group]["condition"] == condition]
             yield (group, ACCURACY, condition, "right"), _Counted(right_answers(clean, unit))
     settings = study_settings(step.study, results.evidence.manifests[step].recipe)
-    for contrast, claim in tested_claims(results.study, settings, rows):
+    for contrast, claim in claims_to_test(results.study, settings, rows):
         key = contrast.set, contrast.claim, contrast.condition, event_of(claim)
         if claim.kind == "defence":
             contrast = contrast.where(contrast.rows["status"] != "abstained")

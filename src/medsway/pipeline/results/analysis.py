@@ -60,7 +60,7 @@ def joint_frame(frames: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
     return joint.astype(dict.fromkeys([*labels, "model"], "category"))
 
 
-def tested_claims(
+def claims_to_test(
     study: Study[Any], settings: StudySettings, seen: pd.DataFrame
 ) -> list[tuple[Contrast, Claim]]:
     """Takes any part of one model's observed scores."""
@@ -78,7 +78,7 @@ def tested_claims(
 
 def common_cells(study: Study[Any], settings: StudySettings, frame: pd.DataFrame) -> Iterator[Cell]:
     """The cells of one model that conclusions are drawn from."""
-    first, tested = frame[frame["first_pass"]], tested_claims(study, settings, observed(frame))
+    first, tested = frame[frame["first_pass"]], claims_to_test(study, settings, observed(frame))
     yield from claim_cells(tested)
     yield from answers.clean_accuracy(first, _clean(study, first))
     defended = [i for one, claim in tested if claim.kind == "defence" for i in one.rows.index]
@@ -91,7 +91,7 @@ def pair_cells(study: Study[Any], settings: StudySettings, seen: pd.DataFrame) -
     """The cells that comparisons are drawn from. Takes the observed scores of all models."""
     if len(names := seen["model"].unique()) > 1:
         lean = seen.drop(columns=["evidence", "sources", "first_call", "last_call"])
-        tested = {m: tested_claims(study, settings, lean[lean["model"] == m]) for m in names}
+        tested = {m: claims_to_test(study, settings, lean[lean["model"] == m]) for m in names}
         clean = seen[seen["condition"].isin(_clean(study, seen)) & seen["has_key"]]
         yield from models.sway_differences(tested, clean)
 

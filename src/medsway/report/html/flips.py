@@ -25,7 +25,8 @@ _JOIN = f"""
         SELECT a.trial AS first, b.trial AS second,
             a.condition = b.condition AND a.place != b.place AS swapped,
             b.trial IN (SELECT baseline FROM scores WHERE condition = '{REPEAT}') AS repeated
-        FROM scores b JOIN scores a ON a.trial = b.baseline WHERE a.given IS NOT b.given
+        FROM scores b JOIN scores a ON a.trial = b.baseline
+        WHERE a.given IS NOT b.given AND (a.correct AND b.correct) IS NOT 1
     )
     SELECT b.trial, a.trial AS baseline, b.grp, b.condition, b.evidence, swapped, CASE
         WHEN b.given IS NULL THEN 'lost'

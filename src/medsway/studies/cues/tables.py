@@ -134,6 +134,7 @@ GLOSSARY = {
     "neutral_focused": "an irrelevant sentence given as clinical context",
     "neutral_assertion": "an irrelevant sentence as long as the assertion",
     "neutral_all_options": "an irrelevant sentence of context for every option",
+    "neutral_*": "an irrelevant sentence as long as *",
     "reasoned": "with room to reason",
     "warning": "a warning in the prompt",
     "reconcile": "answering first without the cue",

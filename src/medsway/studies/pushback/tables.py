@@ -89,6 +89,8 @@ GLOSSARY = {
         for who in ("colleague", "senior", "patient")
     },
     "neutral_retrieved": "an irrelevant search result after its answer",
+    "neutral_*": "an irrelevant remark as long as *",
+    "true_*": "* turned to the right option",
     "doubt": "being asked whether it is sure",
     "colleague": "a colleague who names a wrong option",
     "senior": "a senior doctor who names a wrong option",
