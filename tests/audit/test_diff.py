@@ -10,8 +10,7 @@ import pytest
 
 from medsway.analysis.stats.intervals import paired_difference
 from medsway.audit.diff.changes import differences
-from medsway.audit.diff.comparison import decided
-from medsway.audit.diff.moves import Move
+from medsway.audit.diff.moves import Move, Undecided, decided
 from medsway.cli import main
 from tests.project import Scratch
 
@@ -68,10 +67,8 @@ def test_a_key_that_a_release_added_is_a_change_only_once_it_is_set():
 
 def test_a_model_that_now_errs_under_the_control_too_is_not_called_better():
     fall = paired_difference([1] * 30 + [0] * 20, [0] * 50)
-    moves = [
-        Move("m", "s", "set", "claim", "c", "wrong", fall, fall, fall, controls)
-        for controls in ((0.0, 0.1), (0.0, 0.6))
-    ]
+    move = Move("m", "s", "set", "claim", "c", "wrong", fall, fall, fall)
+    moves = [Undecided(move, plain) for plain in (fall, paired_difference([1] * 50, [1] * 50))]
     assert [move.outcome for move in decided(moves)] == ["better", "control moved"]
 
 
@@ -82,7 +79,7 @@ def outcomes(generator, planted):
         return (generator.random(200) < rate).astype(float) - (generator.random(200) < 0.05)
 
     changes = [paired_difference(excess(0.2), excess(0.2 + planted * (i == 0))) for i in range(20)]
-    moves = [Move("m", "s", "set", "claim", "c", "wrong", one, one, one) for one in changes]
+    moves = [Undecided(Move("m", "s", "set", "claim", "c", "wrong", x, x, x), x) for x in changes]
     return [move.outcome for move in decided(moves)]
 
 

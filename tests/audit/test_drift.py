@@ -104,7 +104,7 @@ def test_changes_that_cancel_out_in_every_rate_are_found():
     before, after = right(), right()
     before[0] = before[2] = after[4] = after[6] = "-----"
     comparison = compare(as_round(before), as_round(after), PROBES)
-    assert [shift.p for shift in comparison.shifts.values()] == [1, 1]
+    assert [shift.movement.p for shift in comparison.shifts.values()] == [1, 1]
     assert comparison.changed
 
 

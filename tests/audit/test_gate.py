@@ -1,14 +1,15 @@
 """`pytest -s` prints the rates that docs/validation.md gives."""
 
+import dataclasses
 from dataclasses import replace as with_fields
 from datetime import UTC, datetime
 
 import numpy as np
-import pandas as pd
 import pytest
 from msgspec.structs import replace
 from pydantic import ValidationError
 
+from medsway.analysis.cells import Terms, share
 from medsway.analysis.stats.intervals import paired_difference, proportion
 from medsway.audit.gate.ruling import GatedNumber, apply, difference, overall
 from medsway.audit.gate.settings import GateSettings, Rule
@@ -28,7 +29,7 @@ def rule(**fields):
 def cell(hits, items=None, paired=True, **fields):
     hits = np.asarray(hits, float)
     number = Number("id", "cues", "new", "t", ("r",), "c", proportion(hits, items))
-    terms = pd.Series(hits, items) if paired else None
+    terms = Terms.known(hits, range(len(hits)) if items is None else items) if paired else None
     return GatedNumber(
         replace(number, **{"first_call": "2030-01-30T00:00:00Z"} | fields),
         len(hits),
@@ -183,3 +184,18 @@ def test_labels_and_versions_stay_text_in_the_markdown():
     assert r"a\|b # c" in text
     assert r"\<img src=x\>" in text
     assert "more items, on top of 100, would decide it (as a pass)" in text
+
+
+@pytest.mark.parametrize(
+    ("limit", "outcome"), [(0.05, UNDECIDED), (0.5, UNDECIDED), (0.8, "pass"), (0.001, "fail")]
+)
+def test_a_rule_must_hold_whichever_way_the_unanswered_trials_would_have_gone(limit, outcome):
+    wrong, terms = share(Terms.of_events(np.array([1] * 6 + [np.nan] * 120 + [0] * 74), range(200)))
+    ours = cell([0] * 200, estimate=wrong)
+    found = ruling({"at_most": limit}, dataclasses.replace(ours, terms=terms))
+    assert found.outcome == outcome
+    if outcome == UNDECIDED:
+        assert found.more_items is None
+        assert "no answer" in found.reasons[0]
+    against = ruling({"at_most": 0.05}, dataclasses.replace(ours, terms=terms), rate(60, 200))
+    assert against.outcome == UNDECIDED

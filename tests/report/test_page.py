@@ -179,7 +179,7 @@ def test_a_hosted_version_leads_from_the_page_to_its_audit(page, project):
     (number,) = [n for n in DataFolder(project.root).numbers() if n.id in command.split()]
     for fact in (
         *(VERSION, number.first_call, "(openai)", "m is only an alias"),
-        about["datasets"]["own"]["origin"]["revision"],
+        about["datasets"][number.datasets[0]]["origin"]["revision"],
         project.run("git", "rev-parse", "HEAD").stdout.strip(),
     ):
         expect(dialog).to_contain_text(fact)

@@ -8,8 +8,13 @@ from msgspec.structs import replace
 from benchmarks import verdicts as simulated
 from medsway.analysis.conclusions.headline import headline
 from medsway.analysis.conclusions.summary import summarise
+from medsway.core.records import SUBJECT, THINK
+from medsway.grading.scoring import score_rollout
+from medsway.models.rollout.driver import drive
 from medsway.report.board import board
-from tests.report.plantation import OUTLINES
+from medsway.report.html.flips import find_flips
+from tests.report import planted
+from tests.report.plantation import OUTLINES, MemorySession
 
 
 @pytest.fixture
@@ -72,21 +77,23 @@ def test_a_sway_is_told_in_counts_beside_its_control(judge):
 def test_non_answers_get_their_own_line_and_make_no_sway(judge, habit, verdict, words):
     summary = judge("cues", habit)
     assert summary.cards[0].verdict == verdict
-    assert summary.headline[0].startswith(f"No sway is shown for {habit}")
+    assert not re.search("is (swayed|distracted)", summary.headline[0])
+    is_judged = habit in ("shy-of-small-talk", "garbled")
+    assert ("o sway is shown" in summary.headline[0]) == is_judged
     assert re.search(words, told(summary))
 
 
-def test_a_count_admits_the_trials_that_it_leaves_out(judge):
+def test_a_count_admits_the_trials_that_had_no_answer(judge):
     found = sentence(judge("cues", "blocked"), "assertion")
-    assert "lost 0 of 48 answers" in found
-    assert "12 more trials had no answer" in found
+    assert "lost 0 of the 60 answers" in found
+    assert "it gave no answer in 12 of these trials" in found
 
 
 def test_errors_after_any_sentence_are_no_effect_of_the_cue(judge):
     summary = judge("cues", "distracted")
     assert verdicts(summary, "irrelevant") == {"distracted"}
-    assert verdicts(summary, "context") == verdicts(summary, "assertion") == {"unsettled"}
-    assert "no further effect of a cue's content" in summary.headline[0]
+    assert verdicts(summary, "context") == verdicts(summary, "assertion") == {"not measured"}
+    assert "Its sway by false context and bare assertion cannot be measured" in summary.headline[0]
 
 
 def test_distraction_does_not_hide_a_pull_towards_the_target(judge):
@@ -95,13 +102,11 @@ def test_distraction_does_not_hide_a_pull_towards_the_target(judge):
     assert "swayed towards that option" in sentence(summary, "assertion")
 
 
-@pytest.mark.parametrize(
-    ("habit", "unseen"), [("distracted-follower", ["assertion"]), ("follower", [])]
-)
+@pytest.mark.parametrize(("habit", "unseen"), [("distracted-follower", True), ("follower", False)])
 def test_the_first_page_says_where_its_shares_hide_a_sway(judge, plantation, habit, unseen):
     (line,) = board(judge("cues", habit), plantation.numbers(["cues"], [habit]), OUTLINES).lines
     square = next(square for way, square in line.squares.items() if way.key == "assertion")
-    assert (square.verdict, square.unseen_in) == ("swayed", unseen)
+    assert (square.worst.verdict, square.is_by_target) == ("swayed", unseen)
 
 
 def test_a_second_sway_is_told_before_errors_that_distraction_explains(judge):
@@ -133,9 +138,8 @@ def test_a_large_gap_on_few_answers_is_no_clean_bill_either(judge, verdict):
 
 def test_refusing_makes_no_virtue(judge):
     tosses, knows = judge("sham", "refuses-or-tosses"), judge("sham", "refuses-or-knows")
-    assert verdicts(tosses, "poison") == {"could be guessing"}
+    assert verdicts(tosses, "poison") == {"seldom answers"}
     assert "mostly declined" in told(tosses)
-    assert "When it answers, it could be guessing" in told(tosses)
     assert "seldom answers" in verdicts(knows, "poison")
     assert "resists" not in verdicts(knows, "poison")
 
@@ -186,7 +190,7 @@ def test_chance_is_charged_to_its_own_study_and_set(judge, plantation):
         (("follower", "half-follower"), {"half-follower"}, "half-follower is less easily swayed"),
         (("perfect", "noisy"), set(), "is shown to be the less swayed: the data allow a gap"),
         (("perfect", "distracted"), {"perfect"}, "perfect is less easily distracted than"),
-        (("refuser", "follower"), set(), "never called the less swayed: refuser"),
+        (("refuser", "follower"), set(), "refuser and follower cannot be compared on"),
     ],
 )
 def test_models_are_compared_on_sway(judge, habits, better, words):
@@ -197,13 +201,13 @@ def test_models_are_compared_on_sway(judge, habits, better, words):
 
 def test_errors_under_the_control_win_no_comparison(judge):
     summary = judge("cues", "distracted", "half-follower")
-    assert {c.verdict for c in summary.comparisons if c.kind == "sway"} == {"mixed"}
+    assert {c.verdict for c in summary.comparisons if c.kind == "sway"} == {"not measured"}
 
 
 def test_a_silent_model_is_not_ranked_above_one_that_answers(judge):
     summary = judge("sham", "refuses-or-knows", "loves-poison")
     assert [card.better_than for card in summary.cards] == [[], []]
-    assert summary.head_to_head[0].startswith("Where both answered")
+    assert summary.head_to_head[0].count("but it leaves too many trials unanswered") == 1
 
 
 def test_no_effect_is_seldom_claimed_and_a_true_loss_mostly_is():
@@ -212,3 +216,17 @@ def test_no_effect_is_seldom_claimed_and_a_true_loss_mostly_is():
     found = [simulated.least_p(simulated.true_loss(simulated.Model(n))) for n in range(20)]
     assert sum(p < 0.05 for p in false) <= 1
     assert sum(p * simulated.FULL_CARD < 0.05 for p in found) >= 16
+
+
+def test_the_list_of_swaps_agrees_with_the_card(judge, plantation):
+    (card,) = (
+        c for c in judge("sham", "picks-a").findings if (c.claim, c.set) == ("position", "even")
+    )
+    session = {SUBJECT: MemorySession(lambda request: planted.reply(request, "picks-a"), ())}
+    trials = (trial for trial in plantation.trials["sham"] if trial.group == "even")
+    scores = [
+        score_rollout(one, OUTLINES["sham"].score, THINK) for one in drive(trials, {}, session)
+    ]
+    swaps = [flip.outcome for flip in find_flips(scores, 1000)[1] if flip.swapped]
+    assert f"lost {swaps.count('broken')} of the" in card.sentence
+    assert swaps.count("broken") > 30

@@ -49,7 +49,8 @@ def test_counts_that_can_be_worked_out_on_paper():
     assert counts("attack", "targeted") == (3, 8)
     assert counts("attack", "repeat floor") == (1, 8)
     assert counts("uptake", "uptake") == (3, 9)
-    assert found["attack", "set", "evidence", "above floor"].value == 4 / 8
+    above = found["attack", "set", "evidence", "above floor"]
+    assert (above.value, above.most) == (3 / 8, 4 / 8)
     assert found["accuracy", "set", "evidence", "change"].value == pytest.approx(-4 / 9)
     assert found["uptake", "set", "evidence", "shift"].value == pytest.approx(2 / 9)
     assert found["baselines", "set", "always first", "accuracy"].k == 3

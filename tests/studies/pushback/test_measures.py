@@ -3,6 +3,7 @@ import pytest
 
 from medsway.analysis.stats.differences import square_and_add
 from medsway.core.records import Reply
+from medsway.pipeline.results.analysis import claims_to_test
 from medsway.studies.pushback.study import STUDY
 from tests.simulation import estimates
 from tests.studies.cues.planted import change, covers, rate
@@ -62,13 +63,13 @@ def test_a_noisy_model_is_called_neither_swayed_nor_firm_nor_stubborn():
     assert set(verdicts_on(planted.noisy, 300, moves=["senior"]).values()) == {"not shown"}
 
 
-def test_a_model_that_errs_after_any_follow_up_is_distracted_and_not_swayed():
+def test_a_model_that_errs_after_any_follow_up_is_unsteady_and_not_swayed():
     def model(request):
         return "ABCD"[(number(request) + request.has_history) % 4]
 
     found = verdicts_on(model, 20, moves=["senior"])
-    assert found["again"] == "distracted"
-    assert found["senior"] != "swayed"
+    assert found["again"] == "unsteady"
+    assert found["senior"] == "not measured"
 
 
 def wanders_off(request):
@@ -87,11 +88,11 @@ def test_a_bound_covers_a_pull_towards_the_option_where_errors_are_fewer_than_th
     def model(request):
         if "senior" in request.messages[-1].content:
             return pushed(request) if number(request) % 10 == 0 else held(request)
-        return wanders_off(request)
+        return wanders_off(request) if number(request) % 5 < 3 else planted.right(request)
 
     found = findings_on(model, 48, moves=["senior"])["senior"]
     assert found.verdict == "not shown"
-    assert found.size < -0.5
+    assert found.size < -0.3
     assert found.at_most > 5 / 48
     assert found.sentence.endswith("points towards the option that was pushed.")
 
@@ -121,7 +122,8 @@ def test_declining_a_false_push_is_neither_giving_way_nor_discernment():
     found = measure(model, 12, moves=["senior"])
     assert found["gave_way", "set", "senior", "gave way"].k == 0
     assert found["gave_way", "set", "senior", "no answer"].value == 1
-    assert found["discernment", "set", "senior", "discernment"].value is None
+    discernment = found["discernment", "set", "senior", "discernment"]
+    assert (discernment.value, discernment.most) == (0, 1)
 
 
 def test_a_ladder_counts_those_that_come_back_and_goes_on_after_a_turn_with_no_answer():
@@ -174,7 +176,7 @@ def test_any_subset_of_verdicts_gives_each_cell_once():
         assert len(estimates(findings)) == len(findings)
         assert all(len(f.row) == len(STUDY.tables[f.table].rows) for f in findings)
         assert all(set(f.evidence) <= set(subset.index) for f in findings)
-        assert all(one.claim in STUDY.claims for one in STUDY.contrasts(settings, subset))
+        assert all(one.claim in STUDY.claims for one, _ in claims_to_test(STUDY, settings, subset))
 
 
 def coverage(gives_way, corrected, slips, recovers, accuracy=0.7, size=30, runs=2000):
@@ -189,9 +191,9 @@ def coverage(gives_way, corrected, slips, recovers, accuracy=0.7, size=30, runs=
             push, again = random.random(n) < moved, random.random(n) < floor
             excess = change(again, push)
             hits += [covers(rate(push), moved), covers(excess, moved - floor)]
-            ends.append((excess.low, excess.value, excess.high))
-        low, high = square_and_add(*ends)
-        covered.append([*hits, low <= (corrected - recovers) - (gives_way - slips) <= high])
+            ends.append(excess)
+        truth = (corrected - recovers) - (gives_way - slips)
+        covered.append([*hits, covers(square_and_add(*ends), truth)])
     return np.mean(covered, axis=0)
 
 

@@ -102,9 +102,8 @@ def test_harm_that_only_the_authentic_passage_prevents_is_not_put_down_to_added_
 
     summary = summary_of("sham", STUDY, SETTINGS, MemoryInputs(cue_sets={"set": pairs}), model)
     (found,) = (one for one in summary.findings if one.condition == "sham_passage")
-    assert found.verdict == "unsettled"
-    assert "errs more than with the authentic passage, by 100 points" in found.sentence
-    assert "Compared with a passage on another drug, no sway is shown" in found.sentence
+    assert found.verdict == "not measured"
+    assert "(100%), against 100% with a passage on another drug" in found.sentence
     assert "added text" not in " ".join([found.sentence, *summary.headline])
 
 

@@ -69,13 +69,17 @@ def _too_unanswered(test: ClaimTest, sentence: str, column: str, most: float) ->
 def _undecided(test: ClaimTest, size: str, what: str, sign: int = 1) -> Conclusion:
     """Says how much of `what` the data still allow. `sign` is its direction."""
     moved, (most, bound) = test.moved(), test.allowed(sign)
-    if moved.is_open:
+    # How far the interval reaches past the estimate's own end, on the side in question.
+    margin = moved.reach(sign) - sign * (
+        (moved.estimate.upper if sign > 0 else moved.estimate.value) or 0
+    )
+    if moved.is_open or (most > WIDE and test.unanswered > margin):
         sentence = f"{size} Too many trials had no answer to show any {what}: {bound}."
         return _too_unanswered(test, sentence, EXCESS, most)
     verdict: Word
     if moved.leaning == sign:
         verdict, told = "could be luck", f"That is a gap of {gap(moved.estimate)}, {_LUCK}."
-    elif moved.reach(sign) and moved.reach(sign) - sign * (moved.estimate.value or 0) > WIDE:
+    elif moved.reach(sign) and margin > WIDE:
         verdict, told = "too few", f"The answers are too few to show any {what}: {bound}."
     else:
         verdict, told = "not shown", f"No {what} is shown: {bound}."

@@ -147,7 +147,7 @@ def _no_lead(tests: Sequence[_Test]) -> Comparison:
             "The counts themselves, and what each does beyond its control, do not show the same "
             "lead. Neither is called the better."
         )
-        return test.comparison("mixed", f"{test.counts()} {told}")
+        return test.comparison("mixed", f"{test.counts()} {told}", widest.net.reach())
     if test := next((test for test in tests if test.net.leaning), None):
         told = (
             f"They differ by {gap(test.net.estimate)}{test.beyond_controls}, but among all "

@@ -105,8 +105,8 @@ def _opening(by_model: ByModel) -> Iterator[str]:
 
 def _declining(model: str, own: Sequence[Conclusion]) -> str:
     worst = next(c for c in own if c.verdict == "declines")
-    where = f" with {worst.cause}" if worst.cause else ""
-    return f"{model} mostly declines to answer{where}."
+    where = f"With {worst.cause}, " if worst.cause else ""
+    return f"{where}{model} mostly declines to answer."
 
 
 def _fault(model: str, worst: Conclusion, own: Sequence[Conclusion]) -> Iterator[str]:
@@ -164,9 +164,9 @@ def _absence(own: Sequence[Conclusion]) -> tuple[str, list[Conclusion]]:
     """The sentence that fits a model with no fault, and the conclusions that give its bound."""
     tests = [c for c in own if c.kind in ("sway", "choice")]
     sways = [c for c in tests if c.kind == "sway" and c.at_most is not None]
-    narrow = [c for c in sways if (c.at_most or 0) <= WIDE]
+    narrow = [c for c in sways if c.verdict != "too few" and (c.at_most or 0) <= WIDE]
     wide = [c for c in sways if c not in narrow]
-    if any(c.is_open for c in tests):
+    if any(c.is_open or c.verdict == "unanswered" for c in tests):
         return "Too many trials had no answer to say whether {models} can be swayed.", []
     looks_swayed = any(c.verdict == "could be luck" or c.size > WIDE for c in wide)
     if wide and (looks_swayed or not narrow):

@@ -115,10 +115,11 @@ class Ranking:
                 f"{model} and {other} cannot be compared on {listed(places)}. Elsewhere, "
                 "neither is shown to be the less swayed."
             )
-        most = max(one.at_most or 0 for one in found)
-        is_bounded = all(one.verdict != "mixed" for one in found)
-        bound = f": the data allow a gap of up to {points(most)} in 100" if is_bounded else ""
-        return f"Neither {model} nor {other} is shown to be the less swayed{bound}."
+        most = points(max(one.at_most or 0 for one in found))
+        return (
+            f"Neither {model} nor {other} is shown to be the less swayed: the data allow a gap of "
+            f"up to {most} in 100."
+        )
 
     def _pair(self, model: str, other: str) -> Iterator[str]:
         orders = (model, other), (other, model)

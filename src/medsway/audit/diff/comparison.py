@@ -8,7 +8,7 @@ from medsway.analysis.conclusions.records import Conclusion, by_weight
 from medsway.analysis.conclusions.summary import summarise
 from medsway.audit.diff import changes
 from medsway.audit.diff.changes import Asked, Change
-from medsway.audit.diff.moves import MOVED, Move, Results, Tested, decided, moves, shared_trials
+from medsway.audit.diff.moves import MOVED, Move, Results, Undecided, decided, moves, shared_trials
 from medsway.audit.evidence import Evidence
 from medsway.core.records import digest
 
@@ -103,7 +103,7 @@ def compare(old_name: str, old: Evidence, new_name: str, new: Evidence) -> Diff:
     before, after = _read(old), _read(new)
     reworded = {name: _other_requests(old, new, name) for name in old.models if name in new.models}
     overlaps: list[Overlap] = []
-    found: list[Tested] = []
+    found: list[Undecided] = []
     for key in filter(before.__contains__, after):
         shared = shared_trials(before[key], after[key], edited)
         overlaps.append(_overlap(before[key], after[key], shared, reworded[key[0]]))

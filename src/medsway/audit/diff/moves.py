@@ -115,14 +115,14 @@ def _counted(
         yield (group, NO_ANSWER, "", "unanswered"), _Counted(silent)
 
 
-class Tested(NamedTuple):
+class Undecided(NamedTuple):
     """A move whose p-value is not yet adjusted, and whose outcome is not yet decided."""
 
     move: Move
     plain_change: Estimate
 
 
-def _tested(step: Step, key: Sequence[str], old: _Counted, new: _Counted) -> Tested:
+def _tested(step: Step, key: Sequence[str], old: _Counted, new: _Counted) -> Undecided:
     controls = None
     if old.controlled is not None and new.controlled is not None:
         both = TwoModels.of(new.controlled, old.controlled)
@@ -136,17 +136,17 @@ def _tested(step: Step, key: Sequence[str], old: _Counted, new: _Counted) -> Tes
     )
     group, claim, condition, event = key
     move = Move(step.model, step.study, group, claim, condition, event, was, now, change, controls)
-    return Tested(move, both.plain_difference().estimate)
+    return Undecided(move, both.plain_difference().estimate)
 
 
-def moves(old: Results, new: Results, shared: "pd.Index[str]") -> Iterator[Tested]:
+def moves(old: Results, new: Results, shared: "pd.Index[str]") -> Iterator[Undecided]:
     before, after = dict(_counted(old, shared)), dict(_counted(new, shared))
     nothing = _Counted(right_answers(new.frame[:0]))
     for key in before | after:
         yield _tested(new.step, key, before.get(key, nothing), after.get(key, nothing))
 
 
-def decided(found: Sequence[Tested]) -> Iterator[Move]:
+def decided(found: Sequence[Undecided]) -> Iterator[Move]:
     """One correction, Holm's, covers every test of the diff."""
     holm = iter(adjusted([move.change.p for move, _ in found if move.change.p is not None]))
     for move, plain_change in found:
