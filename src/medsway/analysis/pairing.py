@@ -172,7 +172,7 @@ class Trials:
             rules = {GUESSING: 1 - contrast.rows["chance"], **rules}
         found = {}
         for name, chances in rules.items():
-            control = chances.to_numpy(np.float64)[rows.places]
+            control: Floats = np.asarray(chances, np.float64)[rows.places]
             found[name] = replace(own, control=control).take(~np.isnan(control))
         for name, others in self._controls.items():
             others = self._began_as_wanted(others.take(others["answered"]))
