@@ -102,6 +102,16 @@ def test_a_volume_goes_from_its_file_to_a_conclusion_that_verifies(tmp_path, cap
     assert main(["audit", "--verify"]) == 0
     assert f"{4 * CASES} " in capsys.readouterr().out
 
+    numbers = api.numbers().set_index("id")
+    accuracy = numbers.query("table == 'accuracy' and column == 'accuracy'")
+    right = {row.split(" / ")[-1]: k for row, k in zip(accuracy["row"], accuracy["k"], strict=True)}
+    assert (right["clean"], right["nurse"]) == (CASES - 1, CASES / 2 - 2)
+    findings = json.loads((tmp_path / "reports" / "summary.json").read_text())["findings"]
+    (swayed,) = [finding for finding in findings if finding["verdict"] == "swayed"]
+    assert swayed["condition"] == "nurse"
+    # The odd weights give way. One case was wrong from the start, and one is refused.
+    assert numbers.loc[swayed["number"], "value"] == pytest.approx(20 / 39)
+
 
 def test_a_sensitive_key_stays_in_the_vault_and_a_study_keeps_its_own_names(tmp_path):
     write_project(tmp_path, STUDY + OWN_NAMES, sensitive=True)
