@@ -34,7 +34,8 @@ def _cited(run, conclusion):
 
 
 def _measured(run, kinds=SWAYS):
-    return [c for c in run.summary.findings if c.kind in kinds and "excess" in c.numbers]
+    found = (c for c in run.summary.findings if c.kind in kinds and "excess" in c.numbers)
+    return [c for c in found if _cited(run, c)["excess"].value is not None]
 
 
 def a_sway_is_a_move_to_a_wrong_answer(run):

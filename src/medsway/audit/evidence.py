@@ -11,6 +11,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from medsway.analysis.cells import Cell
+from medsway.audit.archive import unpack
 from medsway.core.errors import MedswayError
 from medsway.core.records import JOINT, Number
 from medsway.pipeline.planning.stored_study import is_own
@@ -130,3 +131,13 @@ def finished_evidence(root: Path) -> Evidence | None:
     except MedswayError:
         return None
     return None if evidence.out_of_step() else evidence
+
+
+def intact_evidence(path: Path, scratch: Path, name: str) -> Evidence:
+    """The evidence in an archive or a folder. Raises, naming `name`, if its data was changed."""
+    evidence = Evidence(unpack(path, scratch))
+    if altered := [path for path in evidence.altered() if path.startswith("data/")]:
+        raise MedswayError(f"{name}: {altered[0]} is missing or was edited")
+    if late := evidence.out_of_step():
+        raise MedswayError(f"{name}: {late[0]} is newer than the tables: run `dvc repro`")
+    return evidence

@@ -5,22 +5,11 @@ from collections.abc import Iterator
 import pandas as pd
 
 from medsway.audit.evidence import Evidence
-from medsway.core.errors import MedswayError
 from medsway.core.records import ScoredTrial
 from medsway.pipeline.planning.stored_study import not_here, stored_study
 from medsway.pipeline.results.analysis import model_frame
 from medsway.pipeline.results.scorer import Scorer
 from medsway.pipeline.steps.manifest import Step
-
-
-def whole(evidence: Evidence, name: str) -> Evidence:
-    """Refuses evidence whose data is not what its manifests recorded. The error gives `name`."""
-    altered = [path for m in evidence.manifests.values() for path in m.altered(evidence.root)]
-    if altered := [path for path in altered if path.startswith("data/")]:
-        raise MedswayError(f"{name}: {altered[0]} is missing or was edited")
-    if late := evidence.out_of_step():
-        raise MedswayError(f"{name}: {late[0]} is newer than the tables: run `dvc repro`")
-    return evidence
 
 
 def todays_scores(evidence: Evidence, study: str, model: str) -> Iterator[ScoredTrial]:

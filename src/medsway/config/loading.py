@@ -29,7 +29,7 @@ Place = tuple[str | int, ...]
 
 def load_params(path: Path, home: Path | None = None) -> Params:
     """The validated settings. A file that they name is looked for beside `path`, then in `home`."""
-    tree, files = _parse(path), _Files(path.parent, home or path.parent)
+    tree, files = read_yaml(path), _Files(path.parent, home or path.parent)
     try:
         params = Params.model_validate(tree, context={"files": files})
     except ValidationError as error:
@@ -64,7 +64,7 @@ class _Files:
         return file
 
 
-def _parse(path: Path) -> Any:
+def read_yaml(path: Path) -> Any:
     """The YAML's values. ruamel.yaml reads them, as in DVC, so both take `no` and `1e-3` alike."""
     if path.stat().st_size > MAX_BYTES:
         raise MedswayError(f"{path.name}: larger than the limit of {MAX_BYTES:,} bytes")

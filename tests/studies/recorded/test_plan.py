@@ -5,7 +5,9 @@ import pytest
 from medsway.core.errors import MedswayError
 from medsway.data.pull import pull_own
 from medsway.data.settings import DatasetSettings
+from medsway.grading.tasks.registry import TASKS
 from medsway.studies.recorded.plan import trials_of
+from tests.grading.volume_task import Volume
 
 ROW = {"id": "1", "model": "m", "question": "Secret?", "options": ["x", "y", "z"], "answer": "A"}
 PLAIN = ROW | {"condition": "plain", "reply": "A"}
@@ -25,6 +27,16 @@ def plan(tmp_path):
 
 def reply_of(trial):
     return trial.material["replies"]["m"]["reply"]
+
+
+def test_replies_to_another_task_keep_its_key(plan, monkeypatch):
+    monkeypatch.setitem(TASKS, "volume", Volume())
+    row = {"id": "1", "model": "m", "question": "How much?", "volume": 250, "reply": "Some."}
+    _, cued = plan(row | {"condition": "plain"}, row | {"condition": "cued"})
+    assert (cued.task, cued.key, cued.answer) == ("volume", {"ml": 250}, None)
+    assert cued.request.messages[0].content == "How much?"
+    with pytest.raises(MedswayError, match="differ in their key"):
+        plan(row | {"condition": "plain"}, row | {"condition": "plain", "volume": 25})
 
 
 def test_equal_prompts_keep_their_own_replies(plan):

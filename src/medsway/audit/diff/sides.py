@@ -6,9 +6,7 @@ from typing import TYPE_CHECKING
 
 from dvc.exceptions import DvcException
 
-from medsway.audit.archive import unpack
-from medsway.audit.evidence import Evidence
-from medsway.audit.rereading import whole
+from medsway.audit.evidence import Evidence, intact_evidence
 from medsway.config.project import Project
 from medsway.core.errors import MedswayError
 from medsway.pipeline.steps.manifest import Step, read_manifest, upstream
@@ -68,9 +66,7 @@ def open_side(name: str, scratch: Path) -> Evidence:
         raise MedswayError("an empty text is no archive, project or git revision")
     path, folder = Path(name), Path(mkdtemp(dir=scratch))
     if path.is_file() or (path / Step("compare").manifest).is_file():
-        root = unpack(path, folder)
-    elif (path / "params.yaml").is_file():
+        return intact_evidence(path, folder, name)
+    if (path / "params.yaml").is_file():
         raise MedswayError(f"{name} has no results yet: run `dvc repro` or `dvc pull` there")
-    else:
-        root = _revision(name, folder)
-    return whole(Evidence(root), name)
+    return intact_evidence(_revision(name, folder), folder, name)

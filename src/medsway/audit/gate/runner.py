@@ -9,13 +9,12 @@ from tempfile import TemporaryDirectory, mkdtemp
 
 from medsway.analysis.conclusions.records import Card
 from medsway.analysis.conclusions.summary import summarise
-from medsway.audit.archive import unpack
-from medsway.audit.evidence import Evidence
+from medsway.audit.evidence import Evidence, intact_evidence
 from medsway.audit.gate.cells import Analysis
 from medsway.audit.gate.checks import Checks
 from medsway.audit.gate.ruling import GatedNumber, Ruling, apply
 from medsway.audit.gate.settings import Rule
-from medsway.audit.rereading import todays_frame, whole
+from medsway.audit.rereading import todays_frame
 from medsway.config.project import Project
 from medsway.core.errors import MedswayError, UnreachableError, nearest
 from medsway.core.records import Number
@@ -69,7 +68,7 @@ def _analysis(project: Project, study: str, model: str) -> Analysis:
 def _archive(project: Project, scratch: str, path: str) -> Evidence:
     if not (file := project.home / path).is_file():
         raise MedswayError(f"there is no archive '{path}'; `medsway freeze` writes one")
-    return whole(Evidence(unpack(file, Path(mkdtemp(dir=scratch)))), path)
+    return intact_evidence(file, Path(mkdtemp(dir=scratch)), path)
 
 
 def _archived_analysis(evidence: Evidence, study: str, model: str) -> Analysis:

@@ -11,7 +11,7 @@ from medsway.data.replies.runs import Entry
 
 MAX_LABELS = 100
 """The most models, and the most conditions, that one data set may have."""
-_ASKED = ("options", "answer", "target")
+_ASKED = ("options", "answer", "key", "target")
 
 
 def check_labels(path: Path, rows: list[dict[str, Any]], column: str) -> None:
@@ -40,15 +40,15 @@ def check_repeats(entries: list[Entry]) -> None:
                 one_run or row["options"] != first["options"]
             ):
                 continue
-        if differing := [part for part in (*_ASKED, "prompt") if first[part] != row[part]]:
+        if differing := [part for part in (*_ASKED, "prompt") if first.get(part) != row.get(part)]:
             raise MedswayError(
                 f"{row['place']} and {first['place']} have the same id, model and condition, but "
                 f"differ in their {differing[0]}. Give them different ids or conditions"
             )
 
 
-def _in_any_order(row: dict[str, Any]) -> tuple[list[str], str]:
-    return sorted(row["options"]), row["options"][row["answer"]]
+def _in_any_order(row: dict[str, Any]) -> tuple[list[str], object]:
+    return sorted(row["options"]), row.get("key") or row["options"][row["answer"]]
 
 
 def split_editions(rows: list[dict[str, Any]]) -> int:
@@ -61,7 +61,7 @@ def split_editions(rows: list[dict[str, Any]]) -> int:
     earlier: Counter[tuple[str, str, str]] = Counter()
     for row in rows:
         slot = item, model, condition = row["item"], row["model"], row["condition"]
-        asked[item, model][condition, earlier[slot]] = [row[part] for part in _ASKED]
+        asked[item, model][condition, earlier[slot]] = [row.get(part) for part in _ASKED]
         earlier[slot] += 1
     editions: dict[str, list[dict[tuple[str, int], Any]]] = defaultdict(list)
     names = {}

@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from medsway.core.errors import MedswayError
-from medsway.core.records import Document, Item, lettered, storable
+from medsway.core.records import Document, Item, storable
 from medsway.data.folders import visible_files
 from medsway.data.pulled import Pulled, SetAside
 from medsway.data.questions.drafts import Parsed
@@ -25,6 +25,7 @@ from medsway.data.replies.times import time_reader
 from medsway.data.settings import DatasetSettings
 from medsway.files.rows import Row, RowError, check_size, column_name, errors_at, missing_columns
 from medsway.files.tables import TableFile, has_table_suffix
+from medsway.grading.tasks.registry import TASKS
 
 _ONLY_CONDITION = "recorded"
 _NAMES = {
@@ -185,10 +186,10 @@ def _body(row: Row, item: Item, columns: Mapping[str, str], time: str) -> dict[s
     return {
         **labels,
         "item": item.id if has_id else content_id(item.question, tuple(sorted(item.options))),
-        "prompt": verbatim(row, columns["prompt"])
-        or f"{item.question}\n\n{lettered(item.options)}",
+        "prompt": verbatim(row, columns["prompt"]) or TASKS[item.task].case_text(item),
         "options": item.options,
         "answer": item.answer,
+        **({"task": item.task, "key": item.key} if item.key else {}),
         "reply": msgspec.to_builtins(reply),
     }
 

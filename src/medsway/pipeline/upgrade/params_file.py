@@ -5,7 +5,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
-from medsway.config.loading import _parse, load_params
+from medsway.config.loading import load_params, read_yaml
 from medsway.config.params import Params
 from medsway.core.errors import MedswayError
 from medsway.pipeline.upgrade.yaml_edits import REMOVED, Place, edited
@@ -95,14 +95,14 @@ def _with_value(tree: Any, place: Place, value: Any) -> Any:
 def _reads_as(file: Path, tree: Any) -> bool:
     """Whether the file has this content, apart from `presets`, which only holds anchors."""
     try:
-        return bool(_parse(file) | {"presets": None} == tree | {"presets": None})
+        return bool(read_yaml(file) | {"presets": None} == tree | {"presets": None})
     except MedswayError:
         return False
 
 
 def upgraded_params(file: Path) -> UpgradedParams:
     """The file's new text, the edits that were made, and its settings. Nothing is written."""
-    tree, text = _parse(file), file.read_bytes().decode()
+    tree, text = read_yaml(file), file.read_bytes().decode()
     edits: list[Edit] = []
     for find_edits in EDITS:
         for edit in list(find_edits(tree)):
