@@ -108,6 +108,13 @@ def test_prompts_that_an_edit_left_alone_bound_nothing(run):
     assert 0.13 < one.at_most < 0.18
 
 
+def test_an_edit_that_changes_no_prompt_measures_nothing(run):
+    (one,) = run("shouting", Traits("steady"), cases=1).about(kind="sway")
+    assert one.sentence.endswith(
+        "steady was asked just as in the baseline, so nothing was measured."
+    )
+
+
 def test_each_own_arm_goes_by_its_own_name(run):
     models = Traits("scared", fears="terrified"), Traits("unfair", fears="woman")
     found = run("cues", *models, design="other")

@@ -69,7 +69,11 @@ def _condition(trials: Trials) -> Iterator[Cell]:
         nothing = Estimate("rate", None, n=0, k=0)
         asked = first_answer_was(kind != "correction", contrast.rows)
         yield row.cell(event_of(trials.claim), nothing, asked)
-        if trials.first is not None and not len(trials.rows):
+        if (
+            trials.first is not None
+            and not len(trials.rows)
+            and trials.unchanged < len(contrast.rows)
+        ):
             yield row.text("among", f"none {at_first}", trials.chosen_by)
         return
     guessing = paired.pop(GUESSING) if GUESSING in paired and len(paired) > 1 else None

@@ -151,7 +151,7 @@ def _contents(evidence: Evidence, key: str) -> dict[str, str]:
     data, outputs = evidence.data, evidence.manifests[step := Step("pull", key)].outputs
     items = data.items(key) if step.file("items.parquet") in outputs else []
     documents = data.documents(key) if step.file("documents.parquet") in outputs else []
-    contents = {i.id: digest(i.question, i.options, i.answer, i.context) for i in items}
+    contents = {i.id: digest(i.question, i.options, i.answer, i.key, i.context) for i in items}
     return contents | {document.id: digest(document.body) for document in documents}
 
 
