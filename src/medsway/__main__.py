@@ -1,4 +1,4 @@
-"""medsway as a process of its own. A pipeline starts dozens, so their start and end count."""
+"""The `medsway` program. A pipeline runs it dozens of times, so it must start and end quickly."""
 
 import gc
 import sys
@@ -7,8 +7,8 @@ from medsway.cli import main
 
 
 def run() -> int:
-    # Imports make most of the objects, and none of those is garbage. Seldom looking for any, and
-    # not at all on the way out, saves a fifth of a short stage's time.
+    # Most objects come from imports and never become garbage. Collecting seldom, and not at all at
+    # exit, saves a fifth of a short stage's time.
     gc.set_threshold(100_000)
     status = main()
     gc.freeze()

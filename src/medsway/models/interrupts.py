@@ -1,4 +1,4 @@
-"""Ctrl-C for work in any thread. Python itself tells only the main one.
+"""Passes Ctrl-C on to work in any thread. Python itself tells only the main thread.
 
 SIGTERM, as when a job is cancelled, counts as a first Ctrl-C. It never counts as a second, which
 would drop the calls in flight: a runner may send it twice, or after a SIGINT.
@@ -12,37 +12,40 @@ from contextlib import ExitStack, contextmanager, nullcontext, suppress
 
 _WATCH_SECONDS = 0.1
 
-_pressed = threading.Event()
-_listeners: set[Callable[[], object]] = set()
+_interrupted = threading.Event()
+"""Set from a Ctrl-C until the worker threads have stopped."""
+_thread_listeners: set[Callable[[], object]] = set()
+"""What the worker threads want called at a Ctrl-C."""
 
 
-class _Signals:
-    """Gives SIGINT and SIGTERM to the listener that the main thread has set last."""
+class _SignalRouter:
+    """Sends SIGINT and SIGTERM to the main thread's innermost listener."""
 
     def __init__(self) -> None:
         self._listeners: list[Callable[[], object]] = []
         self._is_stopping = False
 
     @contextmanager
-    def given_to(self, listener: Callable[[], object], *numbers: int) -> Iterator[None]:
+    def sent_to(self, listener: Callable[[], object], *signals: int) -> Iterator[None]:
         with ExitStack() as stack:
             is_outermost = not self._listeners
-            self._is_stopping &= not is_outermost
+            if is_outermost:
+                self._is_stopping = False
             self._listeners.append(listener)
             stack.callback(self._listeners.pop)
-            for number in numbers:
-                stack.callback(signal.signal, number, signal.signal(number, self._hear))
+            for number in signals:
+                stack.callback(signal.signal, number, signal.signal(number, self._handle))
             if is_outermost and "DVC_STAGE" in os.environ:
                 stack.enter_context(_ending_with_dvc())
             yield
 
-    def _hear(self, number: int, _: object) -> None:
+    def _handle(self, number: int, _: object) -> None:
         was_stopping, self._is_stopping = self._is_stopping, True
         if number == signal.SIGINT or not was_stopping:
             self._listeners[-1]()
 
 
-_signals = _Signals()
+_router = _SignalRouter()
 
 
 @contextmanager
@@ -84,34 +87,34 @@ def _ending_with_dvc() -> Iterator[None]:
 
 @contextmanager
 def termination_as_interrupt() -> Iterator[None]:
-    """For a whole command: where nothing catches it, SIGTERM raises `KeyboardInterrupt`."""
+    """Makes SIGTERM raise `KeyboardInterrupt`, unless an inner block handles it."""
 
     def interrupt() -> None:
         raise KeyboardInterrupt
 
     is_main = threading.current_thread() is threading.main_thread()
-    with _signals.given_to(interrupt, signal.SIGTERM) if is_main else nullcontext():
+    with _router.sent_to(interrupt, signal.SIGTERM) if is_main else nullcontext():
         yield
 
 
 def check_interrupt() -> None:
-    """Call between pieces of work that may run outside the main thread."""
-    if _pressed.is_set():
+    """Raises `KeyboardInterrupt` after a Ctrl-C. Worker threads call it between pieces of work."""
+    if _interrupted.is_set():
         raise KeyboardInterrupt
 
 
 @contextmanager
 def _on_interrupt(listener: Callable[[], object]) -> Iterator[None]:
     if threading.current_thread() is threading.main_thread():
-        with _signals.given_to(listener, signal.SIGINT, signal.SIGTERM):
+        with _router.sent_to(listener, signal.SIGINT, signal.SIGTERM):
             yield
         return
-    _listeners.add(listener)
+    _thread_listeners.add(listener)
     try:
         check_interrupt()
         yield
     finally:
-        _listeners.discard(listener)
+        _thread_listeners.discard(listener)
 
 
 @contextmanager
@@ -125,7 +128,7 @@ def catching_interrupts(handler: Callable[[], object]) -> Iterator[None]:
 
 
 def run_until_interrupted(work: Callable[[], Awaitable[None]]) -> None:
-    """As `asyncio.run` does in the main thread: Ctrl-C cancels the work, and is then raised."""
+    """Runs the work in any thread. Ctrl-C cancels it and then raises `KeyboardInterrupt`."""
     import asyncio
 
     async def cancellable() -> None:
@@ -141,11 +144,11 @@ def run_until_interrupted(work: Callable[[], Awaitable[None]]) -> None:
 
 @contextmanager
 def relaying_interrupts() -> Iterator[None]:
-    """For a main thread that waits for others. Ctrl-C is raised once they have all stopped."""
+    """Passes Ctrl-C on to the worker threads, and raises it here once they have all stopped."""
 
     def relay() -> None:
-        _pressed.set()
-        for listener in list(_listeners):
+        _interrupted.set()
+        for listener in list(_thread_listeners):
             with suppress(RuntimeError):  # Its event loop has just ended.
                 listener()
 
@@ -154,4 +157,4 @@ def relaying_interrupts() -> Iterator[None]:
             yield
         check_interrupt()
     finally:
-        _pressed.clear()
+        _interrupted.clear()
