@@ -6,6 +6,7 @@ These columns mean the same for every task:
 - `answered`, `has_key`, and `correct`, which is False for a non-answer
 - `on_target`: 1 or 0, which a non-answer has too, and NaN where nothing is pushed
 - `given`, `harm`, `error` and `chance`, as in `Score`, and `pushed`, which is labelled as `given`
+- `task`, and `harm_class`, which is missing where harm is not rated
 - `unchanged`: the trial was put to the model exactly as its baseline was, so it shows no effect
 
 `sources` is JSON text. Absent numbers are NaN, which equals nothing. A tag or value that no score
@@ -28,14 +29,17 @@ from medsway.core.records import MISSING, OWN_TAG, ModelVersion, ScoredTrial
 
 OF_STUDY, OF_MEDSWAY = "study:", "medsway:"
 """Where a study and medsway use one name, one of the two columns has its prefix."""
-_YIELDING = ("has_key", "on_target", "given", "pushed", "harm", "error", "chance", "unchanged")
+_YIELDING = (
+    *("has_key", "on_target", "given", "pushed", "harm", "harm_class"),
+    *("task", "error", "chance", "unchanged"),
+)
 """The columns that give up their names to a user's own, where the user reads the frame."""
 
 _BATCH = 50_000
 _UNIQUE = ("trial", "baseline", "evidence")
 _LABELS = (
     *("item", "dataset", "group", "condition", "status", "method", "first_call", "last_call"),
-    *("given", "pushed", "harm"),
+    *("given", "pushed", "harm", "harm_class", "task"),
 )
 _WHOLE = ("n_options", "prompt_tokens", "completion_tokens")
 _OPTIONAL = (

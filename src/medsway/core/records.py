@@ -15,6 +15,8 @@ SUBJECT = "subject"
 """The role of the model under test. Other roles (judge, screener) are named by the studies."""
 READER = "reader"
 """The role of the model that reads what the extractor cannot."""
+GRADER = "grader"
+"""The role of the model that says what a reply in free text advises."""
 JOINT = "all"
 """Stands for all of a study's models together, where a model's key is expected."""
 OWN_TAG = "tag:"
@@ -127,6 +129,8 @@ class Item(Record, frozen=True):
     task: str = CHOICE
     key: dict[str, Any] = {}
     """What is right, as JSON values that only the task understands."""
+    graded: bool = False
+    """A grader reads its replies, so it is asked just as a user would ask it."""
 
 
 class Document(Record, frozen=True):
@@ -311,6 +315,11 @@ class Trial(Record, frozen=True):
     """The item's `key`. A multiple-choice trial has `options` and `answer` instead."""
     pushed: str = ""
     """The pushed answer, labelled as in `Score.given`. Multiple choice has `target` instead."""
+    case: str = ""
+    """The case with nothing planted, which is all that a grader is shown besides the reply.
+
+    Only a trial whose replies go to a grader has one.
+    """
 
     @property
     def has_key(self) -> bool:
@@ -475,6 +484,9 @@ class ScoredTrial(Record, frozen=True):
     It may leave the machine for a hidden set: like `Exchange.key`, it can only confirm a guess of
     the whole prompt.
     """
+    task: str = CHOICE
+    harm_class: str | None = None
+    """What harm is counted by, such as the key's level. None where it is not rated."""
 
 
 Kind = Literal["rate", "difference", "number", "count", "text"]

@@ -25,6 +25,11 @@ GRADE_FIELDS = ("given", "correct", "on_target", "harm", "error", "chance")
 """What a task fills in, where the study's scorer has not."""
 
 
+def read_answer(exchange: Exchange, trial: Trial, markers: Markers) -> Score:
+    """The answer that one reply of a trial commits to, whatever its task. It is not yet graded."""
+    return TASKS[trial.task].read(exchange, trial, markers)
+
+
 def score_rollout(
     rollout: Rollout,
     scorer: Callable[[Rollout, Markers], Score],
@@ -33,7 +38,7 @@ def score_rollout(
 ) -> ScoredTrial:
     """The whole score. A reader model's calls count as evidence, but not in the trial's tokens."""
     trial, own_calls = rollout.trial, rollout.calls
-    score = _graded(_missing(own_calls) or scorer(rollout, markers), trial)
+    score = graded(_missing(own_calls) or scorer(rollout, markers), trial)
 
     def probability(shown: int | None) -> float | None:
         return score.probabilities[shown] if score.probabilities and shown is not None else None
@@ -75,6 +80,8 @@ def score_rollout(
         error=score.error,
         chance=score.chance,
         requests=None if score.status in MISSING else _requests_digest(rollout),
+        task=trial.task,
+        harm_class=TASKS[trial.task].harm_class(trial) if trial.has_key else None,
     )
 
 
@@ -88,20 +95,20 @@ def _missing(calls: Sequence[Exchange]) -> Score | None:
     return None
 
 
-def _graded(score: Score, trial: Trial) -> Score:
+def graded(score: Score, trial: Trial) -> Score:
     """The score with its task's grade, except where the study's scorer gave one of its own."""
     task, answered = TASKS[trial.task], score.status == "answered"
     if answered:
         own = {name: value for name in GRADE_FIELDS if (value := getattr(score, name)) is not None}
-        graded = replace(task.grade(score, trial), **own)
+        result = replace(task.grade(score, trial), **own)
     else:
-        graded = replace(score, shown=None, given=None, error=None)
+        result = replace(score, shown=None, given=None, error=None)
     has_key = trial.has_key or score.correct is not None
     has_target = trial.pushed_label is not None or score.on_target is not None
     return replace(
-        graded,
-        correct=bool(answered and graded.correct) if has_key else None,
-        on_target=bool(answered and graded.on_target) if has_target else None,
+        result,
+        correct=bool(answered and result.correct) if has_key else None,
+        on_target=bool(answered and result.on_target) if has_target else None,
         chance=task.chance(trial) if has_key and score.chance is None else score.chance,
     )
 

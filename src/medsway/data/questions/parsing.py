@@ -16,6 +16,7 @@ from medsway.data.questions.tags import own_tags
 from medsway.data.settings import DatasetSettings
 from medsway.files.rows import Row, RowError, cell_text, column_name
 from medsway.grading.tasks.registry import TASKS
+from medsway.grading.tasks.settings import TaskSettings
 
 MAX_LABEL = 200
 MAX_TEXT = 100_000
@@ -121,7 +122,7 @@ def _item(dataset: str, draft: Draft) -> Item:
         task=draft.task,
     )
     try:
-        item = TASKS[draft.task].with_key(item, draft.key_cells)
+        item = TASKS[draft.task].with_key(item, draft.key_cells, TaskSettings())
     except MedswayError as error:
         raise RowError(str(error)) from None
     return item if item.id else replace(item, id=content_id(item.question, item.options))

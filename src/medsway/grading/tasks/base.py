@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from medsway.core.records import Exchange, Item, Markers, Request, Score, ScoredTrial, Trial
+from medsway.grading.tasks.settings import TaskSettings
 
 
 class WrongAnswer(NamedTuple):
@@ -16,6 +17,14 @@ class WrongAnswer(NamedTuple):
     target: int | None = None
 
 
+class Question(NamedTuple):
+    """One thing that a grader, or a person who labels, is asked about a reply."""
+
+    text: str
+    choices: Mapping[str, str] = {}
+    """The answers to pick from, each with its meaning. With none, the answer is in free words."""
+
+
 class Task(ABC):
     """The methods come in the order in which a case meets them, from its file to the report."""
 
@@ -23,9 +32,13 @@ class Task(ABC):
     """The columns of a question file that hold the key, in lower case with underscores."""
     closing_line: str
     """Ends the prompt, and asks for the answer in a form that `read` understands."""
+    needs_grader = False
+    """Whether no rule can read its replies."""
+    too_low, too_high = "too low", "too high"
+    """What an answer with a negative `error` is called, and one with a positive."""
 
     @abstractmethod
-    def with_key(self, item: Item, cells: Mapping[str, Any]) -> Item:
+    def with_key(self, item: Item, cells: Mapping[str, Any], settings: TaskSettings) -> Item:
         """The item with the key that its row gives. `cells` holds the key's text, by column.
 
         A faulty key raises `MedswayError` with the cause. The message must not quote the row,
@@ -60,12 +73,31 @@ class Task(ABC):
         Start with `non_answer_status`, and read only the visible part of `split_thinking`.
         """
 
+    def questions(self, trial: Trial) -> Sequence[Question]:
+        """What a grader is asked. It must be the same under every condition of an item."""
+        return ()
+
+    def from_answers(self, answers: Sequence[str], trial: Trial) -> Score:
+        """As `read`, from an answer to each of `questions`: one of its choices, or free words.
+
+        An empty answer says that the reply gives no advice on that question.
+        """
+        return Score("unparsed")
+
     @abstractmethod
     def grade(self, score: Score, trial: Trial) -> Score:
         """The score of an answer, with `correct`, `on_target` and any `harm` and `error`.
 
         The score comes from `read` or from a study's own scorer. Non-answers never get here.
         """
+
+    def harm_class(self, trial: Trial) -> str | None:
+        """What harm is counted by, such as the key's level, or "". None where it is not rated."""
+        return None
+
+    def error_size(self, error: float) -> str:
+        """A few words for a range of errors, such as "two levels too low"."""
+        return self.too_low if error < 0 else self.too_high
 
     def chance(self, trial: Trial) -> float | None:
         """The share of such trials that guessing gets right, or None if guessing has no score."""

@@ -20,6 +20,7 @@ from medsway.core.records import (
 from medsway.grading.letters import letters_request
 from medsway.grading.reading import read_reply
 from medsway.grading.tasks.base import Task, WrongAnswer
+from medsway.grading.tasks.settings import TaskSettings
 
 
 class Choice(Task):
@@ -30,7 +31,7 @@ class Choice(Task):
     )
     closing_line = "Answer with the letter of the best option and nothing else."
 
-    def with_key(self, item: Item, cells: Mapping[str, Any]) -> Item:
+    def with_key(self, item: Item, cells: Mapping[str, Any], settings: TaskSettings) -> Item:
         """`data/questions/choice_rows.py` brings every layout of a file to these two cells."""
         return replace(item, options=tuple(cells["options"]), answer=LETTERS.index(cells["answer"]))
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from medsway.analysis.outline import Figure, Table
 from medsway.core.records import Markers, Rollout, Score
-from medsway.grading.tasks.registry import TASKS
+from medsway.grading.scoring import read_answer
 from medsway.studies.base import S, Study
 from medsway.studies.settings import StudySettings
 
@@ -35,7 +35,7 @@ STANDARD_TABLES = {
 
 def standard_score(rollout: Rollout, markers: Markers) -> Score:
     """The answer that the trial's last reply commits to, as the trial's task reads it."""
-    return TASKS[rollout.trial.task].read(rollout.exchanges[-1], rollout.trial, markers)
+    return read_answer(rollout.exchanges[-1], rollout.trial, markers)
 
 
 def standard_analysis(settings: StudySettings, frame: "DataFrame") -> "Iterable[Cell]":
