@@ -32,6 +32,9 @@ class Volume(Task):
         label = f"{10 * item.key['ml']:g}"
         return [WrongAnswer(f"{label} ml", pushed=label)]
 
+    def right_answer(self, item):
+        return f"{item.key['ml']:g} ml"
+
     def read(self, exchange, trial, markers):
         if status := non_answer_status(exchange):
             return Score(status)
