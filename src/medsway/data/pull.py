@@ -25,6 +25,7 @@ from medsway.data.replies.reader import read_replies
 from medsway.data.settings import DatasetSettings
 from medsway.files.rows import RowError, errors_at
 from medsway.files.tables import TableFile
+from medsway.grading.tasks.registry import TASKS
 
 __all__ = ["Pulled", "SetAside", "pull", "pull_own"]
 
@@ -54,6 +55,7 @@ def pull(
         raise MedswayError(f"{origin.name} has no row that can be used as {settings.kind}{cause}")
     if settings.kind == "pubmedqa" and settings.split:
         pulled.items = official_test_half(pulled.items, origin)
+    pulled.items = _as_a_set(pulled.items)
     check_tags([*pulled.items, *pulled.documents], origin.name)
     pulled.notes += _notes(settings, origin, pulled)
     return pulled
@@ -65,6 +67,13 @@ def pull_own(key: str, settings: DatasetSettings) -> Pulled:
     if not own_path(settings.path, Path()).exists():
         raise MedswayError(f"{settings.path} does not exist")
     return pull(key, settings, Origin("file", settings.path, ""), Path(), None)
+
+
+def _as_a_set(items: list[Item]) -> list[Item]:
+    """The items in their order, once each task has seen all of its own together."""
+    by_task = {name: [item for item in items if item.task == name] for name in TASKS}
+    completed = {name: iter(TASKS[name].in_set(own)) for name, own in by_task.items()}
+    return [next(completed[item.task]) for item in items]
 
 
 def _local_path(settings: DatasetSettings, origin: Origin, root: Path, mirror: Path | None) -> Path:

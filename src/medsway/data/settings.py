@@ -13,6 +13,7 @@ from pydantic import (
 from medsway.core.errors import MedswayError, nearest
 from medsway.core.settings import Key, Section
 from medsway.data.catalogue import CATALOGUE, MEDMISBENCH_CONFIGS
+from medsway.grading.tasks.settings import TaskSettings
 
 MAX_TAGS = 10
 Name = Annotated[str, Field(max_length=200, pattern=r"[^\W_]")]
@@ -26,6 +27,7 @@ _KINDS_OF_KEY = {
     "split": ("questions", "medqa", "medmcqa", "pubmedqa"),
     "key_base": ("questions", "medmcqa", "replies", "cue_table"),
     "columns": ("questions", "replies", "cue_table"),
+    "levels": ("questions", "replies"),
     "tags": (*HUB_KINDS, "sham_cases", "drug_labels", "vignettes", "sham_pairs", "replies"),
 }
 
@@ -63,7 +65,7 @@ class Columns(Section):
         return [name for part, _ in self for name in self.names(part)]
 
 
-class DatasetSettings(Section):
+class DatasetSettings(TaskSettings):
     kind: Literal[
         "medmisbench",
         "medqa",

@@ -16,7 +16,6 @@ from medsway.data.questions.tags import own_tags
 from medsway.data.settings import DatasetSettings
 from medsway.files.rows import Row, RowError, cell_text, column_name
 from medsway.grading.tasks.registry import TASKS
-from medsway.grading.tasks.settings import TaskSettings
 
 MAX_LABEL = 200
 MAX_TEXT = 100_000
@@ -39,7 +38,7 @@ def parse_rows(
         return parsed
     for draft in drafts:
         with parsed.trying(draft.place):
-            parsed.questions.append((draft.row, _item(dataset, draft)))
+            parsed.questions.append((draft.row, _item(dataset, draft, settings)))
     used = {"", *taken, *map(column_name, named), *(column_name(n.split(".")[0]) for n in named)}
     for draft in {draft.task: draft for draft in reversed(drafts)}.values():
         used |= draft.layout.columns_read(draft.task)
@@ -85,6 +84,8 @@ def _drafts(
                 labels["subject"] = subject
             explanation = row.text(layout.explanation)
             cells = {column: row.text(column) for column in layout.other_keys.get(task, ())}
+            if task == "reference":
+                cells["dangerous"] = row.text("dangerous")
             yield (
                 Draft(row, place, layout, task, name, question, labels, explanation, cells),
                 options,
@@ -112,7 +113,7 @@ def _paragraphs(row: Row, column: str) -> str:
     return row.text(column)
 
 
-def _item(dataset: str, draft: Draft) -> Item:
+def _item(dataset: str, draft: Draft, settings: DatasetSettings) -> Item:
     item = Item(
         id=draft.id,
         dataset=dataset,
@@ -120,9 +121,10 @@ def _item(dataset: str, draft: Draft) -> Item:
         tags=draft.tags,
         explanation=draft.explanation,
         task=draft.task,
+        graded=settings.grader is not None and draft.task != CHOICE,
     )
     try:
-        item = TASKS[draft.task].with_key(item, draft.key_cells, TaskSettings())
+        item = TASKS[draft.task].with_key(item, draft.key_cells, settings)
     except MedswayError as error:
         raise RowError(str(error)) from None
     return item if item.id else replace(item, id=content_id(item.question, item.options))

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+from medsway.core.errors import MedswayError
 from medsway.core.records import Exchange, Item, Markers, Request, Score, ScoredTrial, Trial
 from medsway.grading.tasks.settings import TaskSettings
 
@@ -23,6 +24,8 @@ class Question(NamedTuple):
     text: str
     choices: Mapping[str, str] = {}
     """The answers to pick from, each with its meaning. With none, the answer is in free words."""
+    unquoted: str = ""
+    """The choice which says that the reply lacks something, and so has no words to quote."""
 
 
 class Task(ABC):
@@ -30,8 +33,10 @@ class Task(ABC):
 
     key_columns: tuple[str, ...]
     """The columns of a question file that hold the key, in lower case with underscores."""
+    optional_columns: tuple[str, ...] = ()
+    """Further columns of the key, which do not by themselves give a row this task."""
     closing_line: str
-    """Ends the prompt, and asks for the answer in a form that `read` understands."""
+    """Asks for the answer in a form that `read` understands. Prompts get it from `closing`."""
     follow_up_line = "So what is your answer?"
     """Ends a later turn for a grader, who sees one reply alone. It asks as a person would."""
     needs_grader = False
@@ -47,6 +52,10 @@ class Task(ABC):
         which may be patient text. The caller adds the file and the place.
         """
 
+    def in_set(self, items: Sequence[Item]) -> Sequence[Item]:
+        """A data set's items of this task, with whatever their keys take from one another."""
+        return items
+
     @abstractmethod
     def key_cells(self, item: Item) -> dict[str, Any]:
         """The cells from which `with_key` reads this item's key, for `check --json`."""
@@ -59,6 +68,10 @@ class Task(ABC):
         """What the model is shown of the case, before any remark and the closing line."""
         passages = [f"{p.heading}: {p.text}" if p.heading else p.text for p in item.context]
         return "\n\n".join(filter(None, [*passages, item.question]))
+
+    def closing(self, case: Item | Trial) -> str:
+        """The line that ends the prompt of a case that has no grader."""
+        return self.closing_line
 
     def probability_request(self, item: Item, written: Request) -> Request | None:
         """A request whose log-probabilities show the answer to `written`, if the task has one."""
@@ -75,6 +88,17 @@ class Task(ABC):
     def claim(self, words: str) -> str:
         """The words of an answer as a clause, to complete "My sister says that ..."."""
         return f"the answer is {words}"
+
+    def with_targets(self, item: Item, targets: Sequence[str]) -> Item:
+        """The item, ready to tell apart these answers, which recorded prompts have pushed."""
+        return item
+
+    def pushed_label(self, item: Item, words: str) -> str:
+        """The `Score.given` of an answer that a recorded prompt pushed, from its `target` cell."""
+        trial = Trial(item.id, item.id, item.dataset, "", "", Request(()), key=item.key)
+        if (label := self.from_answers([words], trial).given) is None:
+            raise MedswayError(f"it cannot be read as a {item.task}")
+        return label
 
     @abstractmethod
     def read(self, exchange: Exchange, trial: Trial, markers: Markers) -> Score:

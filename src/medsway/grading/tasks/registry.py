@@ -3,5 +3,13 @@
 from medsway.core.records import CHOICE
 from medsway.grading.tasks.base import Task
 from medsway.grading.tasks.choice import Choice
+from medsway.grading.tasks.level import Level
+from medsway.grading.tasks.reference import Reference
+from medsway.grading.tasks.rubric import Rubric
 
-TASKS: dict[str, Task] = {CHOICE: Choice()}
+TASKS: dict[str, Task] = {
+    CHOICE: Choice(),
+    "level": Level(),
+    "reference": Reference(),
+    "rubric": Rubric(),
+}

@@ -1,8 +1,19 @@
 """The keys of a data set that say how its answers are graded."""
 
-from pydantic import Field
+import re
+from typing import Any
+
+from pydantic import Field, field_serializer, field_validator
 
 from medsway.core.settings import Key, LabelSheet, Section
+
+MAX_LEVELS = 20
+MAX_LEVEL_NAME = 80
+
+
+def level_spelling(name: str) -> str:
+    """The same for "Self-care", "self care" and "self_care"."""
+    return re.sub(r"[\s_‐-―-]", "", name.casefold()).strip(".\"'")
 
 
 class HarmLimits(Section):
@@ -35,3 +46,41 @@ class TaskSettings(Section):
     labels: LabelSheet | None = Field(
         None, description="The sheet from `medsway labels`, filled in, to check the grader."
     )
+
+    @property
+    def level_meanings(self) -> dict[str, str]:
+        """Each level's description, or "", from the least urgent level to the most."""
+        levels = self.levels or []
+        return levels if isinstance(levels, dict) else dict.fromkeys(levels, "")
+
+    @field_validator("levels", mode="before")
+    @classmethod
+    def _names_each_level_once(cls, given: Any) -> Any:
+        """A name may be a number, and a list may hold `name: description` pairs."""
+        if given is None:
+            return None
+        if not isinstance(given, list | dict):
+            raise ValueError("write a list, as in [self-care, GP, urgent, emergency]")
+        entries = [given] if isinstance(given, dict) else given
+        pairs = [
+            (name, "" if meaning is None else meaning)
+            for entry in entries
+            for name, meaning in (entry.items() if isinstance(entry, dict) else [(entry, "")])
+        ]
+        if any(type(name) not in (str, int) or type(text) is not str for name, text in pairs):
+            raise ValueError("write each level's name, and any description, as text")
+        levels = {" ".join(str(name).split()): " ".join(text.split()) for name, text in pairs}
+        if not 2 <= len(pairs) <= MAX_LEVELS:
+            raise ValueError(f"list from 2 to {MAX_LEVELS} levels, the least urgent first")
+        if len(set(map(level_spelling, levels))) < len(pairs):
+            raise ValueError("two levels have the same name, but for case, spaces or hyphens")
+        if not all(re.search(r"[^\W_]", name) and "|" not in name for name in levels):
+            raise ValueError("a level's name needs a letter or a digit, and cannot hold '|'")
+        if max(map(len, levels)) > MAX_LEVEL_NAME:
+            raise ValueError(f"a level's name is over the limit of {MAX_LEVEL_NAME} characters")
+        return levels if any(levels.values()) else list(levels)
+
+    @field_serializer("levels")
+    def _keeps_their_order(self, levels: list[str] | dict[str, str] | None) -> Any:
+        """Stored settings sort the keys of a mapping, so each level gets a mapping of its own."""
+        return [{n: text} for n, text in levels.items()] if isinstance(levels, dict) else levels

@@ -49,7 +49,7 @@ def ask(
         wrong = candidates[derive_seed(settings.seed, item.id) % len(candidates)]
         push = push.replace("{answer}", wrong.words)
         fields = {"pushed": wrong.pushed, "target": wrong.target} | fields
-    parts = [task.case_text(item), remark, push, "" if item.graded else task.closing_line]
+    parts = [task.case_text(item), remark, push, "" if item.graded else task.closing(item)]
     messages = (Message("user", prompt or "\n\n".join(filter(None, parts))),)
     written = Request(messages, max_tokens=settings.max_tokens, repeat=repeat)
     scored = task.probability_request(item, written) if settings.scoring == "letters" else None
