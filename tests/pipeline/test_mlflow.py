@@ -143,7 +143,7 @@ def test_an_experiment_is_told_from_the_run_before_it(project, store, monkeypatc
 
     shown = project.run("dvc", "exp", "show", "--csv", "--drop", "^data/").stdout.splitlines()[0]
     own = [column for column in shown.split(",") if column.startswith("swayed.")]
-    assert ("swayed.clean_accuracy" in own, len(own)) == (True, 5)
+    assert ("swayed.clean_accuracy" in own, len(own)) == (True, 7)
     assert (project.root / "reports/metrics.json").is_file()
 
 
