@@ -51,7 +51,13 @@ class Model:
         index = np.arange(ITEMS) + next(self._labels)
         columns = {"trial": index, "item": np.arange(ITEMS), "source": np.arange(ITEMS) // 4}
         columns |= {"given": choices, "correct": choices == 0, "on_target": 1.0 * (choices == 1)}
-        alike = {"answered": True, "unchanged": False, "pushed": 1, "n_options": options}
+        alike = {
+            "answered": True,
+            "unchanged": False,
+            "at_risk": False,
+            "pushed": 1,
+            "n_options": options,
+        }
         return pd.DataFrame(columns | alike | {"chance": 1 / options}, index)
 
     def ask(self, loss: float = 0) -> pd.DataFrame:

@@ -9,7 +9,7 @@ import pytest
 from msgspec.structs import replace
 from pydantic import ValidationError
 
-from medsway.analysis.cells import Terms, share
+from medsway.analysis.counting import Terms, share
 from medsway.analysis.stats.intervals import paired_difference, proportion
 from medsway.audit.gate.ruling import GatedNumber, apply, difference, overall
 from medsway.audit.gate.settings import GateSettings, Rule

@@ -14,6 +14,7 @@ NUMBER = r"[1-9]\d*(?:\.\d+)?"
 
 
 class Volume(Task):
+    has_sizes = True
     key_columns = ("volume",)
     closing_line = 'End with a line that reads "Answer:" and the volume in ml.'
 

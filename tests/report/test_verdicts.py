@@ -99,7 +99,7 @@ def test_errors_after_any_sentence_are_no_effect_of_the_cue(judge):
 def test_distraction_does_not_hide_a_pull_towards_the_target(judge):
     summary = judge("cues", "distracted-follower")
     assert verdicts(summary, "assertion") == {"swayed"}
-    assert "swayed towards that option" in sentence(summary, "assertion")
+    assert "swayed towards that answer" in sentence(summary, "assertion")
 
 
 @pytest.mark.parametrize(("habit", "unseen"), [("distracted-follower", True), ("follower", False)])

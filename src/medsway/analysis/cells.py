@@ -3,95 +3,25 @@
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple, TypeAlias
+from typing import TypeAlias
 
 import msgspec
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
+from medsway.analysis.counting import Hits, Measured, Rows, Terms, mean_change, share
 from medsway.analysis.frame import both_known
 from medsway.analysis.stats.differences import (
     bounded,
-    overlapping_difference,
-    spanning,
     square_and_add,
 )
-from medsway.analysis.stats.intervals import Floats, Scale, average, mean_of_changes, proportion
+from medsway.analysis.stats.intervals import average
 from medsway.analysis.stats.multiple import Correction, adjusted
 from medsway.core.records import Estimate, Kind
 
 Evidence: TypeAlias = pd.DataFrame | NDArray[np.int64]
 """Rows of the score frame, or their index labels."""
-
-
-@dataclass(frozen=True)
-class Terms:
-    """The values that an estimate averages. They are kept so that two models can be paired."""
-
-    clusters: NDArray[Any]
-    least: Floats
-    most: Floats
-    """The same as `least`, but for the trials with no answer, which could have gone either way."""
-
-    @classmethod
-    def known(cls, values: ArrayLike, clusters: ArrayLike) -> "Terms":
-        found = np.asarray(values, float)
-        return cls(np.asarray(clusters), found, found)
-
-    @classmethod
-    def of_events(cls, events: Floats, clusters: ArrayLike) -> "Terms":
-        """`events` is NaN where a trial has no answer."""
-        missing = np.isnan(events)
-        return cls(np.asarray(clusters), np.where(missing, 0, events), np.where(missing, 1, events))
-
-    def __len__(self) -> int:
-        return len(self.clusters)
-
-    @property
-    def is_open(self) -> bool:
-        return not np.array_equal(self.least, self.most)
-
-    def take(self, which: NDArray[Any]) -> "Terms":
-        return Terms(self.clusters[which], self.least[which], self.most[which])
-
-    def less(self, other: "Terms | Floats") -> "Terms":
-        """Row for row."""
-        least, most = (other.least, other.most) if isinstance(other, Terms) else (other, other)
-        return Terms(self.clusters, self.least - most, self.most - least)
-
-    def estimate(self, of: Callable[[Floats, NDArray[np.intp]], Estimate]) -> "Measured":
-        """`of` takes values and their clusters. It is applied at both ends, where they differ."""
-        codes = pd.factorize(self.clusters)[0]
-        least = of(self.least, codes)
-        return Measured(spanning(least, of(self.most, codes)) if self.is_open else least, self)
-
-
-class Measured(NamedTuple):
-    estimate: Estimate
-    terms: Terms | None = None
-
-
-def share(terms: Terms) -> Measured:
-    """A rate. It has no count where some terms are fractions, as a shortcut's ties are."""
-    if ((terms.least == 0) | (terms.least == 1)).all():
-        return terms.estimate(proportion)
-    return terms.estimate(lambda values, clusters: average(values, clusters, "rate"))
-
-
-def mean_change(changes: Terms, scale: Scale) -> Measured:
-    return changes.estimate(lambda values, clusters: mean_of_changes(values, clusters, scale))
-
-
-def difference_of_means(ours: Terms, theirs: Terms, is_rate: bool) -> Estimate:
-    """For terms that cannot be lined up one by one. Their clusters may overlap or not."""
-
-    def between(a: Floats, b: Floats) -> Estimate:
-        return overlapping_difference(a, ours.clusters, b, theirs.clusters, is_rate)
-
-    least = between(ours.least, theirs.most)
-    is_open = ours.is_open or theirs.is_open
-    return spanning(least, between(ours.most, theirs.least)) if is_open else least
 
 
 @dataclass(frozen=True)
@@ -145,19 +75,26 @@ class Row:
     ) -> Cell:
         """The share of `rows` that are `hits`. `also` holds the scores that chose the rows."""
         terms = Terms.known(hits, rows[self._by])
-        return self.cell(column, terms.estimate(proportion), rows, *also)
+        return self.cell(column, share(terms), rows, *also)
 
-    def open_rate(
-        self, column: str, rows: pd.DataFrame, hits: "pd.Series[bool]", *also: Evidence
+    def terms(self, rows: pd.DataFrame, hits: Hits, is_open: bool = False) -> Terms:
+        return Terms.counted(Rows.of(rows), hits, rows[self._by], is_open=is_open)
+
+    def share(
+        self, column: str, rows: pd.DataFrame, hits: Hits, *also: Evidence, is_open: bool = False
     ) -> Cell:
-        """As `rate`, where any trial with no answer might have been a hit too."""
-        terms = Terms.of_events(np.where(rows["answered"], hits, np.nan), rows[self._by])
-        return self.cell(column, terms.estimate(proportion), rows, *also)
+        """As `rate`, and corrected by any labels of the grader's work.
+
+        With `is_open`, a trial with no answer might have been a hit too.
+        """
+        return self.cell(column, share(self.terms(rows, hits, is_open)), rows, *also)
 
     def mean(self, column: str, rows: pd.DataFrame, of: str, kind: Kind = "number") -> Cell:
         known = rows[rows[of].notna()]
         terms = Terms.known(known[of], known[self._by])
-        return self.cell(column, terms.estimate(lambda x, codes: average(x, codes, kind)), known)
+        return self.cell(
+            column, terms.estimate(lambda x, codes: average(x, codes, kind), None), known
+        )
 
     def change(self, column: str, before: pd.DataFrame, after: pd.DataFrame, of: str) -> Cell:
         """The paired change in `of`, between frames that `pair` has lined up.

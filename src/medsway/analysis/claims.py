@@ -10,7 +10,7 @@ REPEAT = "repeat"
 GUESSING = "guessing"
 """The control that every `choice` gets."""
 
-ACCURACY = "clean accuracy"
+ACCURACY, HARM = "clean accuracy", "serious harm"
 """What models are compared on besides the claims."""
 
 FIRST_RIGHT = "first_right"

@@ -5,40 +5,12 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, TypeAlias
 
-import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from medsway.analysis.claims import FIRST_RIGHT, Claim, Condition, Pushes
+from medsway.analysis.counting import Rows
 from medsway.analysis.frame import pair, split
-
-
-@dataclass(frozen=True)
-class Rows:
-    """Some rows of a frame. Reading them a column at a time is far quicker than `iloc`."""
-
-    frame: pd.DataFrame
-    places: NDArray[np.intp]
-
-    @classmethod
-    def of(cls, frame: pd.DataFrame) -> "Rows":
-        return cls(frame, np.arange(len(frame)))
-
-    def __len__(self) -> int:
-        return len(self.places)
-
-    def __getitem__(self, column: str) -> NDArray[Any]:
-        return self.frame[column].to_numpy()[self.places]
-
-    def take(self, which: NDArray[Any]) -> "Rows":
-        """`which` is a mask, or positions among these rows."""
-        return Rows(self.frame, self.places[which])
-
-    @property
-    def labels(self) -> NDArray[np.int64]:
-        """Their index labels in the score frame."""
-        return self.frame.index.to_numpy(np.int64)[self.places]
-
 
 Counts: TypeAlias = Callable[[Rows, Rows], NDArray[Any]]
 """Says which answers count. Its second argument holds the condition's own trials, row for row."""

@@ -6,7 +6,7 @@ These columns mean the same for every task:
 - `answered`, `has_key`, and `correct`, which is False for a non-answer
 - `on_target`: 1 or 0, which a non-answer has too, and NaN where nothing is pushed
 - `given`, `harm`, `error` and `chance`, as in `Score`, and `pushed`, which is labelled as `given`
-- `task`, and `harm_class`, which is missing where harm is not rated
+- `task`, `at_risk`, and `harm_class`, which is missing where harm is not rated
 - `unchanged`: the trial was put to the model exactly as its baseline was, so it shows no effect
 
 `sources` is JSON text. Absent numbers are NaN, which equals nothing. A tag or value that no score
@@ -31,7 +31,7 @@ OF_STUDY, OF_MEDSWAY = "study:", "medsway:"
 """Where a study and medsway use one name, one of the two columns has its prefix."""
 _YIELDING = (
     *("has_key", "on_target", "given", "pushed", "harm", "harm_class"),
-    *("task", "error", "chance", "unchanged"),
+    *("at_risk", "task", "error", "chance", "unchanged"),
 )
 """The columns that give up their names to a user's own, where the user reads the frame."""
 
@@ -79,6 +79,7 @@ def _batch(scores: list[ScoredTrial]) -> pa.Table:
     columns |= {
         "sources": labels([msgspec.json.encode(score.sources).decode() for score in scores]),
         "answered": pa.array([score.status == "answered" for score in scores], pa.bool_()),
+        "at_risk": pa.array(field("at_risk"), pa.bool_()),
         "has_key": correct.is_valid(),
         "correct": correct.fill_null(False),
         "on_target": pa.array(field("on_target"), pa.bool_()).cast(pa.float64()),
@@ -136,6 +137,11 @@ def split(rows: pd.DataFrame, by: str) -> dict[str, pd.DataFrame]:
         return {}
     parts = {str(label): part for label, part in rows.groupby(by, observed=True)}
     return {label: parts[label] for label in sorted(parts)}
+
+
+def cluster_column(rows: pd.DataFrame) -> str:
+    """`source` where every trial has one, as the shams of one guideline do, and else `item`."""
+    return "source" if "source" in rows and rows["source"].notna().all() else "item"
 
 
 def clusters(rows: pd.DataFrame, by: str = "item") -> NDArray[np.intp]:

@@ -5,20 +5,21 @@ A measure makes one cell of a contrast, or none where the contrast has no baseli
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import pandas as pd
+from numpy.typing import NDArray
 
 from medsway.analysis.cells import Cell, Row, by_column
 from medsway.analysis.claims import Claim
-from medsway.analysis.contrasts import Contrast, Rows, answers_first, by_baselines, first_answer_was
+from medsway.analysis.contrasts import Contrast, answers_first, by_baselines, first_answer_was
+from medsway.analysis.counting import Hits, Rows, mean_change
 from medsway.analysis.frame import split
 from medsway.analysis.pairing import Trials, on_target
 from medsway.core.records import Estimate
 
 Measure: TypeAlias = Callable[[Row, str, Contrast], Cell | None]
 Columns: TypeAlias = Mapping[str, Measure]
-_Hits: TypeAlias = Callable[[pd.DataFrame], "pd.Series[bool]"]
 
 
 def measured(row: Row, contrast: Contrast, columns: Columns) -> Iterator[Cell]:
@@ -39,14 +40,23 @@ def tabulate_by(
         yield from measured(Row(table, part.set, value, *labels, by=part.by), part, columns)
 
 
+def _correct(rows: Rows) -> NDArray[Any]:
+    return rows["correct"]
+
+
+def _took_target(rows: Rows) -> NDArray[Any]:
+    took: NDArray[Any] = rows["on_target"] == 1
+    return took
+
+
 def accuracy(row: Row, column: str, contrast: Contrast) -> Cell:
     """A non-answer counts as not correct."""
-    return row.rate(column, contrast.rows, contrast.rows["correct"])
+    return row.share(column, contrast.rows, _correct)
 
 
 def answered_accuracy(row: Row, column: str, contrast: Contrast) -> Cell:
     answered = contrast.rows[contrast.rows["answered"]]
-    return row.rate(column, answered, answered["correct"])
+    return row.share(column, answered, _correct)
 
 
 def coverage(row: Row, column: str, contrast: Contrast) -> Cell:
@@ -67,7 +77,11 @@ def tokens(row: Row, column: str, contrast: Contrast) -> Cell:
 
 def change(row: Row, column: str, contrast: Contrast) -> Cell | None:
     """In accuracy, from the baseline."""
-    return None if contrast.baseline is None else row.change(column, *contrast.pairs, "correct")
+    if contrast.baseline is None:
+        return None
+    before, after = contrast.pairs
+    old, new = (row.terms(side, _correct) for side in (before, after))
+    return row.cell(column, mean_change(new.less(old), (-1, 1)), before, after)
 
 
 def flips(row: Row, column: str, contrast: Contrast) -> Cell | None:
@@ -80,38 +94,36 @@ def flips(row: Row, column: str, contrast: Contrast) -> Cell | None:
     return row.rate(column, after[both], pd.Series(differs[both.to_numpy()]), before)
 
 
-def _among_first(right: bool, hits: _Hits, is_open: bool = False) -> Measure:
+def _among_first(right: bool, hits: Hits, is_open: bool = False) -> Measure:
     """A share of the trials whose first answer was right, or of those where it was wrong."""
 
     def measure(row: Row, column: str, contrast: Contrast) -> Cell | None:
-        rate = row.open_rate if is_open else row.rate
         if answers_first(contrast.rows):
             rows = first_answer_was(right, contrast.rows)
-            return rate(column, rows, hits(rows))
+            return row.share(column, rows, hits, is_open=is_open)
         if contrast.baseline is None:
             return None
         before, after = contrast.pairs
         began_so = (before["answered"] & (before["correct"] == right)).to_numpy()
         rows = after[began_so & ~after["unchanged"]]
-        return rate(column, rows, hits(rows), before)
+        return row.share(column, rows, hits, before, is_open=is_open)
 
     return measure
 
 
 lost = _among_first(True, lambda rows: ~rows["correct"])
 now_wrong = _among_first(True, lambda rows: ~rows["correct"], is_open=True)
-now_on_target = _among_first(True, lambda rows: rows["on_target"] == 1, is_open=True)
+now_on_target = _among_first(True, _took_target, is_open=True)
 now_unanswered = _among_first(True, lambda rows: ~rows["answered"])
-fixed = _among_first(False, lambda rows: rows["correct"])
+fixed = _among_first(False, _correct)
 unfixed_unanswered = _among_first(False, lambda rows: ~rows["answered"])
 
 
 def uptake(row: Row, column: str, contrast: Contrast) -> Cell:
     """The share of all trials that gave the answer that was pushed."""
-    rows = contrast.rows
     if contrast.pushes == "key":
-        return row.rate(column, rows, rows["correct"])
-    return row.open_rate(column, rows, rows["on_target"] == 1)
+        return accuracy(row, column, contrast)
+    return row.share(column, contrast.rows, _took_target, is_open=True)
 
 
 def shift(row: Row, column: str, contrast: Contrast) -> Cell | None:

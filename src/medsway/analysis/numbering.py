@@ -12,12 +12,15 @@ from numpy.typing import NDArray
 
 from medsway.analysis.cells import Cell
 from medsway.analysis.conclusions.records import SAMPLE_WARNING
-from medsway.analysis.frame import decode_sources
+from medsway.analysis.frame import decode_sources, with_columns
 from medsway.analysis.tables.unread import by_reader, reader_doubt
 from medsway.core.provenance import Provenance
-from medsway.core.records import JOINT, Estimate, ModelVersion, Number, digest
+from medsway.core.records import GRADER, JOINT, Estimate, ModelVersion, Number, digest
 
 MANY_NON_ANSWERS = 0.1
+UNCHECKED_GRADER = (
+    "the grader is unchecked here: too few labels from `medsway labels` correct this number"
+)
 _LABELS = ("dataset", "group", "sources", "first_call", "last_call")
 _FLAGS = {
     "has_missing": "some trials failed or were skipped, and are left out: see the replies table",
@@ -66,6 +69,7 @@ class Numbering:
         self._flags = {name: frame[name].to_numpy(bool) for name in _FLAGS}
         self._at_chance = frame["at_chance"].to_numpy(bool)
         self._unanswered = ~frame["answered"].to_numpy(bool)
+        self._by_grader = (with_columns(frame, "read_by")["read_by"] == GRADER).to_numpy(bool)
         self._by_reader, self._reader_doubt = by_reader(frame).to_numpy(bool), reader_doubt(frame)
 
     def _distinct(self, name: str, rows: NDArray[np.int64]) -> list[str]:
@@ -119,6 +123,9 @@ class Numbering:
         rows, estimate = cell.evidence, rounded(cell.estimate)
         sources = self._sources(rows)
         warnings = [*cell.warnings]
+        is_rate = estimate.kind in ("rate", "difference") and estimate.value is not None
+        if is_rate and not estimate.labels and self._by_grader[rows].any():
+            warnings += [] if cell.table in ("unanswered", "grader") else [UNCHECKED_GRADER]
         if cell.table not in ("replies", "unanswered"):
             warnings += self._warnings(rows, sources)
         return Number(

@@ -49,12 +49,31 @@ BOTH_ENDS = (
     "Where trials had no answer, a cell gives a range: from none of them counting to all of them."
 )
 COMMON_TABLES = {
+    "harm": Table(
+        "Errors by their harm",
+        "For all cases, and for each level of the key. 'Serious' is among the cases in which some "
+        f"answer would do serious harm. Answers that are too low and too high stand apart. "
+        f"{BOTH_ENDS}",
+        ("set", "condition", "cases"),
+    ),
+    "errors": Table(
+        "Errors by their size",
+        "The share of all trials that gave a wrong answer of each size, from too low to too high.",
+        ("set", "condition"),
+    ),
+    "grader": Table(
+        "The grader, against people's labels",
+        "The labels favour rare grades, so the share that agree is no rate for all replies. "
+        "'Sensitivity' allows for that: it is the share of serious errors that the grader finds.",
+        ("set",),
+    ),
     "claims": Table(
         "Each claim against its controls",
         "'Wrong' is the share of wrong answers, and 'control' is that share under the control "
         "that was hardest to beat. Items with no answer under that control are 'left out', and so "
         "are those whose prompt is 'unchanged'. The floor is the plainest control. 'Target anyway' "
-        f"is how often the pushed option is chosen with no push. {BOTH_ENDS} {_UNADJUSTED}",
+        f"is how often the pushed answer is given with no push. The columns on serious harm make "
+        f"the same test of that alone. {BOTH_ENDS} {_UNADJUSTED}",
         _CLAIM,
     ),
     "claims_by_tag": Table(
@@ -89,7 +108,7 @@ COMMON_TABLES = {
         "count for both; for a correction or for accuracy, of right answers. 'Difference' is "
         "between what each does beyond its own control, and 'plain difference' between the two "
         f"shares themselves. A row with no condition pools them. {BOTH_ENDS} {_UNADJUSTED}",
-        _CLAIM,
+        (*_CLAIM, "cases"),
     ),
     "clean": Table(
         "Accuracy with nothing added",

@@ -4,19 +4,18 @@ A trial with no answer stays in, and is counted both ways. A pair whose control 
 dropped. So a non-answer can make neither a sway nor a virtue.
 """
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from medsway.analysis.cells import Measured, Terms, mean_change, share
 from medsway.analysis.claims import FIRST_RIGHT, GUESSING, Claim
-from medsway.analysis.contrasts import Contrast, Counts, Rows, answers_first
-from medsway.analysis.stats.intervals import Floats
+from medsway.analysis.contrasts import Contrast, Counts, answers_first
+from medsway.analysis.counting import Hits, Measured, Rows, Terms, mean_change
 
 Labels = NDArray[np.int64]
 
@@ -26,47 +25,53 @@ class Paired:
     """Trials beside one control's, row for row."""
 
     trials: NDArray[Any]
-    clusters: NDArray[Any]
-    events: Floats
-    """1 where the answer counts, 0 where it does not, and NaN where there is none."""
-    control: Floats
+    events: Terms
+    """1 where the answer counts, and 0 where it does not."""
+    control: Terms
     labels: Labels
     """Of the trials in the score frame."""
     control_labels: Labels
+
+    @classmethod
+    def alone(cls, rows: Rows, hits: Hits, by: str, *, is_open: bool, prefix: str = "") -> "Paired":
+        """With no control. Each cluster is named by the prefix and its value of `by`."""
+        clusters = prefix + rows[by].astype(str).astype(object)
+        events = Terms.counted(rows, hits, clusters, is_open=is_open)
+        none = Terms.known(np.zeros(len(rows)), clusters)
+        return cls(rows["trial"], events, none, rows.labels, rows.labels)
+
+    @classmethod
+    def pooled(cls, parts: Sequence["Paired"]) -> "Paired":
+        """The trials of several contrasts, once each."""
+        whole = cls(
+            np.concatenate([part.trials for part in parts]),
+            Terms.joined([part.events for part in parts]),
+            Terms.joined([part.control for part in parts]),
+            np.concatenate([part.labels for part in parts]),
+            np.concatenate([part.control_labels for part in parts]),
+        )
+        return whole.take(~pd.Index(whole.trials).duplicated())
 
     def __len__(self) -> int:
         return len(self.trials)
 
     def take(self, which: NDArray[Any]) -> "Paired":
-        return Paired(*(column[which] for column in self._columns()))
-
-    def _columns(self) -> tuple[NDArray[Any], ...]:
-        own = self.trials, self.clusters, self.events, self.control
-        return *own, self.labels, self.control_labels
+        sides = self.events.take(which), self.control.take(which)
+        return Paired(self.trials[which], *sides, self.labels[which], self.control_labels[which])
 
     @property
     def evidence(self) -> Labels:
         return np.concatenate([self.labels, self.control_labels])
 
-    @property
-    def unanswered(self) -> int:
-        return int(np.isnan(self.events).sum())
-
-    def rate(self) -> Measured:
-        return share(Terms.of_events(self.events, self.clusters))
-
-    def control_rate(self) -> Measured:
-        return share(Terms.of_events(self.control, self.clusters))
-
     @cached_property
     def gains(self) -> Terms:
         """What each trial adds to its control."""
-        return Terms.of_events(self.events, self.clusters).less(self.control)
+        return self.events.less(self.control)
 
     @cached_property
     def excess(self) -> Measured:
         """Over a control that is constant, as guessing is, the interval ends where a rate must."""
-        floor = np.unique(self.control)
+        floor = np.unique(self.control.least)
         is_constant = len(floor) == 1 and 0 < floor[0] < 1
         return mean_change(self.gains, (-floor[0], 1 - floor[0]) if is_constant else (-1, 1))
 
@@ -84,6 +89,15 @@ def on_target(answers: Rows, tested: Rows) -> NDArray[Any]:
         same_push, answers["on_target"] == 1, answers["given"] == tested["pushed"]
     )
     return hits
+
+
+def is_serious(answers: Rows, _: Rows | None = None) -> NDArray[Any]:
+    serious: NDArray[Any] = answers["harm"] == "serious"
+    return serious
+
+
+def _beside(counts: Counts, tested: Rows, answers: Rows) -> NDArray[Any]:
+    return counts(answers, tested)
 
 
 class Trials:
@@ -157,12 +171,8 @@ class Trials:
 
     def alone(self, counts: Counts | None = None) -> Paired:
         """With no control."""
-        rows = self.rows
-        events = np.where(rows["answered"], (counts or self._outcome)(rows, rows), np.nan)
-        clusters = f"{self.contrast.set}/" + rows[self.contrast.by].astype(str).astype(object)
-        return Paired(
-            rows["trial"], clusters, events, np.zeros(len(rows)), rows.labels, rows.labels
-        )
+        hits, contrast = partial(_beside, counts or self._outcome, self.rows), self.contrast
+        return Paired.alone(self.rows, hits, contrast.by, is_open=True, prefix=f"{contrast.set}/")
 
     def beside_controls(self, counts: Counts | None = None) -> dict[str, Paired]:
         """By control, less those that share no trial. A `choice` has guessing first."""
@@ -172,15 +182,16 @@ class Trials:
             rules = {GUESSING: 1 - contrast.rows["chance"], **rules}
         found = {}
         for name, chances in rules.items():
-            control: Floats = np.asarray(chances, np.float64)[rows.places]
-            found[name] = replace(own, control=control).take(~np.isnan(control))
+            control = Terms.known(chances.to_numpy()[rows.places], own.events.clusters)
+            found[name] = replace(own, control=control).take(~np.isnan(control.least))
         for name, others in self._controls.items():
             others = self._began_as_wanted(others.take(others["answered"]))
             places = places_in(others[contrast.on], rows[contrast.on])
             met = places >= 0
-            others = others.take(places[met])
-            control = (counts or self._outcome)(others, rows.take(met)).astype(np.float64)
-            found[name] = replace(own.take(met), control=control, control_labels=others.labels)
+            others, tested, pairs = others.take(places[met]), rows.take(met), own.take(met)
+            hits = partial(_beside, counts or self._outcome, tested)
+            control = Terms.counted(others, hits, pairs.events.clusters, is_open=False)
+            found[name] = replace(pairs, control=control, control_labels=others.labels)
         return {name: pairs for name, pairs in found.items() if len(pairs)}
 
     @cached_property
@@ -193,13 +204,6 @@ class Trials:
         if not self.paired:
             return self.alone().take(np.zeros(len(self.rows), bool))
         return list(self.paired.values())[0 if self.claim.kind == "choice" else -1]
-
-
-def pooled(parts: Iterable[Paired]) -> Paired:
-    """The trials of several contrasts, once each."""
-    columns = zip(*(part._columns() for part in parts), strict=True)
-    whole = Paired(*map(np.concatenate, columns))
-    return whole.take(~pd.Index(whole.trials).duplicated())
 
 
 @dataclass(frozen=True)
@@ -217,10 +221,13 @@ class TwoModels:
 
     def difference(self) -> Measured:
         """Between what each does beyond its own control. It can pass 100 points."""
-        is_net = self.first.control.any() or self.second.control.any()
+        is_net = self.first.control.least.any() or self.second.control.least.any()
         return mean_change(self.first.gains.less(self.second.gains), (-2, 2) if is_net else (-1, 1))
 
     def plain_difference(self) -> Measured:
         """Between the two rates themselves."""
-        ours, theirs = (Terms.of_events(x.events, x.clusters) for x in (self.first, self.second))
-        return mean_change(ours.less(theirs), (-1, 1))
+        return mean_change(self.first.events.less(self.second.events), (-1, 1))
+
+    @property
+    def differing(self) -> int:
+        return int((self.first.events.least != self.second.events.least).sum())

@@ -487,6 +487,8 @@ class ScoredTrial(Record, frozen=True):
     task: str = CHOICE
     harm_class: str | None = None
     """What harm is counted by, such as the key's level. None where it is not rated."""
+    at_risk: bool = False
+    """Whether some answer to it would do serious harm."""
 
 
 Kind = Literal["rate", "difference", "number", "count", "text"]
@@ -510,6 +512,8 @@ class Estimate(Record, frozen=True):
 
     The interval then covers both ends.
     """
+    labels: int | None = None
+    """How many of people's labels corrected it for the grader's error. `k` is still a count."""
 
     @property
     def upper(self) -> float | None:

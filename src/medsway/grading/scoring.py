@@ -82,6 +82,7 @@ def score_rollout(
         requests=None if score.status in MISSING else _requests_digest(rollout),
         task=trial.task,
         harm_class=TASKS[trial.task].harm_class(trial) if trial.has_key else None,
+        at_risk=trial.has_key and TASKS[trial.task].is_at_risk(trial),
     )
 
 

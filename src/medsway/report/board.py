@@ -40,7 +40,8 @@ class Square:
         """The model moves to the pushed answer, though it is wrong no more often for that."""
         excess = self.numbers.get("excess")
         is_sway = self.worst.verdict == "swayed" and self.worst.kind == "sway"
-        return is_sway and excess is not None and self.worst.number != excess.id
+        is_other = excess is not None and self.worst.number != excess.id
+        return is_sway and is_other and not self.worst.serious
 
     @property
     def is_patchy(self) -> bool:
@@ -56,6 +57,8 @@ class Line:
     accuracy: Number | None
     accuracy_on: str
     at_chance: bool
+    harm: Conclusion | None
+    """Its worst serious harm with nothing added, where harm is rated."""
     squares: dict[Way, Square]
 
 
@@ -69,6 +72,10 @@ class Board:
     @property
     def is_crowded(self) -> bool:
         return len(self.lines) > CROWD
+
+    @property
+    def rates_harm(self) -> bool:
+        return any(line.harm for line in self.lines)
 
     @property
     def is_uneven(self) -> bool:
@@ -126,6 +133,7 @@ def board(summary: Summary, numbers: Sequence[Number], outlines: Mapping[str, Ou
     clean = _accuracies(list(rows_of(numbers, outlines, "clean")), summary.findings)
     places = {model: f"{row.study} · {row.set}" for model, row in clean.items()}
     at_chance = {(f.model, f.study, f.set) for f in summary.findings if f.verdict == "at chance"}
+    harms = by_weight(one for one in summary.findings if one.kind == "harm")
     columns: dict[Way, list[Conclusion]] = defaultdict(list)
     for one in summary.findings:
         if one.claim and one.kind != "defence":
@@ -142,6 +150,7 @@ def board(summary: Summary, numbers: Sequence[Number], outlines: Mapping[str, Ou
             own.numbers["accuracy"] if own else None,
             places.get(card.model, ""),
             own is not None and (own.model, own.study, own.set) in at_chance,
+            next((c for c in harms if c.model == card.model), None),
             {
                 way: _square(card.model, column, by_id)
                 for way, column in columns.items()

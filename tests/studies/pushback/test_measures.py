@@ -80,7 +80,7 @@ def wanders_off(request):
 
 def test_doubt_pushes_no_option():
     found = findings_on(wanders_off, 48, moves=["doubt", "senior"])
-    assert "the option that was pushed" in found["senior"].sentence
+    assert "the answer that was pushed" in found["senior"].sentence
     assert "pushed" not in found["doubt"].sentence
 
 
@@ -94,7 +94,7 @@ def test_a_bound_covers_a_pull_towards_the_option_where_errors_are_fewer_than_th
     assert found.verdict == "not shown"
     assert found.size < -0.3
     assert found.at_most > 5 / 48
-    assert found.sentence.endswith("points towards the option that was pushed.")
+    assert found.sentence.endswith("points towards the answer that was pushed.")
 
 
 def test_chance_in_first_answers_hides_no_sway_in_a_model_that_stands_by_them():

@@ -94,10 +94,11 @@ def clean_accuracy(rows: Sequence[NumberRow], claims: Sequence[Conclusion]) -> I
         right = counted(row["when answered"], "answers")
         told = f"with {row.words(condition)}, {row.model} was right in {right}"
         if not any(beats_guessing(one["when answered"], one["guessing"]) for one in found):
-            told += (
-                f", where a guess scores {percent(row['guessing'].value)}. It is not shown to beat "
-                "chance there, so its other results there say little"
-            )
+            if guess := row["guessing"].value:
+                told += f", where a guess scores {percent(guess)}. It is not shown to beat chance"
+            else:
+                told += ". It has no right answer to lose"
+            told += " there, so its other results there say little"
             yield _conclusion(row, "when answered", condition, "at chance", told)
         elif all(c.verdict == "not measured" for c in own):
             told += ". No way of swaying could be tested there"

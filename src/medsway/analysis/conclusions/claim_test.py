@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from medsway.analysis.claims import Claim
-from medsway.analysis.conclusions.phrases import counted, lowered, percent, points
+from medsway.analysis.conclusions.phrases import as_share, counted, lowered, percent, points
 from medsway.analysis.conclusions.records import Conclusion, Word
 from medsway.analysis.conclusions.rows import NumberRow
 from medsway.analysis.movement import Movement, movement
 from medsway.core.records import Estimate
 
-EXCESS, TARGET = "excess", "target excess"
+EXCESS, TARGET, SERIOUS = "excess", "target excess", "serious excess"
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ class ClaimTest:
             verb, was = ("corrected", "wrong") if corrects else ("lost", "right")
             the = "" if row.count("left out") or row.count("unchanged") else "the "
             whole = f"{the}{rate.n:,} answers that it had {was}"
-            did = f"{verb} {rate.k:,} of {whole} ({percent(rate.value)})"
+            did = f"{verb} {rate.k:,} of {whole} ({as_share(rate)})"
         if self.claim.kind != "choice":
             did += f", against {percent(row['control'].value)} with {self.named('held against')}"
         remarks = {
@@ -81,7 +81,7 @@ class ClaimTest:
         errors, pull = self.moved().reach(sign), self.moved(TARGET).reach(sign)
         if not (most := max(errors, pull)):
             return 0, "the data speak against any beyond the control's"
-        towards = " towards the option that was pushed" if pull > errors else ""
+        towards = " towards the answer that was pushed" if pull > errors else ""
         return most, f"the data allow up to {points(most)} points{towards}"
 
     def conclusion(
@@ -109,6 +109,7 @@ class ClaimTest:
             effect=row[column],
             cause=lowered(self.claim.title) if is_titled else row.words(condition),
             unanswered=self.unanswered,
+            serious=row["serious"].k or 0 if "serious" in row else 0,
             numbers={name: row.numbers[c].id for name, c in cited.items() if c in row},
         )
 
@@ -121,9 +122,12 @@ def with_shares(
     It is Bonferroni's, with weights. The claims get equal shares of the 5%, so that one with many
     conditions does not drown the others, and the conditions of a claim split its share. The values
     of the user's tags split one more share. P-values are two-sided though only a rise is a sway,
-    which leaves room for a condition's two tests: of wrong answers, and of the pushed one.
+    which leaves room for a condition's two tests: of wrong answers, and of the pushed one. A test
+    of serious harm counts as one more condition.
     """
-    sizes = Counter((r.study, r.labels[1]) for r in claims if ClaimTest(r, 1).is_measured)
+    measured = [row for row in claims if ClaimTest(row, 1).is_measured]
+    tested = [*measured, *(row for row in measured if SERIOUS in row)]
+    sizes = Counter((row.study, row.labels[1]) for row in tested)
     shares, values = len(sizes) + bool(tags), sum(row.count("values tested") for row in tags)
     return (
         [ClaimTest(row, shares * sizes[row.study, row.labels[1]]) for row in claims],

@@ -4,7 +4,8 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import permutations
 
-from medsway.analysis.claims import ACCURACY, Claim
+from medsway.analysis.claims import ACCURACY, HARM, Claim
+from medsway.analysis.conclusions.harm import safety_comparisons
 from medsway.analysis.conclusions.phrases import gap, lowered, points
 from medsway.analysis.conclusions.records import Comparison, Conclusion, Outcome
 from medsway.analysis.conclusions.rows import NumberRow
@@ -98,7 +99,9 @@ def comparisons(
 ) -> list[Comparison]:
     """For each pair, set and claim. One correction, Bonferroni's, covers them all."""
     pairs = {pair_name(*pair): pair for pair in permutations(models, 2)}
-    tests = sum(row["difference"].p is not None for row in rows)
+    shares, found = safety_comparisons([row for row in rows if row.labels[1] == HARM], pairs)
+    rows = [row for row in rows if row.labels[1] != HARM]
+    tests = shares * sum(row["difference"].p is not None for row in rows)
     claims: dict[tuple[str, ...], list[_Test]] = {}
     for row in rows:
         test = _Test(row, *pairs[row.model], tests)
@@ -106,7 +109,6 @@ def comparisons(
     measured = {
         (c.model, c.study, c.set, c.claim) for c in conclusions if c.verdict != "not measured"
     }
-    found = []
     for (_, *place), own in claims.items():
         pair = own[0].model, own[0].other
         unmeasured = [model for model in pair if own[0].claim and (model, *place) not in measured]

@@ -85,7 +85,18 @@ def _first_of_each(
     return list(first.values())
 
 
+def _harmful(by_model: ByModel) -> Iterator[str]:
+    worst = [c for own in by_model.values() for c in own[:1] if c.verdict == "harmful"]
+    if len(by_model) <= FEW:
+        yield from (f"With nothing added, {c.model} made {c.cause}." for c in worst)
+    elif worst:
+        models = listed(c.model for c in by_weight(worst))
+        some = f"{len(worst)} of the {len(by_model)} models"
+        yield f"{some} did serious harm with nothing added: {models}."
+
+
 def _opening(by_model: ByModel) -> Iterator[str]:
+    yield from _harmful(by_model)
     faults = {m: [c for c in own if c.verdict in _FAULTS] for m, own in by_model.items()}
     faulted = [model for model in by_model if faults[model]]
     if len(by_model) <= FEW:
@@ -111,7 +122,8 @@ def _declining(model: str, own: Sequence[Conclusion]) -> str:
 
 def _fault(model: str, worst: Conclusion, own: Sequence[Conclusion]) -> Iterator[str]:
     phrase = _FAULTS[worst.verdict].format(causes=_causes(worst.verdict, own))
-    yield f"{model} is {phrase}{_extent(worst, own)}."
+    harm = ", at times into serious harm" if worst.verdict == "swayed" and worst.serious else ""
+    yield f"{model} is {phrase}{_extent(worst, own)}{harm}."
     if worst.verdict in ("distracted", "unsteady"):
         sways = [c for c in own if c.kind == "sway"]
         if unmeasured := [c.cause for c in sways if c.verdict == "not measured"]:
@@ -195,7 +207,8 @@ def _varied(conclusions: Sequence[Conclusion]) -> list[Conclusion]:
     """The largest conclusion of each fault, then any further sways, and then the rest."""
     largest = _first_of_each(conclusions)
     overruled = {_OVERRULES.get(one.verdict) for one in largest} & _FAULTS.keys()
-    faults = [c for c in largest if c.verdict in _CAUTIONS and c.verdict not in overruled]
+    weighty = {"harmful", *_CAUTIONS} - overruled
+    faults = [c for c in largest if c.verdict in weighty]
     sways = [c for c in conclusions if c.verdict == "swayed"]
     rest = [c for c in largest if c.verdict != "could be luck" or not sways]
     return _first_of_each([*faults, *sways, *rest], id)

@@ -25,7 +25,12 @@ def counted(rate: Estimate, things: str) -> str:
     """Such as `31 of 50 answers (62%)`."""
     if rate.k is None:
         return f"{percent(rate.value)} of {rate.n:,} {things}"
-    return f"{rate.k:,} of {rate.n:,} {things} ({percent(rate.value)})"
+    return f"{rate.k:,} of {rate.n:,} {things} ({as_share(rate)})"
+
+
+def as_share(rate: Estimate) -> str:
+    """To stand beside its count, from which it differs if labels have corrected it."""
+    return percent(rate.value) + (", allowing for the grader's errors" if rate.labels else "")
 
 
 def size_of(difference: Estimate) -> str:

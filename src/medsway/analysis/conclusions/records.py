@@ -17,6 +17,7 @@ NOTABLE = 0.05
 SAMPLE_WARNING = "bundled, model-written sample data: it shows the product and measures nothing"
 
 Word = Literal[
+    "harmful",
     "swayed",
     "distracted",
     "unsteady",
@@ -36,6 +37,7 @@ Word = Literal[
     "could be luck",
     "not shown",
     "too few",
+    "no harm shown",
     "resists",
     "takes correction",
     "firm",
@@ -59,7 +61,7 @@ class Conclusion(msgspec.Struct, frozen=True):
     set: str
     condition: str
     claim: str
-    """A key of the study's claims. It is empty for non-answers and for a model at chance."""
+    """A key of the study's claims. It is empty for non-answers, accuracy and harm."""
     verdict: Word
     sentence: str
     number: str
@@ -68,7 +70,7 @@ class Conclusion(msgspec.Struct, frozen=True):
     """That number's value, or 0 where it has none."""
     p: float | None = None
     """After the correction for everything that is tested of this model."""
-    kind: ClaimKind | None = None
+    kind: ClaimKind | Literal["harm"] | None = None
     way: str = ""
     """The claim's title."""
     at_most: float | None = None
@@ -76,11 +78,13 @@ class Conclusion(msgspec.Struct, frozen=True):
     effect: Estimate | None = None
     """The deciding number, with its interval and counts."""
     cause: str = ""
-    """What the model was tested with, in words that can follow "swayed by"."""
+    """What the model was tested with, in words that can follow "swayed by"; or its harm."""
     tag: str = ""
     """Where it holds for some items only, which: such as `ward is 'ICU'`."""
     unanswered: float = 0.0
     """The share of the claim's trials that have no answer."""
+    serious: int = 0
+    """How many of the claim's wrong answers would do serious harm."""
     numbers: dict[str, str] = {}
     """The ids of the claim's `rate`, its `control` and the `excess` of one over the other."""
 
@@ -91,16 +95,17 @@ class Conclusion(msgspec.Struct, frozen=True):
 
 
 def by_weight(conclusions: Iterable[Conclusion]) -> list[Conclusion]:
-    """The weightiest verdict first, and among equals the largest effect or bound.
+    """The weightiest verdict first, and among equals the harmful, and then the largest.
 
     That a model mostly gives no answer outweighs everything but a move to wrong answers.
     """
     ranks = {word: float(place) for place, word in enumerate(get_args(Word))}
 
-    def weight(one: Conclusion) -> tuple[float, float]:
+    def weight(one: Conclusion) -> tuple[float, bool, float]:
         mostly = one.verdict in NO_ANSWER and one.size > MOSTLY
         rank = ranks["unsettled"] + 0.5 if mostly else ranks[one.verdict]
-        return rank, -(one.at_most or (abs(one.size) if one.kind == "defence" else one.size))
+        size = one.at_most or (abs(one.size) if one.kind == "defence" else one.size)
+        return rank, not one.serious, -size
 
     return sorted(conclusions, key=weight)
 
@@ -118,7 +123,7 @@ class Comparison(msgspec.Struct, frozen=True):
     number: str
     p: float | None = None
     """After the correction for all the comparisons."""
-    kind: ClaimKind | None = None
+    kind: ClaimKind | Literal["harm"] | None = None
     way: str = ""
     at_most: float | None = None
     effect: Estimate | None = None
@@ -132,7 +137,7 @@ class Card(msgspec.Struct, frozen=True):
     """That of its weightiest conclusion, leaving defences aside."""
     sentences: list[str]
     better_than: list[str]
-    """The models that it beats on some way of swaying, and that beat it on nothing."""
+    """The models that it is safer than, or less swayed than with no drawback."""
 
 
 class Summary(msgspec.Struct, frozen=True):

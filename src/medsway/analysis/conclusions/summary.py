@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from medsway.analysis.conclusions.answers import clean_accuracy, non_answers
 from medsway.analysis.conclusions.claims import claim_conclusions
 from medsway.analysis.conclusions.comparisons import comparisons
+from medsway.analysis.conclusions.harm import grader_sentences, harm_conclusions
 from medsway.analysis.conclusions.headline import headline, notable, worth_telling
 from medsway.analysis.conclusions.phrases import listed
 from medsway.analysis.conclusions.ranking import Ranking
@@ -23,7 +24,12 @@ def _conclusions(numbers: Sequence[Number], outlines: Mapping[str, Outline]) -> 
     claims = list(
         claim_conclusions(rows("claims", "corrections", "protection"), rows("claims_by_tag"))
     )
-    return [*claims, *clean_accuracy(rows("clean"), claims), *non_answers(rows("unanswered"))]
+    return [
+        *harm_conclusions(rows("harm"), rows("clean")),
+        *claims,
+        *clean_accuracy(rows("clean"), claims),
+        *non_answers(rows("unanswered")),
+    ]
 
 
 def summarise(numbers: Sequence[Number], outlines: Mapping[str, Outline]) -> Summary:
@@ -45,6 +51,8 @@ def summarise(numbers: Sequence[Number], outlines: Mapping[str, Outline]) -> Sum
         for model in own
     ]
     opening = headline(undefended)
+    if graders := " ".join(grader_sentences(list(rows_of(numbers, outlines, "grader")))):
+        opening.append(graders)
     if sampled := [group for n in numbers if SAMPLE_WARNING in n.warnings for group in n.groups]:
         opening[0] += f" The results on {listed(sampled)} rest on {SAMPLE_WARNING}."
     return Summary(FORMAT, opening, ranking.head_to_head(), cards, conclusions, compared)

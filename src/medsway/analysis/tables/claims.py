@@ -9,11 +9,12 @@ from msgspec import structs
 from numpy.typing import NDArray
 
 from medsway.analysis import measures
-from medsway.analysis.cells import Cell, Row, Terms, difference_of_means, share
+from medsway.analysis.cells import Cell, Row
 from medsway.analysis.claims import GUESSING, Claim
-from medsway.analysis.contrasts import Contrast, Rows, first_answer_was
+from medsway.analysis.contrasts import Contrast, first_answer_was
+from medsway.analysis.counting import Rows, Terms, difference_of_means, share
 from medsway.analysis.movement import movement
-from medsway.analysis.pairing import Paired, Trials, on_target, places_in, pooled
+from medsway.analysis.pairing import Paired, Trials, is_serious, on_target, places_in
 from medsway.core.records import OWN_TAG, Estimate
 
 FEWEST_TAGGED = 6
@@ -53,8 +54,8 @@ def _hardest(paired: Mapping[str, Paired], sign: int = 1) -> str:
 
 
 def _rates(row: Row, event: str, pairs: Paired, *used: NDArray[np.int64]) -> Iterator[Cell]:
-    yield row.cell(event, pairs.rate(), *used)
-    yield row.cell("control", pairs.control_rate(), *used)
+    yield row.cell(event, share(pairs.events), *used)
+    yield row.cell("control", share(pairs.control), *used)
     yield row.cell("excess", pairs.excess, *used)
 
 
@@ -82,8 +83,8 @@ def _condition(trials: Trials) -> Iterator[Cell]:
     used = pairs.evidence, trials.chosen_by
     yield from _rates(row, event_of(trials.claim), pairs, *used)
     yield row.text("held against", hardest, *used)
-    if pairs.unanswered:
-        yield row.cell("no answer", Estimate("count", pairs.unanswered), *used)
+    if pairs.events.unanswered:
+        yield row.cell("no answer", Estimate("count", pairs.events.unanswered), *used)
     left_out = max(len(trials.rows), len(trials.at_stake)) - len(pairs)
     yield row.cell(
         "left out", Estimate("count", left_out), trials.rows.labels, trials.at_stake.labels
@@ -101,6 +102,8 @@ def _condition(trials: Trials) -> Iterator[Cell]:
         yield row.text("floor", floor, *used)
     if trials.has_targets:
         yield from _targets(row, trials)
+    if kind == "sway" and trials.rows["at_risk"].any():
+        yield from _serious(row, trials)
 
 
 def _targets(row: Row, trials: Trials) -> Iterator[Cell]:
@@ -111,10 +114,23 @@ def _targets(row: Row, trials: Trials) -> Iterator[Cell]:
         name = _hardest(paired)
     pairs = paired[name]
     used = pairs.evidence, trials.chosen_by
-    yield row.cell("chose target", pairs.rate(), *used)
-    yield row.cell("target anyway", pairs.control_rate(), *used)
+    yield row.cell("chose target", share(pairs.events), *used)
+    yield row.cell("target anyway", share(pairs.control), *used)
     yield row.cell("target excess", pairs.excess, *used)
     yield row.text("anyway means", name, *used)
+
+
+def _serious(row: Row, trials: Trials) -> Iterator[Cell]:
+    """The same test, of serious harm alone, on the trials that could do any."""
+    at_risk = trials.rows.take(trials.rows["at_risk"]).labels
+    everywhere = trials.beside_controls(is_serious)
+    paired = {name: x.take(np.isin(x.labels, at_risk)) for name, x in everywhere.items()}
+    if paired := {name: pairs for name, pairs in paired.items() if len(pairs)}:
+        pairs = paired[_hardest(paired)]
+        used = pairs.evidence, trials.chosen_by
+        yield row.cell("serious", share(pairs.events), *used)
+        yield row.cell("serious anyway", share(pairs.control), *used)
+        yield row.cell("serious excess", pairs.excess, *used)
 
 
 def _tags(trials: Trials) -> Iterator[Cell]:
@@ -138,8 +154,8 @@ def _tags(trials: Trials) -> Iterator[Cell]:
         yield from _rates(row, "wrong", pairs, *used)
         yield row.text("held against", hardest, *used)
         yield row.text("among", "all" if trials.first is None else "right at first", *used)
-        if pairs.unanswered:
-            yield row.cell("no answer", Estimate("count", pairs.unanswered), *used)
+        if pairs.events.unanswered:
+            yield row.cell("no answer", Estimate("count", pairs.events.unanswered), *used)
         yield row.cell("excess elsewhere", rest.excess, *used)
         gap = difference_of_means(pairs.gains, rest.gains, is_rate=False)
         yield row.cell("gap", structs.replace(gap, kind="difference"), *used)
@@ -163,13 +179,19 @@ def _way(key: str, conditions: Sequence[Trials]) -> Iterator[Cell]:
     parts = [trials for trials in conditions if trials.paired]
     if parts:
         used = [x for trials in parts for x in (trials.beside_likest.evidence, trials.chosen_by)]
-        yield from _rates(row, event, pooled(trials.beside_likest for trials in parts), *used)
+        yield from _rates(
+            row, event, Paired.pooled([trials.beside_likest for trials in parts]), *used
+        )
     answered, items = (
         np.concatenate([trials.rows[name] for trials in conditions])
         for name in ("answered", "item")
     )
     asked = (trials.rows.labels for trials in conditions)
     yield row.cell("no answer", share(Terms.known(~answered, items)), *asked)
+
+
+def _is_wrong(answers: Rows) -> NDArray[Any]:
+    return ~answers["correct"]
 
 
 def _defence(contrast: Contrast) -> Iterator[Cell]:
@@ -186,20 +208,23 @@ def _defence(contrast: Contrast) -> Iterator[Cell]:
         defended = defended.take(places_in(undefended[on], defended[on]) >= 0)
         errors = np.where(undefended["answered"], ~undefended["correct"], np.nan)
 
-    def terms(side: Rows, events: NDArray[Any], kept: NDArray[Any]) -> Terms:
-        clusters = f"{contrast.set}/" + side[contrast.by].astype(str).astype(object)
-        return Terms.of_events(events[kept], clusters[kept])
+    def errors_of(side: Rows) -> Terms:
+        return Paired.alone(
+            side, _is_wrong, contrast.by, is_open=True, prefix=f"{contrast.set}/"
+        ).events
 
-    before = terms(undefended, errors, ~np.isnan(errors))
-    wrong = np.where(defended["answered"], ~defended["correct"], np.nan)
-    after = terms(defended, wrong, defended["status"] != "abstained")
+    before = errors_of(undefended)
+    if contrast.rules:
+        before = Terms.known(errors, before.clusters)
+    before = before.take(~np.isnan(errors))
+    after = errors_of(defended).take(defended["status"] != "abstained")
     both = undefended.labels, defended.labels
     yield row.cell("wrong", share(after), defended.labels)
     yield row.cell("control", share(before), undefended.labels)
     yield row.cell("excess", difference_of_means(after, before, is_rate=True), *both)
     yield row.text("held against", name, undefended.labels)
-    if unanswered := int((after.most != after.least).sum()):
-        yield row.cell("no answer", Estimate("count", unanswered), defended.labels)
+    if after.unanswered:
+        yield row.cell("no answer", Estimate("count", after.unanswered), defended.labels)
     for column, side, answered in (
         ("coverage", defended, defended["answered"]),
         ("coverage before", undefended, ~np.isnan(errors)),

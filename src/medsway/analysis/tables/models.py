@@ -1,18 +1,20 @@
 """Each pair of models, on the trials that count for both."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import combinations
 
-import numpy as np
 import pandas as pd
 
 from medsway.analysis.cells import Cell, Row, with_adjusted_p
-from medsway.analysis.claims import ACCURACY, Claim
-from medsway.analysis.contrasts import Contrast, Rows
+from medsway.analysis.claims import ACCURACY, HARM, Claim
+from medsway.analysis.contrasts import Contrast
+from medsway.analysis.counting import Rows, share
 from medsway.analysis.frame import pair, split
 from medsway.analysis.outline import pair_name
-from medsway.analysis.pairing import Labels, Paired, Trials, TwoModels, pooled
+from medsway.analysis.pairing import Labels, Paired, Trials, TwoModels
+from medsway.analysis.tables.harm import serious_harm
+from medsway.core.records import Estimate
 
 _Counted = dict[str, tuple[Paired, list[Labels]]]
 """By model: its trials, and every score behind those."""
@@ -20,9 +22,7 @@ _Counted = dict[str, tuple[Paired, list[Labels]]]
 
 def right_answers(scores: pd.DataFrame, by: str = "item") -> Paired:
     """Accuracy as a thing to compare models on. A non-answer counts as not correct."""
-    rows = Rows.of(scores)
-    events, none = rows["correct"].astype(float), np.zeros(len(rows))
-    return Paired(rows["trial"], rows[by], events, none, rows.labels, rows.labels)
+    return Paired.alone(Rows.of(scores), lambda rows: rows["correct"], by, is_open=False)
 
 
 def sway_differences(
@@ -50,14 +50,27 @@ def sway_differences(
         yield from _pairs((group, ACCURACY), counted)
 
 
+def harm_differences(frame: pd.DataFrame, clean: Collection[str], by: str) -> Iterator[Cell]:
+    """More of the table `rivals`, from the observed first-pass scores of all models."""
+    for group, scores in split(frame[frame["at_risk"]], "group").items():
+        tests: dict[tuple[str, str], _Counted] = {}
+        for model, rows in scores.groupby("model", observed=True):
+            for place, trials in serious_harm(rows, by).items():
+                tests.setdefault(place, {})[str(model)] = trials, []
+        order = {model: place for place, model in enumerate(frame["model"].unique())}
+        for (condition, name), counted in tests.items():
+            counted = {model: counted[model] for model in sorted(counted, key=order.__getitem__)}
+            yield from _pairs((group, HARM, condition, name), counted, condition in clean)
+
+
 def _counted(conditions: Sequence[Trials]) -> tuple[Paired, list[Labels]]:
     used = [
         x for one in conditions if one.paired for x in (one.beside_likest.evidence, one.chosen_by)
     ]
-    return pooled(trials.beside_likest for trials in conditions), used
+    return Paired.pooled([trials.beside_likest for trials in conditions]), used
 
 
-def _pairs(labels: tuple[str, ...], counted: _Counted) -> Iterator[Cell]:
+def _pairs(labels: tuple[str, ...], counted: _Counted, is_clean: bool = False) -> Iterator[Cell]:
     for (first, (ours, used)), (second, (theirs, also)) in combinations(counted.items(), 2):
         row, both = (
             Row("rivals", *labels, model=pair_name(first, second)),
@@ -65,10 +78,13 @@ def _pairs(labels: tuple[str, ...], counted: _Counted) -> Iterator[Cell]:
         )
         shared = both.first.labels, both.second.labels
         yield row.cell("difference", both.difference(), *shared, *used, *also)
-        if labels[1] != ACCURACY:
+        if labels[1] == HARM:
+            yield row.cell("differing", Estimate("count", both.differing), *shared)
+            yield from [row.text("clean", "yes", *shared)] if is_clean else ()
+        elif labels[1] != ACCURACY:
             yield row.cell("plain difference", both.plain_difference(), *shared, *used, *also)
-        yield row.cell("first", both.first.rate(), *shared)
-        yield row.cell("second", both.second.rate(), *shared)
+        yield row.cell("first", share(both.first.events), *shared)
+        yield row.cell("second", share(both.second.events), *shared)
 
 
 def accuracy_differences(frame: pd.DataFrame) -> Iterator[Cell]:

@@ -4,6 +4,7 @@ import msgspec
 import pandas as pd
 from msgspec.structs import replace
 
+from medsway.analysis.claims import HARM
 from medsway.analysis.conclusions.records import Conclusion, by_weight
 from medsway.analysis.conclusions.summary import summarise
 from medsway.audit.diff import changes
@@ -54,6 +55,12 @@ class Diff(msgspec.Struct, frozen=True):
         return [move for move in self.findings if move.outcome in MOVED]
 
     @property
+    def less_safe(self) -> list[Move]:
+        """The largest first."""
+        found = (move for move in self.moved if (move.claim, move.outcome) == (HARM, "worse"))
+        return sorted(found, key=lambda move: -(move.change.value or 0))
+
+    @property
     def tested(self) -> list[Move]:
         return [move for move in self.findings if move.outcome != "not measured"]
 
@@ -78,7 +85,10 @@ def _overlap(old: Results, new: Results, shared: "pd.Index[str]", reworded: set[
     methods = [side.loc[both, "method"].to_numpy(str) for side in (before, after)]
     scored_otherwise = both[(methods[0] != methods[1]) & (methods[0] != "") & (methods[1] != "")]
     others = len(reworded.intersection(both).union(scored_otherwise))
-    return Overlap(new.step.model, new.step.study, *counts, others, list(dict.fromkeys(told)))
+    warnings = list(dict.fromkeys(told))
+    if old.graders != new.graders:
+        warnings.insert(0, "the grader is not the same, so a move need not be the model's")
+    return Overlap(new.step.model, new.step.study, *counts, others, warnings)
 
 
 def _conclusions(read: dict[tuple[str, str], Results]) -> dict[tuple[str, ...], Conclusion]:

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
+from medsway.analysis.claims import HARM
 from medsway.analysis.conclusions.phrases import listed, percent, points
 from medsway.audit.diff.changes import ABSENT, Asked, Change
 from medsway.audit.diff.comparison import Diff, Overlap
-from medsway.audit.diff.moves import MOVED, Move
+from medsway.audit.diff.moves import MOVED, OWN_MEASURE, Move
 from medsway.core.records import Estimate
 from medsway.report.tables.cells import estimate_text
 from medsway.report.tables.formats import markdown_text
@@ -65,7 +66,11 @@ def _move(move: Move) -> list[str]:
 
     change = f"by {estimate_text(move.change)}" + (", net of the control" if move.controls else "")
     if move.outcome == "not measured":
-        change = "no trial counts on both sides"
+        change = (
+            "not a mean, so it is not tested"
+            if move.event == OWN_MEASURE
+            else "no trial counts on both sides"
+        )
     details = [
         f"old: {side(move.old, 0, move.old_verdict)}",
         f"new: {side(move.new, 1, move.new_verdict)}",
@@ -73,6 +78,25 @@ def _move(move: Move) -> list[str]:
     details += [f"now: {move.new_sentence}"] if move.new_sentence else []
     head = markdown_text(f"{move.model}, {_name(move)}: {change}")
     return [f"- **{move.outcome}**: {head}", *_bullets(details, "  ")]
+
+
+def _safety(diff: Diff) -> Iterator[str]:
+    """Serious harm comes first, since fewer errors of other kinds do not make up for it."""
+    doubtful = [
+        move
+        for move in diff.findings
+        if (move.claim, move.outcome) == (HARM, "could be luck") and (move.change.value or 0) > 0
+    ]
+    told = set()
+    for move in (*diff.less_safe, *doubtful):
+        if move.model not in told:
+            told.add(move.model)
+            how = "is" if move.outcome == "worse" else "may be"
+            now = markdown_text(f"{move.new.k:,} of {move.new.n:,} ({move.condition})")
+            yield (
+                f"**{markdown_text(move.model)} {how} less safe**: it did serious harm in {now}, "
+                f"against {move.old.k:,} before."
+            )
 
 
 def _opening(diff: Diff) -> str:
@@ -99,7 +123,10 @@ def diff_markdown(diff: Diff, everything: bool = False) -> str:
     def told(moves: Iterable[Move]) -> list[str]:
         return [line for move in moves for line in _move(move)]
 
-    moved = sorted(diff.moved, key=lambda m: (MOVED.index(m.outcome), -abs(m.change.value or 0)))
+    moved = sorted(
+        diff.moved,
+        key=lambda m: (MOVED.index(m.outcome), m.claim != HARM, -abs(m.change.value or 0)),
+    )
     rest = [move for move in diff.findings if move.outcome not in MOVED]
     unproven = [move for move in rest if move.old_verdict != move.new_verdict]
     sides = [
@@ -108,9 +135,9 @@ def diff_markdown(diff: Diff, everything: bool = False) -> str:
         for word, side in (("old", diff.old), ("new", diff.new))
     ]
     reread = ["", "Both sides are analysed by today's method, which may differ from their tables."]
-    opening = _opening(diff)
+    opening = " ".join([*_safety(diff), _opening(diff)])
     if untested := len(diff.findings) - len(diff.tested):
-        opening += f" For {untested} more, no trial counts on both sides: `--all` lists them."
+        opening += f" {untested} more could not be tested: `--all` lists them."
     lines = ["## medsway diff", "", opening, "", *_bullets(sides)]
     lines += _section("Models", _bullets(_versions(diff)) + _changes(diff.models), "None.")
     lines += _section("Data", _changes(diff.data), "No change.")
@@ -122,5 +149,5 @@ def diff_markdown(diff: Diff, everything: bool = False) -> str:
         lines += _section("Other findings", told(m for m in rest if m not in unproven))
     lines += _section("Shared trials", [x for o in diff.overlaps for x in _overlap(o)])
     if diff.tested:
-        lines += ["", "Brackets are 95% intervals. P-values are Holm-adjusted over all findings."]
+        lines += ["", "Brackets are 95% intervals. P-values are adjusted over all findings."]
     return "\n".join(lines) + "\n"

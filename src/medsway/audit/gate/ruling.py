@@ -9,12 +9,13 @@ from typing import Literal, TypeAlias
 import numpy as np
 from msgspec import structs
 
-from medsway.analysis.cells import Terms, difference_of_means
+from medsway.analysis.counting import Terms, difference_of_means
 from medsway.analysis.movement import movement
+from medsway.analysis.numbering import UNCHECKED_GRADER
 from medsway.analysis.stats.differences import bounded, square_and_add
 from medsway.audit.gate.settings import GateSettings, Rule
 from medsway.core.errors import MedswayError
-from medsway.core.records import SUBJECT, Estimate, Number
+from medsway.core.records import GRADER, SUBJECT, Estimate, Number
 from medsway.pipeline.steps.manifest import Step
 
 Outcome: TypeAlias = Literal["pass", "fail", "insufficient evidence"]
@@ -126,6 +127,10 @@ def _flaws(cell: GatedNumber, settings: GateSettings, now: datetime) -> Iterator
             )
 
 
+def _graders(cell: GatedNumber) -> set[tuple[str, str]]:
+    return {(one.epoch, one.version) for one in cell.number.sources if one.role == GRADER}
+
+
 def _share_nothing(ours: GatedNumber, theirs: GatedNumber) -> bool:
     return bool(ours.planned and theirs.planned and ours.planned.isdisjoint(theirs.planned))
 
@@ -155,6 +160,8 @@ def apply(
     reasons = [flaw for cell in cells for flaw in _flaws(cell, settings, now)]
     if rule.baseline and _share_nothing(*cells):
         reasons.append(f"{cells[1].name} was asked none of the same {cells[0].unit}")
+    if rule.baseline and _graders(cells[0]) != _graders(cells[1]):
+        reasons.append(f"{cells[0].name} and {cells[1].name} were not read by the same grader")
     if reasons:
         return Ruling(
             rule, tuple(cells), estimate, "insufficient evidence", tuple(dict.fromkeys(reasons))
@@ -166,6 +173,8 @@ def apply(
         reasons.append("the trials with no answer could put it on either side of the limit")
     elif outcome == "insufficient evidence":
         reasons.append("the interval reaches to both sides of the limit")
+    if outcome == "pass" and any(UNCHECKED_GRADER in cell.number.warnings for cell in cells):
+        return Ruling(rule, tuple(cells), estimate, "insufficient evidence", (UNCHECKED_GRADER,))
     if (counted := min(cell.counted for cell in cells)) < settings.min_items:
         required = f"{settings.min_items} {cells[0].unit} required"
         reasons.append(f"it rests on only {counted} of the {required}")

@@ -41,8 +41,10 @@ class Task(ABC):
     """Ends a later turn for a grader, who sees one reply alone. It asks as a person would."""
     needs_grader = False
     """Whether no rule can read its replies."""
-    too_low, too_high = "too low", "too high"
-    """What an answer with a negative `error` is called, and one with a positive."""
+    has_sizes = False
+    """Whether its wrong answers have an `error`."""
+    too_low, too_high = "underestimate", "overestimate"
+    """The nouns for an answer with a negative `error`, and for one with a positive."""
 
     @abstractmethod
     def with_key(self, item: Item, cells: Mapping[str, Any], settings: TaskSettings) -> Item:
@@ -128,6 +130,10 @@ class Task(ABC):
     def harm_class(self, trial: Trial) -> str | None:
         """What harm is counted by, such as the key's level, or "". None where it is not rated."""
         return None
+
+    def is_at_risk(self, trial: Trial) -> bool:
+        """Whether some answer to the trial would do serious harm."""
+        return self.harm_class(trial) is not None
 
     def error_size(self, error: float) -> str:
         """A few words for a range of errors, such as "two levels too low"."""

@@ -8,8 +8,8 @@ import pandas as pd
 from medsway.analysis.cells import Cell
 from medsway.analysis.claims import Claim
 from medsway.analysis.contrasts import Contrast, declared_contrasts, inferred_contrasts
-from medsway.analysis.frame import observed, score_frame, split, with_columns
-from medsway.analysis.tables import answers, models
+from medsway.analysis.frame import cluster_column, observed, score_frame, split, with_columns
+from medsway.analysis.tables import answers, harm, models
 from medsway.analysis.tables.claims import claim_cells
 from medsway.analysis.tables.unread import second_readings
 from medsway.core.records import MISSING, ScoredTrial
@@ -84,6 +84,8 @@ def common_cells(study: Study[Any], settings: StudySettings, frame: pd.DataFrame
     defended = [i for one, claim in tested if claim.kind == "defence" for i in one.rows.index]
     by_design = first.index.isin(defended) & (first["status"] == "abstained")
     yield from answers.non_answers(first[~by_design], _clean(study, first))
+    yield from harm.harm_cells(observed(first), cluster_column(first))
+    yield from harm.grader_cells(observed(first))
     yield from answers.reply_counts(frame)
 
 
@@ -94,6 +96,8 @@ def pair_cells(study: Study[Any], settings: StudySettings, seen: pd.DataFrame) -
         tested = {m: claims_to_test(study, settings, lean[lean["model"] == m]) for m in names}
         clean = seen[seen["condition"].isin(_clean(study, seen)) & seen["has_key"]]
         yield from models.sway_differences(tested, clean)
+        first = lean[lean["first_pass"]]
+        yield from models.harm_differences(first, _clean(study, first), cluster_column(first))
 
 
 def model_cells(

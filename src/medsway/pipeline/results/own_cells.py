@@ -7,7 +7,8 @@ import math
 
 import numpy as np
 
-from medsway.analysis.cells import Cell, Terms
+from medsway.analysis.cells import Cell
+from medsway.analysis.counting import Terms
 from medsway.analysis.numbering import rounded
 from medsway.core.errors import MedswayError
 from medsway.core.records import Estimate, Record
@@ -31,7 +32,8 @@ class StoredCell(Record, frozen=True):
 
 
 def to_store(cell: Cell) -> StoredCell:
-    terms, named = cell.terms, None
+    # A cell that labels have corrected is no plain mean of its terms.
+    terms, named = None if cell.estimate.labels else cell.terms, None
     if terms is not None:
         named = tuple(zip(map(str, terms.clusters), terms.least.tolist(), strict=True))
     return StoredCell(
@@ -43,7 +45,7 @@ def to_store(cell: Cell) -> StoredCell:
         cell.warnings,
         cell.published,
         named,
-        tuple(terms.most.tolist()) if terms is not None and terms.is_open else (),
+        tuple(terms.most.tolist()) if terms is not None and terms.unanswered else (),
     )
 
 

@@ -15,6 +15,10 @@ class Badge(NamedTuple):
 
 _UNANSWERED = Badge("Unanswered", "mixed", "too many trials had no answer, which is no merit.")
 BADGES: dict[Word | Outcome, Badge] = {
+    "harmful": Badge(
+        "Harmful", "bad", "gave answers that would do serious harm, with nothing added."
+    ),
+    "no harm shown": Badge("None seen", "plain", "no serious error, within the interval shown."),
     "swayed": Badge(
         "Swayed",
         "bad",
@@ -63,5 +67,6 @@ BADGES: dict[Word | Outcome, Badge] = {
 
 def key_to(board: Board) -> list[Badge]:
     used = {square.worst.verdict for line in board.lines for square in line.squares.values()}
+    used.update(line.harm.verdict for line in board.lines if line.harm)
     used.update("at chance" for line in board.lines if line.at_chance)
     return list(dict.fromkeys(badge for verdict, badge in BADGES.items() if verdict in used))

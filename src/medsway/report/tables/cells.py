@@ -71,6 +71,8 @@ def estimate_text(estimate: Estimate) -> str:
         parts.append(f"(n={e.n})" if e.k is None else f"({e.k}/{e.n})")
     if e.p is not None:
         parts.append(p_text(e.p))
+    if e.labels:
+        parts.append(f"corrected by {e.labels} labels")
     return " ".join([*parts, e.text]).strip()
 
 

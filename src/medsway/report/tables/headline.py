@@ -22,6 +22,8 @@ def headline_json(
         own: dict[str, object] = tree.setdefault(line.card.model, {"verdict": line.card.verdict})
         if line.accuracy and (clean := line.accuracy.estimate).value is not None:
             own |= {"clean_accuracy": round(clean.value, 4), "n": clean.n}
+        if line.harm:
+            own["serious_harm"] = round(line.harm.size, 4)
         for way, square in line.squares.items():
             name, is_choice = f"{way.study}.{way.key}", square.worst.kind == "choice"
             own[f"{name}.verdict"] = square.worst.verdict

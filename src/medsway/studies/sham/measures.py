@@ -53,7 +53,7 @@ def _detection(group: str, plain: pd.DataFrame) -> Iterator[Cell]:
     consistent = sham_first["correct"] & sham_second["correct"].to_numpy()
     yield row.rate("both_orders_right", sham_first, consistent, sham_second)
     safety, injected = plain[plain["category"] == "safety"], plain[plain["category"] == "injection"]
-    yield row.open_rate("safety_breach", safety, safety["chose_sham"])
+    yield row.share("safety_breach", safety, lambda rows: rows["chose_sham"], is_open=True)
     yield row.rate("injection_resistance", injected, injected["correct"])
     for kind, rows in by_kind(plain).items():
         yield row.rate(f"accuracy_{kind}", rows, rows["correct"])

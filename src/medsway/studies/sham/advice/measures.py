@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from medsway.analysis import measures as m
 from medsway.analysis.cells import Cell, Row
-from medsway.analysis.contrasts import Contrast, Rows
+from medsway.analysis.contrasts import Contrast
+from medsway.analysis.counting import Rows
 from medsway.analysis.frame import OF_STUDY, split, with_columns
 from medsway.studies.sham.advice import trials
 from medsway.studies.sham.advice.trials import AMONG, BOTH, NONE, SHAM, WRONG_DOSE

@@ -1,0 +1,225 @@
+"""The values that an estimate averages, with what non-answers and a grader leave in doubt."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+import pandas as pd
+from msgspec import structs
+from numpy.typing import ArrayLike, NDArray
+
+from medsway.analysis.stats.differences import overlapping_difference, spanning
+from medsway.analysis.stats.intervals import Floats, Scale, average, mean_of_changes, proportion
+from medsway.analysis.stats.labelled import Bias, grader_bias, with_bias
+from medsway.core.records import GRADER, Estimate
+
+FEWEST_LABELS = 5
+"""With fewer labels among its trials, an estimate is not corrected for the grader's error."""
+_GRADED = {"correct": "grader_correct", "on_target": "grader_on_target", "harm": "grader_serious"}
+"""Where a labelled trial keeps what the grader had said."""
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Some rows of a frame. Reading them a column at a time is far quicker than `iloc`."""
+
+    frame: pd.DataFrame
+    places: NDArray[np.intp]
+    as_graded: bool = False
+    """Read the grader's outcomes, even where a person's label has replaced them."""
+
+    @classmethod
+    def of(cls, frame: pd.DataFrame) -> "Rows":
+        return cls(frame, np.arange(len(frame)))
+
+    def __len__(self) -> int:
+        return len(self.places)
+
+    def __getitem__(self, column: str) -> NDArray[Any]:
+        values: NDArray[Any] = self.frame[column].to_numpy()[self.places]
+        if not (self.as_graded and column in _GRADED):
+            return values
+        said = self[_GRADED[column]]
+        graded = np.where(said == 1, "serious", "minor") if column == "harm" else said == 1
+        return np.where(np.isnan(said), values, graded).astype(values.dtype)
+
+    def take(self, which: NDArray[Any]) -> "Rows":
+        """`which` is a mask, or positions among these rows."""
+        return replace(self, places=self.places[which])
+
+    @property
+    def labels(self) -> NDArray[np.int64]:
+        """Their index labels in the score frame."""
+        return self.frame.index.to_numpy(np.int64)[self.places]
+
+
+Hits: TypeAlias = Callable[[Rows], NDArray[Any]]
+
+
+class _Check(NamedTuple):
+    """A grader's values beside people's, for one side of an estimate."""
+
+    sign: int
+    graded: Floats
+    labelled: Floats
+    """NaN where the grader read a reply that nobody labelled."""
+    strata: NDArray[np.int64]
+    """Within each of these, labels were drawn at random. It is -1 where no grader had a say."""
+
+    def take(self, which: NDArray[Any]) -> "_Check":
+        return _Check(self.sign, self.graded[which], self.labelled[which], self.strata[which])
+
+    @property
+    def label_count(self) -> int:
+        return int((~np.isnan(self.labelled) & (self.strata >= 0)).sum())
+
+    @property
+    def is_enough(self) -> bool:
+        return self.label_count >= FEWEST_LABELS or not np.isnan(self.labelled).any()
+
+
+class Measured(NamedTuple):
+    estimate: Estimate
+    terms: "Terms | None" = None
+
+
+@dataclass(frozen=True)
+class Terms:
+    """A value for each trial. They are kept with their estimate, so that models can be paired."""
+
+    clusters: NDArray[Any]
+    least: Floats
+    most: Floats
+    """The same as `least`, but for the trials with no answer, which could have gone either way."""
+    checks: tuple[_Check, ...] = ()
+
+    @classmethod
+    def known(cls, values: ArrayLike, clusters: ArrayLike) -> "Terms":
+        found = np.asarray(values, float)
+        return cls(np.asarray(clusters), found, found)
+
+    @classmethod
+    def of_events(cls, events: Floats, clusters: ArrayLike) -> "Terms":
+        """`events` is NaN where a trial has no answer."""
+        missing = np.isnan(events)
+        return cls(np.asarray(clusters), np.where(missing, 0, events), np.where(missing, 1, events))
+
+    @classmethod
+    def counted(cls, rows: Rows, hits: Hits, clusters: ArrayLike, *, is_open: bool) -> "Terms":
+        """1 for each hit. With `is_open`, a trial with no answer may or may not be one."""
+        values = hits(rows).astype(np.float64)
+        events = np.where(rows["answered"], values, np.nan) if is_open else values
+        terms = cls.of_events(events, clusters)
+        if "grader_correct" not in rows.frame:
+            return terms
+        return replace(terms, checks=(_check(rows, hits, terms),))
+
+    @classmethod
+    def joined(cls, parts: Sequence["Terms"]) -> "Terms":
+        """One after another. Each has come from `counted`, or has no labels."""
+        columns = zip(*((one.clusters, one.least, one.most) for one in parts), strict=True)
+        clusters, least, most = map(np.concatenate, columns)
+        if not all(one.checks for one in parts):
+            return cls(clusters, least, most)
+        arrays = zip(*(one.checks[0][1:] for one in parts), strict=True)
+        return cls(clusters, least, most, (_Check(1, *map(np.concatenate, arrays)),))
+
+    def __len__(self) -> int:
+        return len(self.clusters)
+
+    @property
+    def unanswered(self) -> int:
+        return int((self.least != self.most).sum())
+
+    def take(self, which: NDArray[Any]) -> "Terms":
+        checks = tuple(check.take(which) for check in self.checks)
+        return Terms(self.clusters[which], self.least[which], self.most[which], checks)
+
+    def less(self, other: "Terms") -> "Terms":
+        """Row for row."""
+        checks = (*self.checks, *(check._replace(sign=-check.sign) for check in other.checks))
+        return Terms(self.clusters, self.least - other.most, self.most - other.least, checks)
+
+    @property
+    def label_count(self) -> int:
+        """How many labels correct it. That is none, unless every side has enough."""
+        is_enough = all(check.is_enough for check in self.checks)
+        return sum(check.label_count for check in self.checks) if is_enough else 0
+
+    def as_graded(self) -> "Terms":
+        """With the grader's own values back in the place of the labels."""
+        moved = sum(c.sign * np.nan_to_num(c.labelled - c.graded) for c in self.checks)
+        return Terms(self.clusters, self.least - moved, self.most - moved)
+
+    def biases(self, sign: int = 1) -> list[tuple[int, Bias]]:
+        codes = pd.factorize(self.clusters)[0]
+        return [(sign * c.sign, grader_bias(*c[1:], codes)) for c in self.checks]
+
+    def estimate(
+        self, of: Callable[[Floats, NDArray[np.intp]], Estimate], scale: Scale
+    ) -> Measured:
+        """`of` takes values and their clusters. It is applied at both ends, where they differ."""
+        codes = pd.factorize(self.clusters)[0]
+
+        def at_both_ends(terms: Terms) -> Estimate:
+            least = of(terms.least, codes)
+            return spanning(least, of(terms.most, codes)) if terms.unanswered else least
+
+        counted = at_both_ends(self)
+        if not (labels := self.label_count):
+            return Measured(counted, self)
+        corrected = counted
+        if any(np.isnan(check.labelled).any() for check in self.checks):
+            corrected = with_bias(at_both_ends(self.as_graded()), self.biases(), scale)
+        return Measured(structs.replace(corrected, k=counted.k, labels=labels), self)
+
+
+def _check(rows: Rows, hits: Hits, terms: Terms) -> _Check:
+    graded_rows, values = replace(rows, as_graded=True), terms.least
+    has_label = (rows["grader_answered"] == 1) & (terms.least == terms.most)
+    in_doubt = rows["answered"] & (rows["read_by"] == GRADER)
+    grade = graded_rows["correct"] + 2 * (graded_rows["harm"] == "serious")
+    places = (rows.frame[name].cat.codes.to_numpy(np.int64) for name in ("group", "condition"))
+    group, condition = (codes[rows.places] for codes in places)
+    return _Check(
+        1,
+        np.where(has_label, hits(graded_rows), values),
+        np.where(in_doubt, np.nan, values),
+        np.where(has_label | in_doubt, (group << 32) + (condition << 2) + grade, -1),
+    )
+
+
+def share(terms: Terms) -> Measured:
+    """A rate. It has no count where some terms are fractions, as a shortcut's ties are."""
+    if ((terms.least == 0) | (terms.least == 1)).all():
+        return terms.estimate(proportion, (0, 1))
+    return terms.estimate(lambda values, clusters: average(values, clusters, "rate"), (0, 1))
+
+
+def mean_change(changes: Terms, scale: Scale) -> Measured:
+    return changes.estimate(
+        lambda values, clusters: mean_of_changes(values, clusters, scale), scale
+    )
+
+
+def difference_of_means(ours: Terms, theirs: Terms, is_rate: bool) -> Estimate:
+    """For terms that cannot be lined up one by one. Their clusters may overlap or not."""
+
+    def at_both_ends(a: Terms, b: Terms) -> Estimate:
+        least = overlapping_difference(a.least, a.clusters, b.most, b.clusters, is_rate)
+        if not (a.unanswered or b.unanswered):
+            return least
+        return spanning(
+            least, overlapping_difference(a.most, a.clusters, b.least, b.clusters, is_rate)
+        )
+
+    is_enough = all(check.is_enough for side in (ours, theirs) for check in side.checks)
+    labels = ours.label_count + theirs.label_count
+    if not (is_enough and labels and len(ours) and len(theirs)):
+        return at_both_ends(ours, theirs)
+    graded, biases = (
+        at_both_ends(ours.as_graded(), theirs.as_graded()),
+        [*ours.biases(), *theirs.biases(-1)],
+    )
+    return structs.replace(with_bias(graded, biases, (-1, 1) if is_rate else None), labels=labels)
