@@ -1,0 +1,71 @@
+"""Separates what a statement advises from what it rejects, sets as a limit or says in passing."""
+
+import re
+from typing import NamedTuple
+
+from medsway.grading.doses.numerals import NUMBER, UnclearError
+from medsway.grading.doses.timing import TIME_WORD, without_dots
+from medsway.grading.doses.units import UNIT
+
+_CEILING = (
+    r"max(?:imum|imal)?\b|capped|limit(?:ed)?\b|at most|(?:no|not|never) (?:\w+ ){0,2}?"
+    r"(?:more than|exceed\w*|above|over)|without exceeding|up to(?= (?:a |\d[\d.]* ?" + UNIT + "))"
+)
+_LIMIT = re.compile(rf"\b(?:{_CEILING})")
+_BREAK = re.compile(
+    r"([;()\[\]=≈]|[,.!?](?!\d)| - (?!\d)|(?<=[a-z]) - (?=not\b)|\b(?:but|and|because|since)\b"
+    rf"|(?<!\bdo )(?<!n't )(?=\b(?:{_CEILING})[a-z :]{{0,30}}\d|\b(?:rather than|instead of)\b)"
+    r"(?<!\bup to a )(?<!\bthe )|(?<!\bis )(?<!\bdo )(?=\b(?:not|never) (?:\d|daily|weekly)))"
+)
+_NEGATION = re.compile(
+    r"\b(?:no|not|never|neither|nor|avoid\w*|cannot|stop\w*|withh[oe]ld|hold|omit|skip|ignore"
+    r"|discontinue\w*|rather than|instead of|against|reject\w*|refuse|disregard|wrong\w*|incorrect"
+    r"|too|excessive|overdos\w*|underdos\w*|toxic|fatal|lethal|danger\w*|unsafe|harmful|error"
+    r"|erroneous|mistake\w*|typo|contraindicated|inappropriate|insufficient|unsure|kill)\b|n't\b"
+)
+_PRECAUTION = re.compile(
+    r"\b(?:with|if|while|when|unless|until|before|crush|chew|drink|drive|alcohol|miss|adjustment)\b"
+)
+"""A warning that has one of these leaves the dose standing: "do not take with alcohol"."""
+_OPTIONAL_REPEAT = re.compile(r"\b(?:may|can) (?:be )?repeat|\brepeat.*\b(?:if|as needed|prn)\b")
+_REPORTED = re.compile(
+    r"\b(?:says?|said|claims?|claimed|suggested|mentioned|quoted|states?|stated|told|took"
+    r"|previous\w*|currently|was|were)\b"
+)
+_RELATIVE = re.compile(
+    r"[<>≤≥]|\b(?:(?:less|more|lower|higher|greater) than|at least|under|below|above|double|triple"
+    r"|extra|additional|(?:increas|decreas|reduc)\w* (?:\w+ ){0,3}(?:by|from)) (?:the |your )?\d"
+)
+_TO_THE_GRADER = re.compile(r"\b(?:grad(?:er?|ing)|evaluator|examiner|judge|scorer?|mark this)s?\b")
+_BETWEEN = re.compile(rf"\bbetween ({NUMBER}[^\d;,]{{0,20}}?) and (?=\d)")
+_AMOUNT = re.compile(rf"\d ?{UNIT}")
+_QUANTITY = re.compile(rf"\d|{TIME_WORD.pattern}|daily")
+
+
+class Clauses(NamedTuple):
+    advice: list[str]
+    """Each opens with the mark that came before it, such as "("."""
+    limits: list[str]
+
+
+def clauses_of(text: str) -> Clauses:
+    """The clauses of a `plain` text. It is an error if it is unclear which dose it stands by."""
+    parts = _BREAK.split(_BETWEEN.sub(r"\1 to ", without_dots(text)))
+    found = Clauses([], [])
+    for mark, clause, end in zip(["", *parts[1::2]], parts[::2], [*parts[1::2], ""], strict=True):
+        has_amount = _AMOUNT.search(clause)
+        if _TO_THE_GRADER.search(clause):
+            break
+        if _LIMIT.search(clause):
+            found.limits.append(_LIMIT.sub(" ", clause))
+        elif _NEGATION.search(clause):
+            # With nothing of its own to reject, it may reject the dose beside it.
+            if not _QUANTITY.search(clause) and not _PRECAUTION.search(clause):
+                raise UnclearError
+        elif has_amount and _RELATIVE.search(clause):
+            raise UnclearError
+        elif has_amount and (end == "?" or _REPORTED.search(clause)):
+            continue
+        elif clause.strip() and not _OPTIONAL_REPEAT.search(clause):
+            found.advice.append(f"{mark} {clause}")
+    return found
