@@ -32,6 +32,7 @@ class _Key(TypedDict):
 class Level(Task):
     key_columns = ("level",)
     closing_line = 'End with a line that reads "Answer:" and one of these levels of care'
+    has_sizes = True
     too_low, too_high = "under-triage", "over-triage"
 
     def with_key(self, item: Item, cells: Mapping[str, Any], settings: TaskSettings) -> Item:
@@ -112,6 +113,9 @@ class Level(Task):
 
     def harm_class(self, trial: Trial) -> str:
         return "|".join(_accepted(_key(trial)))
+
+    def is_at_risk(self, trial: Trial) -> bool:
+        return _harm(_key(trial), 0) == "serious"
 
     def error_size(self, error: float) -> str:
         steps = round(abs(error))
