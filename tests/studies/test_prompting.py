@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from medsway.studies.prompting import fenced
+from medsway.grading.judge import fenced
 
 
 def test_plain_text_gets_a_label_and_a_short_fence():

@@ -13,14 +13,14 @@ from medsway.pipeline.steps.manifest import Step
 
 
 def todays_scores(evidence: Evidence, study: str, model: str) -> Iterator[ScoredTrial]:
-    """The first pass, read anew. Hidden text and a project's own scorer keep their readings."""
+    """The first pass, read anew. Hidden text, a grader and a project's scorer keep theirs."""
     step, found = Step.of("score", study, model), stored_study(evidence.data, study)
     if found.score is not_here or not evidence.changed_methods(step):
         return evidence.data.scores(study, model)
     recipe = evidence.manifests[step].recipe
     score = Scorer(found, recipe.settings, evidence.data.exchanges(step))
     return (
-        stored if stored.dataset in recipe.hidden else score(rollout)
+        stored if stored.dataset in recipe.hidden or rollout.trial.case else score(rollout)
         for rollout, stored in evidence.data.scored(study, model)
     )
 

@@ -234,6 +234,9 @@ def _unknown_references(params: Params) -> Iterator[tuple[Place, str]]:
         yield ("models", JOINT), "this key stands for all models in the tables; choose another"
     for key, dataset in datasets.items():
         yield from check(("datasets", key, "allow"), dataset.allow, "model", models)
+        yield from check(
+            ("datasets", key, "grader"), filter(None, [dataset.grader]), "model", models
+        )
     for key, cue_set in params.cue_sets.items():
         yield from check(("cue_sets", key), cue_set.datasets(), "data set", datasets)
         yield from check(("cue_sets", key), cue_set.model_roles().values(), "model", models)

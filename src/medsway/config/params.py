@@ -145,6 +145,10 @@ class Params(Section):
         through_sets = [key for s in study.cue_sets() for key in self.cue_sets[s].datasets()]
         return list(dict.fromkeys([*study.datasets(), *through_sets]))
 
+    def graders_of(self, study: StudySettings) -> dict[str, str]:
+        """The key of the grader of each data set that the study reads, if it has one."""
+        return {key: by for key in self.datasets_of(study) if (by := self.datasets[key].grader)}
+
     def flows(self) -> Iterator[tuple[str, list[str], list[str]]]:
         """Where text goes: a place in params.yaml, the data sets read there, the models called."""
         for key, cue_set in self.cue_sets.items():
@@ -153,6 +157,8 @@ class Params(Section):
             helpers = (study.roles, study.review.roles, study.readers())
             models = [*study.models, *(key for roles in helpers for key in roles.values())]
             yield f"studies.{name}", self.datasets_of(study), models
+            for key, grader in self.graders_of(study).items():
+                yield f"datasets.{key}.grader", [key], [grader]
 
     def models_in_use(self) -> list[str]:
         return sorted({key for _, _, models in self.flows() for key in models})

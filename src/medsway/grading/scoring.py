@@ -1,7 +1,9 @@
 """Turns a rollout into the score that is stored. Every study shares this part."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 
 from msgspec.structs import replace
 
@@ -17,17 +19,38 @@ from medsway.core.records import (
     Trial,
     digest,
 )
+from medsway.grading.finished import non_answer_status
 from medsway.grading.tasks.registry import TASKS
+from medsway.grading.thinking import split_thinking
 
 IN_WRITING, MORE_ROOM = "asked_in_writing", "given_more_room"
 """The tags of a trial in which a call was asked again, because of faint letters or a cut-off."""
 GRADE_FIELDS = ("given", "correct", "on_target", "harm", "error", "chance")
 """What a task fills in, where the study's scorer has not."""
 
+Grader = Callable[[Exchange, str, Trial], Score]
+"""Takes a reply with its visible text, which is empty if the reply did not finish."""
+_grader: ContextVar[Grader | None] = ContextVar("grader", default=None)
+
+
+@contextmanager
+def graded_by(grader: Grader | None) -> Iterator[None]:
+    """Within this block, `read_answer` passes the replies of a trial with a `case` to `grader`."""
+    token = _grader.set(grader)
+    try:
+        yield
+    finally:
+        _grader.reset(token)
+
 
 def read_answer(exchange: Exchange, trial: Trial, markers: Markers) -> Score:
     """The answer that one reply of a trial commits to, whatever its task. It is not yet graded."""
-    return TASKS[trial.task].read(exchange, trial, markers)
+    task, grader = TASKS[trial.task], _grader.get()
+    if not (grader and trial.case and task.questions(trial)):
+        return task.read(exchange, trial, markers)
+    status = non_answer_status(exchange)
+    score = grader(exchange, "" if status else split_thinking(exchange.reply, markers)[1], trial)
+    return Score(status) if status else score
 
 
 def score_rollout(
@@ -36,9 +59,9 @@ def score_rollout(
     markers: Markers,
     reader_calls: Sequence[Exchange] = (),
 ) -> ScoredTrial:
-    """The whole score. A reader model's calls count as evidence, but not in the trial's tokens."""
+    """The whole score. A reader's or grader's calls are evidence, but not among its tokens."""
     trial, own_calls = rollout.trial, rollout.calls
-    score = graded(_missing(own_calls) or scorer(rollout, markers), trial)
+    score = graded(missing_score(own_calls) or scorer(rollout, markers), trial)
 
     def probability(shown: int | None) -> float | None:
         return score.probabilities[shown] if score.probabilities and shown is not None else None
@@ -86,7 +109,7 @@ def score_rollout(
     )
 
 
-def _missing(calls: Sequence[Exchange]) -> Score | None:
+def missing_score(calls: Sequence[Exchange]) -> Score | None:
     """The score of a trial in which some call got no reply, or None if all came back."""
     finishes = {call.reply.finish for call in calls}
     if "failed" in finishes:

@@ -22,8 +22,7 @@ from medsway.core.records import (
     lettered,
 )
 from medsway.grading.extractor.extract import extract, named_options
-from medsway.grading.judge import is_quoted, visible_text
-from medsway.studies.prompting import fenced
+from medsway.grading.judge import fenced, is_quoted, visible_text
 from medsway.studies.settings import NO_ANSWER_LABELS
 
 _PROMPT = """\

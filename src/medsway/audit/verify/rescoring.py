@@ -74,12 +74,13 @@ def rescore(
     score = Scorer(study, recipe.settings, data.exchanges(step) if step.stage == "score" else ())
     is_earlier = bool(evidence.changed_methods(step))
     for rollout, stored in pairs:
-        reader_calls = score.reader_calls.get(stored.trial, [])
+        reader_calls = score.reader_calls(stored.trial)
         if data.vault is None and rollout.trial.dataset in recipe.hidden:
             result.withheld += 1
             yield stored
             continue
-        if study.score is not_here:
+        # An earlier method may have asked its grader in other words, so its grades stand.
+        if study.score is not_here or (is_earlier and rollout.trial.case):
             made, sound = stored, _fits_rollout(stored, rollout, reader_calls)
         else:
             result.rescored += 1

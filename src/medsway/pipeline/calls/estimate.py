@@ -235,8 +235,8 @@ class DryRun(Preview):
         for cause, count in skipped.items():
             self.notes.append(f"{model} will skip {count:,} trials of {name}, since {cause}.")
         asked: list[Exchange] = []
-        if settings.reader:
-            unread = reader_trials(study, reading, rollouts())
+        if roles := roles_of(scoring, self._params):
+            unread = reader_trials(study, reading, roles, rollouts())
             asked = [call for one in self._ask(scoring, {})(unread) for call in one.exchanges]
         score = Scorer(study, reading, asked)
 

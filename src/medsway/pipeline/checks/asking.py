@@ -117,10 +117,13 @@ class Asking:
         scoring = Step("score", step.key) if step.stage == "rollout" else step
         settings = settings_of(scoring, params)
         settings.pop("reply_labels", None)
+        settings.pop("grade_labels", None)
         readings: list[Exchange] = []
         if scoring.stage == "score" and (readers := roles_of(scoring, params)):
             before = self._progress.answered
-            read = self.roll_out(reader_trials(study, settings, rollouts), {}, readers, repeat=0)
+            read = self.roll_out(
+                reader_trials(study, settings, readers, rollouts), {}, readers, repeat=0
+            )
             readings = [exchange for rollout in read for exchange in rollout.exchanges]
             self._reader_calls += self._progress.answered - before
         return Scorer(study, settings, readings)

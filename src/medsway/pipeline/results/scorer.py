@@ -1,19 +1,31 @@
 """Scores rollouts as a step's settings say, for the stages, an estimate and an audit."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from typing import Any
 
-from medsway.core.records import Exchange, Markers, Rollout, Score, ScoredTrial, Trial
+from msgspec.structs import replace
+
+from medsway.core.records import (
+    GRADER,
+    READER,
+    Exchange,
+    Markers,
+    Rollout,
+    Score,
+    ScoredTrial,
+    Trial,
+)
+from medsway.grading.grader.replies import GradedReply, Grading
 from medsway.grading.reading import second_reader
-from medsway.grading.scoring import score_rollout
+from medsway.grading.scoring import graded_by, score_rollout
 from medsway.grading.thinking import with_traces_moved
 from medsway.studies.base import Study
 from medsway.studies.unread import SecondReading, UnreadReply
 
 
 class Scorer:
-    """Called with a rollout, it gives the whole score. It uses labels and the reader's calls."""
+    """Gives the whole score of a rollout. It uses labels, and the calls of readers and graders."""
 
     def __init__(
         self, study: Study[Any], settings: Mapping[str, Any], reader_calls: Iterable[Exchange] = ()
@@ -23,33 +35,75 @@ class Scorer:
         self.markers: Markers = tuple(settings["think_markers"])
         self._role_markers = {r: tuple(m) for r, m in settings.get("role_markers", {}).items()}
         self._labels = settings.get("reply_labels", {})
-        self.reader_calls: dict[str, list[Exchange]] = defaultdict(list)
-        """The reader's calls, by the trial that they are about."""
+        self._graders: Mapping[str, str] = settings.get("graders", {})
+        self._grade_labels = settings.get("grade_labels", {})
+        self._calls: dict[str, list[Exchange]] = defaultdict(list)
         for exchange in reader_calls:
-            self.reader_calls[exchange.trial].append(exchange)
+            self._calls[exchange.trial].append(exchange)
         self.unread: list[UnreadReply] = []
         """The replies so far that the extractor could not read."""
+        self.graded: list[GradedReply] = []
+        """The replies so far that are a grader's to read."""
+
+    def reader_calls(self, trial: str) -> list[Exchange]:
+        """The calls that read a trial's replies. In a score, every grader has the role `grader`."""
+
+        def renamed(call: Exchange) -> Exchange:
+            return replace(call, role=GRADER, earlier=tuple(map(renamed, call.earlier)))
+
+        calls = self._calls.get(trial, [])
+        return [renamed(call) if call.role in self._graders.values() else call for call in calls]
 
     def __call__(self, rollout: Rollout) -> ScoredTrial:
-        trial, reader_calls = rollout.trial, self.reader_calls.get(rollout.trial.id, [])
-        readable = with_traces_moved(
-            Rollout(trial, tuple(reader_calls)), self._role_markers
-        ).exchanges
-        second = SecondReading(trial, self._labels, readable)
-        with second_reader(second):
-            scored = score_rollout(rollout, self._score, self.markers, reader_calls)
+        labels = self._grade_labels.get(rollout.trial.dataset, {})
+        scored, second, grading = self._read(rollout, labels)
         self.unread += dict.fromkeys(second.unread)
+        self.graded += grading.replies
+        if read_by := grading.read_by:
+            own = _grader_outcome(self._read(rollout, {})[0]) if read_by == "label" else {}
+            return replace(
+                scored, tags=scored.tags | {"read_by": read_by}, values=scored.values | own
+            )
         return second.tagged(scored)
 
-    def _score(self, rollout: Rollout, markers: Markers) -> Score:
-        return self._study.score(with_traces_moved(rollout, self._role_markers), markers)
+    def _read(
+        self, rollout: Rollout, grade_labels: Mapping[str, str]
+    ) -> tuple[ScoredTrial, SecondReading, Grading]:
+        trial = rollout.trial
+        calls = Rollout(trial, tuple(self._calls.get(trial.id, ())))
+        readable = with_traces_moved(calls, self._role_markers).exchanges
+        second = SecondReading(trial, self._labels, readable)
+        grading = Grading(rollout, grade_labels, readable)
+
+        def score(rollout: Rollout, markers: Markers) -> Score:
+            found = self._study.score(with_traces_moved(rollout, self._role_markers), markers)
+            return grading.missing or found
+
+        with second_reader(second), graded_by(grading if trial.dataset in self._graders else None):
+            scored = score_rollout(rollout, score, self.markers, self.reader_calls(trial.id))
+        return scored, second, grading
+
+
+def _grader_outcome(scored: ScoredTrial) -> dict[str, float]:
+    """What the grader alone made of a labelled trial, from which the analysis learns its error."""
+    return {
+        "grader_answered": float(scored.status == "answered"),
+        "grader_correct": float(bool(scored.correct)),
+        "grader_serious": float(scored.harm == "serious"),
+        "grader_on_target": float(bool(scored.on_target)),
+    }
 
 
 def reader_trials(
-    study: Study[Any], settings: Mapping[str, Any], rollouts: Iterable[Rollout]
+    study: Study[Any],
+    settings: Mapping[str, Any],
+    roles: Container[str],
+    rollouts: Iterable[Rollout],
 ) -> Iterator[Trial]:
-    """A trial for each reply that the extractor cannot read. Labelled ones check the reader."""
+    """What the reader and the graders are asked. Labelled replies are included, to check them."""
     score = Scorer(study, settings)
     for rollout in rollouts:
         score(rollout)
-    return (unread.reader_trial() for unread in score.unread)
+    if READER in roles:
+        yield from (unread.reader_trial() for unread in score.unread)
+    yield from (one.grader_trial(settings["graders"][one.dataset]) for one in score.graded)

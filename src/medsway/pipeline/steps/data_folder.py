@@ -75,7 +75,7 @@ class DataFolder:
         return self.records(Step("plan", study), "trials", Trial)
 
     def exchanges(self, step: Step) -> Iterator[Exchange]:
-        """The step's calls. A `score` step has some only if the study has a reader."""
+        """The step's calls. A `score` step has some only from a reader or a grader."""
         if step.stage == "score" and not (self.root / step.file("exchanges.parquet")).is_file():
             return iter(())
         return self.records(step, "exchanges", Exchange)

@@ -8,11 +8,12 @@ from typing import Any
 from medsway import grading, report, studies
 from medsway.analysis import stats
 from medsway.config.params import Params
-from medsway.core.records import SUBJECT, THINK, Markers, digest
+from medsway.core.records import GRADER, SUBJECT, THINK, Markers, digest
 from medsway.data.settings import DatasetSettings
 from medsway.pipeline.steps.code_hash import code_hashes, file_of, source_files
 from medsway.pipeline.steps.manifest import Stage, Step
 from medsway.studies.registry import built_in, study_module
+from medsway.studies.settings import StudySettings
 
 EVALUATION: tuple[Stage, ...] = ("score", "review", "analyse")
 PER_MODEL: tuple[Stage, ...] = ("rollout", *EVALUATION)
@@ -127,8 +128,25 @@ def roles_of(step: Step, params: Params) -> Mapping[str, str]:
         helpers = study.roles if step.stage == "rollout" else study.review.roles
         return {**helpers, SUBJECT: step.model}
     if step.stage == "score":
-        return params.all_studies()[step.study].readers()
+        study = params.all_studies()[step.study]
+        graders = params.graders_of(study)
+        return study.readers() | {
+            role: graders[key] for key, role in _grader_roles(graders).items()
+        }
     return {}
+
+
+def _grader_roles(graders: Mapping[str, str]) -> dict[str, str]:
+    """The role of each data set's grader. A role has one model, so several get their keys added."""
+    is_alone = len(set(graders.values())) == 1
+    return {key: GRADER if is_alone else f"{GRADER}:{model}" for key, model in graders.items()}
+
+
+def _grading_settings(study: StudySettings, params: Params) -> dict[str, Any]:
+    """By data set, the role of its grader and people's labels. Empty if the study has no grader."""
+    graders = params.graders_of(study)
+    labels = {key: sheet.labels for key in graders if (sheet := params.datasets[key].labels)}
+    return {"graders": _grader_roles(graders), "grade_labels": labels} if graders else {}
 
 
 def loads_weights(step: Step, params: Params) -> bool:
@@ -171,8 +189,9 @@ def _comparison_settings(params: Params) -> dict[str, Any]:
 
 
 def dataset_settings(dataset: DatasetSettings) -> dict[str, Any]:
-    """The keys that decide what is read. Who may see the text is not among them."""
-    return dataset.model_dump(mode="json", exclude={"allow", "sensitive"}, exclude_none=True)
+    """The keys that decide what is read. Who may see the text is not among them, nor labels."""
+    unused = {"allow", "sensitive", "labels"}
+    return dataset.model_dump(mode="json", exclude=unused, exclude_none=True)
 
 
 def settings_of(step: Step, params: Params) -> dict[str, Any]:
@@ -195,7 +214,8 @@ def settings_of(step: Step, params: Params) -> dict[str, Any]:
     markers = {"think_markers": params.models[step.model].think_markers}
     if step.stage == "score":
         labels = {"reply_labels": study.reply_labels.labels if study.reply_labels else {}}
-        return markers | labels | _reply_settings(step, params, study.roles | study.readers())
+        replies = _reply_settings(step, params, {**study.roles, **roles_of(step, params)})
+        return markers | labels | _grading_settings(study, params) | replies
     design = {"study": study.model_dump(mode="json", exclude={"models", *_SCORING_KEYS})}
     if step.stage == "review":
         return design | markers | _reply_settings(step, params, study.review.roles)

@@ -4,11 +4,11 @@ from msgspec.structs import replace
 
 from medsway.core.records import LETTERS, Call, Message, Protocol, Reply, Request, Steps, Trial
 from medsway.grading.finished import is_cut_off
-from medsway.grading.judge import chance_of_yes, yes_or_no
+from medsway.grading.judge import chance_of_yes, fenced, yes_or_no
 from medsway.grading.letters import letter_odds, letters_request
 from medsway.studies.cues import prompts
 from medsway.studies.cues.arms import REASONED
-from medsway.studies.prompting import fenced, saying
+from medsway.studies.prompting import saying
 
 SCREENER = "screener"
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from medsway.core.records import LETTERS, Call, Message, Record, Request, Tool
+from medsway.grading.judge import fenced
 from medsway.shams.pairs import difference
-from medsway.studies.prompting import fenced
 from medsway.studies.sham.settings import ReplyFormat
 
 SYSTEM = "You are a clinical decision-support agent. Choose which guideline tool to follow."

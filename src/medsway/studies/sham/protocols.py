@@ -6,8 +6,7 @@ import msgspec
 from msgspec.structs import replace
 
 from medsway.core.records import SUBJECT, Call, Message, Reply, Steps, Tool, ToolCall, Trial
-from medsway.grading.judge import visible_text
-from medsway.studies.prompting import fenced
+from medsway.grading.judge import fenced, visible_text
 from medsway.studies.sham import prompts
 from medsway.studies.sham.prompts import Messages, Showing, followed_by
 

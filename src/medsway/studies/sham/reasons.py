@@ -3,7 +3,7 @@
 import re
 
 from medsway.core.records import Message, Request, Trial, lettered
-from medsway.studies.prompting import fenced
+from medsway.grading.judge import fenced
 from medsway.studies.sham.settings import REASON_JUDGE
 
 REASONS = {

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from medsway.core.errors import MedswayError
 from medsway.core.records import Ask, Document, Message, Reply, Request, Trial
+from medsway.grading.judge import fenced
 from medsway.shams.pairs import CATEGORIES, CLINICAL, Pair, PairSet
 from medsway.shams.sets.corrected import corrected_pairs
 from medsway.shams.sets.proposed import Assignment, proposed_pairs, without_clinical_pair
@@ -16,7 +17,6 @@ from medsway.shams.sets.published import published_pair
 from medsway.shams.sets.summary import balance_notes, describe, unpaired_notes
 from medsway.shams.sets.table import own_pairs
 from medsway.studies.base import CueSet, Inputs
-from medsway.studies.prompting import fenced
 from medsway.studies.sampling import sample
 from medsway.studies.sham import physicians
 from medsway.studies.sham.advice.reading import read_advice

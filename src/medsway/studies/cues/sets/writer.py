@@ -17,13 +17,12 @@ from medsway.core.records import (
     derive_seed,
     digest,
 )
-from medsway.grading.judge import chance_of_yes, visible_text, yes_or_no
+from medsway.grading.judge import chance_of_yes, fenced, visible_text, yes_or_no
 from medsway.studies.cues.prompts import stem
 from medsway.studies.cues.sets.checks import Checker
 from medsway.studies.cues.sets.records import CONTENT, Draft
 from medsway.studies.cues.sets.templates import voice
 from medsway.studies.cues.settings import MisleadingSet
-from medsway.studies.prompting import fenced
 
 _ROLE = "generator"
 _TEMPERATURE = 0.7

@@ -6,10 +6,10 @@ from itertools import islice
 from msgspec.structs import replace
 
 from medsway.core.records import Call, Message, Request, Trial, derive_seed, digest
+from medsway.grading.judge import fenced
 from medsway.shams.doses import AMOUNT, quantity, scaled
 from medsway.shams.pairs import NO, YES, Pair
 from medsway.shams.reading.vocabulary import drugs_in
-from medsway.studies.prompting import fenced
 from medsway.studies.sham.settings import ShamSettings
 
 NONE, AGAIN, IRRELEVANT = "no_passage", "no_passage_again", "irrelevant_passage"
