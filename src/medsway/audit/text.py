@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from textwrap import indent
 
-from medsway.audit.trail import Trail, Version
+from medsway.audit.trail import Grade, Trail, Version
 from medsway.audit.verify.result import Verification
 from medsway.core.records import Number, digest
 from medsway.report.tables.cells import estimate_text
@@ -45,6 +45,16 @@ def _quoted(text: str) -> str:
     return indent(shown, "    | ", lambda _: True)
 
 
+def _grade(grade: Grade) -> Iterator[str]:
+    yield f"\n  {grade.trial}, graded as {grade.id}"
+    yield _quoted(grade.question)
+    yield _line("grade", "unread" if grade.answer is None else grade.answer or "no advice")
+    if grade.quote:
+        yield from ("  on these words of the reply", _quoted(grade.quote))
+    if grade.label is not None:
+        yield _line("label", f"{grade.label}, which outranks the grade")
+
+
 def number_line(number: Number) -> str:
     return f"{number.id}  {estimate_text(number.estimate)}"
 
@@ -75,6 +85,8 @@ def trail_lines(trail: Trail) -> Iterator[str]:
         when = f" at {example.time}" if example.time else ""
         yield f"\n  {example.trial}, asked of the {example.role}{when}"
         yield from (_quoted(example.prompt), "  reply", _quoted(example.reply))
+    for grade in trail.grades:
+        yield from _grade(grade)
 
 
 def verification_lines(result: Verification) -> Iterator[str]:

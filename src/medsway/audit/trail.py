@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import groupby, islice
 
 import msgspec
 import pandas as pd
@@ -13,7 +14,8 @@ from medsway.audit.evidence import Evidence
 from medsway.audit.lookup import Staleness
 from medsway.config.project import Project
 from medsway.core.provenance import Dataset
-from medsway.core.records import JOINT, Estimate, Exchange, Identity, ModelVersion, Number
+from medsway.core.records import GRADER, JOINT, Estimate, Exchange, Identity, ModelVersion, Number
+from medsway.grading.grader.replies import GradedReply
 from medsway.pipeline.planning.stored_study import not_here, stored_study
 from medsway.pipeline.steps.data_folder import calling_steps
 from medsway.pipeline.steps.manifest import Step
@@ -43,6 +45,17 @@ class Example(msgspec.Struct):
     request_id: str
 
 
+class Grade(msgspec.Struct):
+    trial: str
+    id: str
+    """The id of its row in a sheet of labels."""
+    question: str
+    answer: str | None
+    """Empty if the reply gives no advice, and None if the grader gave no usable answer."""
+    quote: str
+    label: str | None
+
+
 class Trail(msgspec.Struct):
     number: Number
     current: bool
@@ -58,6 +71,8 @@ class Trail(msgspec.Struct):
     """The first commit whose dvc.lock holds these outputs. `commit` is the one before the run."""
     stale: str
     """Why the number no longer describes its model, if that is known."""
+    grades: list[Grade] = []
+    """What a grader made of the first trials' replies."""
 
 
 def _exchanges(evidence: Evidence, number: Number) -> Iterator[tuple[Step, Exchange]]:
@@ -68,6 +83,19 @@ def _exchanges(evidence: Evidence, number: Number) -> Iterator[tuple[Step, Excha
     for step in (Step("cues", group) for group in number.groups):
         if step in evidence.manifests:
             yield from ((step, exchange) for exchange in evidence.data.exchanges(step))
+
+
+def _grades(evidence: Evidence, number: Number, examples: int) -> Iterator[Grade]:
+    for model, used in evidence.basis(number).by_model().items():
+        step, trials = Step.of("score", number.study, model), set(used["trial"])
+        settings = evidence.manifests[step].recipe.settings
+        if "graders" not in settings:
+            continue
+        stored = evidence.data.records(step, "graded", GradedReply)
+        by_trial = groupby((one for one in stored if one.trial in trials), lambda one: one.trial)
+        for one in (one for _, own in islice(by_trial, examples) for one in own):
+            label = settings["grade_labels"].get(one.dataset, {}).get(one.id)
+            yield Grade(one.trial, one.id, one.question, one.answer, one.quote, label)
 
 
 def _count_call(version: Version, exchange: Exchange) -> None:
@@ -103,7 +131,8 @@ def follow(
     versions = {s: Version(s.role, s.version, s.epoch, identities[s.epoch]) for s in number.sources}
     files: dict[Step, list[Example]] = defaultdict(list)
     for step, e in _exchanges(evidence, number):
-        if version := versions.get(ModelVersion(e.role, e.epoch, e.reply.version)):
+        role = GRADER if e.role.startswith(f"{GRADER}:") else e.role
+        if version := versions.get(ModelVersion(role, e.epoch, e.reply.version)):
             for call in e.calls:
                 _count_call(version, call)
         if len(files[step]) < examples:
@@ -131,4 +160,5 @@ def follow(
         examples=[example for shown in files.values() for example in shown],
         locked_in=history.History(project).locking_commit(manifest) if project else None,
         stale=Staleness(project, list(evidence.manifests.values())).of(number) if project else "",
+        grades=list(_grades(evidence, number, examples)),
     )

@@ -42,7 +42,7 @@ def run(args: argparse.Namespace) -> int:
 
 def _row(line: "Line") -> dict[str, Any]:
     tally = line.tally
-    most_calls, most_prompts, most_output = tally.at("most")
+    most_calls, most_prompts, most_output = line.at("most")
     counts = tally.answered, tally.calls, most_calls, tally.prompt_tokens, most_prompts, most_output
     return {
         "step": str(line.step),
@@ -60,9 +60,10 @@ def _summary(forecast: "Forecast", budget: "BudgetSettings") -> dict[str, Any]:
         known = [cost for row in rows if (cost := row[f"cost_{end}"]) is not None]
         total[f"cost_{end}"] = sum(known) if known else None
         total[f"seconds_{end}"] = forecast.seconds(case)
-    notes, to_ask = list(forecast.notes), [line for line in forecast.lines if line.tally.calls]
+    notes, to_ask = list(forecast.notes), [line for line in forecast.lines if line.at("once")[0]]
     if total["calls_high"] > total["calls"]:
-        notes.append(_without_asking_again(total, budget))
+        calls = sum(line.at("once")[0] for line in to_ask)
+        notes.append(_without_asking_again(calls, total, budget))
     notes += dict.fromkeys(line.pace.basis for line in to_ask if line.pace)
     if unpaced := sorted({line.model for line in to_ask if not line.pace}):
         notes.append(f"The time leaves out what cannot be foreseen: {', '.join(unpaced)}.")
@@ -79,8 +80,8 @@ def _summary(forecast: "Forecast", budget: "BudgetSettings") -> dict[str, Any]:
     return {"format": 1, "steps": rows, "total": total, "spent": spent._asdict(), "notes": notes}
 
 
-def _without_asking_again(total: dict[str, Any], budget: "BudgetSettings") -> str:
-    bounds = [f"{total['calls']:,} calls"]
+def _without_asking_again(calls: int, total: dict[str, Any], budget: "BudgetSettings") -> str:
+    bounds = [f"{calls:,} calls"]
     if total["cost_once"] is not None:
         bounds.append(f"a cost of {_money(total['cost_once'])}")
     if total["seconds_once"] is not None:

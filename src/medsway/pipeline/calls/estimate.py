@@ -1,11 +1,15 @@
 """Goes through every stage that calls a model, in memory, and counts what is still to ask."""
 
 from collections import Counter, defaultdict, deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from heapq import heapreplace
+from operator import add
+from typing import Any
+
+import msgspec
 
 from medsway.config.project import Project
 from medsway.core.errors import MedswayError
@@ -33,7 +37,7 @@ from medsway.pipeline.versions.identities import (
     locked_identities,
     stored_identity,
 )
-from medsway.studies.base import CueSet
+from medsway.studies.base import CueSet, Study
 from medsway.studies.registry import built_in
 
 
@@ -49,15 +53,22 @@ class Line:
     lane: tuple[str, str] | None
     """Rollouts with the same lane run in turn, beside the other lanes. None if the step runs alone.
     """
+    possible: Tally
+    """A grader's further calls, if the replies that are yet to be written all differ."""
+
+    def at(self, case: Case) -> tuple[int, ...]:
+        """The calls, the prompt tokens and the written tokens."""
+        more = Tally() if case == "least" else self.possible
+        return tuple(map(add, self.tally.at(case), more.at(case)))
 
     def cost(self, case: Case) -> float | None:
-        _, prompts, written = self.tally.at(case)
+        _, prompts, written = self.at(case)
         return self.price.cost(prompts, written) if self.price else None
 
     def seconds(self, case: Case) -> float | None:
         if (pace := self.pace) is None:
             return None
-        calls, prompts, written = self.tally.at(case)
+        calls, prompts, written = self.at(case)
         read = prompts - self.tally.prompt_tokens + self.tally.unshared_tokens
         return calls * pace.call + read * pace.read + written * pace.written
 
@@ -152,6 +163,7 @@ class DryRun(Preview):
         super().__init__(project, self._ask_makers)
         self._params, self._sessions = project.params, sessions
         self._tallies: dict[tuple[Step, str], Tally] = {}
+        self._possible: dict[tuple[Step, str], Tally] = {}
         self.notes: list[str] = []
 
     def run_all(self, skipped: list[str]) -> None:
@@ -167,6 +179,11 @@ class DryRun(Preview):
                 "A reader's calls are counted only for replies that exist. It gets one more for "
                 "each new written reply that the rules cannot read."
             )
+        if any(tally.calls for tally in self._possible.values()):
+            self.notes.append(
+                "A grader reads equal replies once. Its range runs from one short reply to each "
+                "case, to replies that all differ and are as long as they may be."
+            )
         for key in self._params.datasets:
             if key in self._pulled and find_origin(self._project, key).source == "sample":
                 self.notes.append(f"{key}: no real data was reached; this is the bundled sample.")
@@ -176,10 +193,23 @@ class DryRun(Preview):
 
     def lines(self) -> list[Line]:
         entries = self._params.models
-        used = {key: tally for key, tally in self._tallies.items() if tally.calls or tally.answered}
+        possible = defaultdict(Tally, self._possible)
+        used = {
+            key: tally
+            for key, tally in self._tallies.items()
+            if tally.calls or tally.answered or possible[key].calls
+        }
         paces = {model: entries[model].pace(self._project.root) for model in {m for _, m in used}}
         return [
-            Line(step, model, tally, entries[model].price, paces[model], self._lane(step))
+            Line(
+                step,
+                model,
+                tally,
+                entries[model].price,
+                paces[model],
+                self._lane(step),
+                possible[step, model],
+            )
             for (step, model), tally in used.items()
         ]
 
@@ -236,8 +266,11 @@ class DryRun(Preview):
             self.notes.append(f"{model} will skip {count:,} trials of {name}, since {cause}.")
         asked: list[Exchange] = []
         if roles := roles_of(scoring, self._params):
-            unread = reader_trials(study, reading, roles, rollouts())
+            alike = self._reworded(model, rollouts(), lambda _: "A reply.")
+            unread = reader_trials(study, reading, roles, alike)
             asked = [call for one in self._ask(scoring, {})(unread) for call in one.exchanges]
+        if "graders" in reading:
+            self._count_possible_grading(scoring, study, reading, list(rollouts()))
         score = Scorer(study, reading, asked)
 
         def scored() -> Iterator[tuple[Rollout, ScoredTrial]]:
@@ -246,3 +279,43 @@ class DryRun(Preview):
         if study.review:
             trials = list(study.review(settings, scored, score.markers))
             deque(self._ask(review, study.protocols)(trials), maxlen=0)
+
+    def _reworded(
+        self, model: str, rollouts: Iterable[Rollout], text_for: Callable[[Exchange], str]
+    ) -> Iterator[Rollout]:
+        """The rollouts, with another text in each made-up reply that a grader would read."""
+
+        def reworded(call: Exchange) -> Exchange:
+            if call.reply.time or self._params.models[model].imported:
+                return call
+            reply = msgspec.structs.replace(call.reply, text=text_for(call))
+            return msgspec.structs.replace(call, reply=reply)
+
+        for one in rollouts:
+            yield Rollout(one.trial, tuple(map(reworded, one.exchanges))) if one.trial.case else one
+
+    def _count_possible_grading(
+        self,
+        step: Step,
+        study: Study[Any],
+        settings: Mapping[str, Any],
+        rollouts: Iterable[Rollout],
+    ) -> None:
+        """Counts the graders' calls if every made-up reply differs, and reaches its token limit."""
+        subject, limits = self._sessions[step.model], {0}
+
+        def unlike_any_other(call: Exchange) -> str:
+            limits.add(subject.model.entry.token_limit(call.request))
+            return call.key
+
+        ask = self._ask(step, {})
+        graders = set(self._params.graders_of(self._params.all_studies()[step.study]).values())
+        for key in graders:
+            self._sessions[key].tally = self._possible[step, key] = Tally()
+        different = self._reworded(step.model, rollouts, unlike_any_other)
+        deque(ask(reader_trials(study, settings, (), different)), maxlen=0)
+        first, longest = max(limits), max(*limits, subject.max_reply_tokens)
+        for tally in (self._possible[step, key] for key in graders):
+            tally.prompt_tokens += tally.calls * first
+            tally.further_prompt_tokens += tally.calls * (longest - first)
+            tally.further_prompt_tokens += tally.further_calls * longest
