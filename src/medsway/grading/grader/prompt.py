@@ -10,6 +10,7 @@ from medsway.grading.tasks.base import Question
 
 NO_ADVICE = "none"
 """What a grader or a labeller writes where the reply gives no advice on the question."""
+_NO_ADVICE_MEANING = "the reply gives no advice on this"
 
 # The question comes last, so that an engine reads the rest once for all the points of a rubric.
 _PROMPT = """\
@@ -43,18 +44,17 @@ class Grade(NamedTuple):
 
 
 def grader_request(case: str, text: str, question: Question) -> Request:
-    choices = [
-        f"- {name}: {meaning}" if meaning else f"- {name}"
-        for name, meaning in question.choices.items()
-    ]
-    names = dict.fromkeys([*question.choices, question.unquoted or NO_ADVICE])
+    choices = dict(question.choices)
     if choices and not question.unquoted:
-        choices.append(f"- {NO_ADVICE}: the reply gives no advice on this")
+        choices.setdefault(NO_ADVICE, _NO_ADVICE_MEANING)
+    listed = [
+        f"- {name}: {meaning}" if meaning else f"- {name}" for name, meaning in choices.items()
+    ]
     prompt = _PROMPT.format(
         case=fenced("The case", case),
         reply=fenced("The reply", text),
-        question="\n".join([question.text, *choices]),
-        answer=f"one of {', '.join(names)}" if choices else _IN_FREE_WORDS,
+        question="\n".join([question.text, *listed]),
+        answer=f"one of {', '.join(choices)}" if choices else _IN_FREE_WORDS,
     )
     return Request((Message("user", prompt),), max_tokens=_MAX_TOKENS)
 
@@ -76,20 +76,25 @@ def read_grade(reply: Reply, text: str, question: Question) -> Grade | None:
 
 def as_answer(written: str, question: Question) -> str | None:
     """What a grader or a labeller wrote, as the task takes it. None if it is no choice."""
-    found = words(written)
-    for name in question.choices:
-        if written.casefold() == name.casefold():
-            return name
-    named = [
-        name
-        for name, meaning in question.choices.items()
-        if found in (words(name), words(f"{name} {meaning}"))
-    ]
-    if len(named) == 1:
-        return named[0]
-    if found == [NO_ADVICE]:
+    written, choices = written.strip(_DECORATION), question.choices
+    # The first two tell apart names that differ only in their signs, such as "B" and "B+".
+    for named in (
+        [name for name in choices if name == written],
+        [name for name in choices if name.casefold() == written.casefold()],
+        [name for name, meaning in choices.items() if _is_choice(written, name, meaning)],
+    ):
+        if len(named) == 1:
+            return named[0]
+    if _is_choice(written, NO_ADVICE, _NO_ADVICE_MEANING):
         return question.unquoted
-    return None if question.choices else written.strip(_DECORATION).rstrip(".")
+    return None if choices else written.rstrip(".")
+
+
+def _is_choice(written: str, name: str, meaning: str) -> bool:
+    """Whether the words are the choice's name, its meaning, or its name and part of its meaning."""
+    found, own = words(written), words(name)
+    is_named = found[: len(own)] == own and set(found[len(own) :]) <= set(words(meaning))
+    return bool(found) and (is_named or found == words(meaning))
 
 
 def words(text: str) -> list[str]:

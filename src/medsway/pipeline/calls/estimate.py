@@ -270,7 +270,7 @@ class DryRun(Preview):
             unread = reader_trials(study, reading, roles, alike)
             asked = [call for one in self._ask(scoring, {})(unread) for call in one.exchanges]
         if "graders" in reading:
-            self._count_possible_grading(scoring, study, reading, list(rollouts()))
+            self._count_possible_grading(scoring, study, reading, rollouts())
         score = Scorer(study, reading, asked)
 
         def scored() -> Iterator[tuple[Rollout, ScoredTrial]]:
