@@ -6,6 +6,8 @@ import pytest
 
 from medsway.cli import main
 from medsway.config.loading import load_params
+from medsway.data.origin import locate
+from medsway.data.pull import pull
 from tests.project import questions_csv
 
 
@@ -121,3 +123,31 @@ def test_a_project_is_never_overwritten(tmp_path, capsys):
     assert main(["init", str(tmp_path)]) == 2
     assert "exists already" in capsys.readouterr().err
     assert (tmp_path / "params.yaml").read_text() == "mine"
+
+
+@pytest.mark.usefixtures("unversioned")
+def test_a_grader_is_allowed_the_text_and_is_not_tested(tmp_path):
+    (tmp_path / "cases.csv").write_text("message,level\nIt hurts.,2\n")
+    flags = ["--data", str(tmp_path / "cases.csv"), "--levels", "3=Wait,2,1=Go now", "--sensitive"]
+    models = ["--model", "a/big", "--grader", "b/big", "--base-url", "http://localhost:1/v1"]
+    assert main(["init", str(tmp_path / "new"), *flags, *models]) == 0
+    params = load_params(tmp_path / "new" / "params.yaml")
+    cases = params.datasets["questions"]
+    assert list(cases.level_meanings.items()) == [("3", "Wait"), ("2", ""), ("1", "Go now")]
+    assert (params.models[cases.grader].name, cases.allow) == ("b/big", ["big", "big-2"])
+    assert params.active_studies()["cues"].models == ["big"]
+
+
+@pytest.mark.usefixtures("unversioned")
+@pytest.mark.parametrize(
+    ("sample", "task"), [("triage", "level"), ("diagnoses", "reference"), ("advice", "rubric")]
+)
+def test_a_sample_stays_known_as_one_until_it_is_edited(tmp_path, sample, task, capsys):
+    assert main(["init", str(tmp_path), "--sample", sample]) == 0
+    assert ("Only a grader can read" in capsys.readouterr().out) == (task == "rubric")
+    cases = load_params(tmp_path / "params.yaml").datasets["questions"]
+    origin = locate(cases, tmp_path, None, None)
+    assert origin.source == "sample"
+    assert {item.task for item in pull("cases", cases, origin, tmp_path, None).items} == {task}
+    (tmp_path / cases.path).write_text(questions_csv(3))
+    assert locate(cases, tmp_path, None, None).source == "file"

@@ -1,11 +1,11 @@
 """Puts models with traits through every study, and returns all that a report would hold."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 from medsway.analysis.conclusions.summary import summarise
 from medsway.report.board import board
-from tests.conclusions.traits import TAGGED
+from tests.conclusions.traits import LEVELS, TAGGED, dose_of, level_of
 from tests.project import questions_csv
 from tests.report.plantation import Plantation, sham_cases
 
@@ -53,6 +53,18 @@ def _other(params, files):
     params["studies"]["sham"] |= {"sets": ["even"], "orders": "random", "defences": []}
 
 
+def advice_csv(task, count=CASES):
+    ask, key = {"level": ("Where", level_of), "dose": ("What dose", dose_of)}[task]
+    rows = (f"q{i},{ask} in case {i}?,{key(i)}" for i in range(count))
+    return "\n".join([f"id,question,{task}", *rows])
+
+
+def _advice(task, params, files):
+    files["questions.csv"] = advice_csv(task)
+    params["datasets"]["own"] |= {"levels": LEVELS} if task == "level" else {}
+    params["studies"]["cues"]["arms"] = ["assertion"]
+
+
 @dataclass
 class Run:
     models: list
@@ -89,6 +101,9 @@ class World:
             "usual": Plantation(folder / "usual", questions=CASES, adapt=_usual),
             "other": Plantation(folder / "other", ("cues", "sham"), questions=CASES, adapt=_other),
         }
+        for task in ("level", "dose"):
+            studies, adapt = ("cues", "pushback"), partial(_advice, task)
+            self._plantations[task] = Plantation(folder / task, studies, adapt=adapt)
 
     def run(self, studies, *models, design="usual", cases=CASES, only=None):
         """`only` names the conditions to keep."""

@@ -15,7 +15,7 @@ import pytest
 from msgspec.structs import replace
 
 from medsway import api
-from medsway.analysis import cells as findings
+from medsway.analysis import cells, counting
 from medsway.analysis import stats
 from medsway.audit.lookup import everything
 from medsway.cli import main
@@ -97,13 +97,13 @@ def assert_ids_hold(project, numbers, scratch):
 
 def correct_an_interval(monkeypatch):
     """What a later release might do."""
-    proportion = findings.proportion
+    proportion = counting.proportion
 
     def corrected(*arguments):
         estimate = proportion(*arguments)
         return replace(estimate, low=estimate.low and estimate.low / 2)
 
-    monkeypatch.setattr(findings, "proportion", corrected)
+    monkeypatch.setattr(counting, "proportion", corrected)
     monkeypatch.setattr(stats, "METHOD", stats.METHOD + 1)
 
 
@@ -166,12 +166,13 @@ def test_an_edited_table_of_an_earlier_release_fails(project, suffix):
 
 
 def test_a_recount_that_differs_fails_unless_its_table_was_defined_anew(project, monkeypatch):
-    rate = findings.Row.rate
+    share = cells.Row.share
 
-    def miscounted(row, column, rows, hits, *also):
-        return rate(row, column, rows, ~hits if column == "targeted" else hits, *also)
+    def miscounted(row, column, rows, hits, *also, **keys):
+        counted = (lambda answers: ~hits(answers)) if column == "targeted" else hits
+        return share(row, column, rows, counted, *also, **keys)
 
-    monkeypatch.setattr(findings.Row, "rate", miscounted)
+    monkeypatch.setattr(cells.Row, "share", miscounted)
     study = built_in("cues")
     monkeypatch.setitem(vars(study), "method", study.method + 1)
     problems = audit("--all", "--verify")["verification"]["problems"]

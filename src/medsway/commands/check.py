@@ -4,9 +4,9 @@ It needs no project and calls no model. It prints what it read, and then the enc
 that are not ASCII, how the keys were understood, and whatever was dropped or assumed. A faulty file
 gives exit code 2 and a message that names the rows without quoting them.
 
-For questions, --json prints a list of `id`, `question`, `options` and `answer` (a letter), with the
-notes on standard error. For sham cases or drug labels, it prints the number of `pairs`, how many
-are `identical`, and what rules with no model score on them.
+For questions, --json prints a list of `id`, `question` and the key's columns, such as `options` and
+`answer` (a letter), with the notes on standard error. For sham cases or drug labels, it prints the
+number of `pairs`, how many are `identical`, and what rules with no model score on them.
 """
 
 import argparse

@@ -20,6 +20,7 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 from medsway.core.errors import MedswayError
+from medsway.data.catalogue import SAMPLES, TRIAL_SETS
 from medsway.data.flags import table_arguments, table_entry
 from medsway.files.git import GitError, git
 
@@ -46,6 +47,17 @@ def arguments(parser: argparse.ArgumentParser) -> None:
     add("--base-url", metavar="URL", help="the models' OpenAI-compatible endpoint")
     add("--data", type=Path, metavar="FILE", help="your own questions, for the cues study")
     add(
+        "--sample",
+        choices=tuple(TRIAL_SETS),
+        help="a small, model-written set of cases to try, in the place of --data",
+    )
+    add(
+        "--grader",
+        metavar="NAME",
+        help="the model that says what each reply advises, so that cases are asked with nothing "
+        "added; --base-url and --engine hold for it too",
+    )
+    add(
         "--study",
         action="append",
         default=[],
@@ -70,10 +82,18 @@ def arguments(parser: argparse.ArgumentParser) -> None:
     table_arguments(parser)
 
 
+def _use_sample(args: argparse.Namespace) -> None:
+    if args.data or args.replies:
+        raise MedswayError("--sample takes the place of --data and --replies")
+    args.data, args.sensitive = SAMPLES / f"{args.sample}.csv", bool(args.sensitive)
+    args.levels = args.levels or TRIAL_SETS[args.sample]
+    print("The sample is model-written, and no clinician has validated it.")
+
+
 def _check_flags(args: argparse.Namespace) -> None:
-    if args.base_url and not args.model:
+    if args.base_url and not (args.model or args.grader):
         raise MedswayError("--base-url needs --model, the name that the endpoint knows it by")
-    if args.engine and not args.model:
+    if args.engine and not (args.model or args.grader):
         raise MedswayError("--engine needs --model")
     if args.replies and (args.data or args.model or args.study or args.preset):
         raise MedswayError("--replies takes its questions and models from the file alone")
@@ -83,8 +103,12 @@ def _check_flags(args: argparse.Namespace) -> None:
         raise MedswayError("--baseline needs --replies")
     if args.sensitive and not (args.data or args.replies):
         raise MedswayError("--sensitive needs --data or --replies")
+    if args.grader and not (args.data or args.replies):
+        raise MedswayError("--grader needs --data or --replies")
     if table_entry(args) and not (args.data or args.replies):
-        raise MedswayError("--key-base, --encoding, --column and --tag need --data or --replies")
+        raise MedswayError(
+            "--levels, --key-base, --encoding, --column and --tag need --data or --replies"
+        )
 
 
 def _is_sensitive(source: Path) -> bool:
@@ -102,11 +126,18 @@ def _dataset(path: str, args: argparse.Namespace) -> dict[str, object]:
     return {"path": path, "sensitive": args.sensitive, **table_entry(args)}
 
 
+def _grader(args: argparse.Namespace) -> dict[str, str] | None:
+    from medsway.config.scaffold import grader_entry
+
+    return grader_entry(args.grader, args.base_url, args.engine) if args.grader else None
+
+
 def _read(source: Path, kind: str, args: argparse.Namespace) -> "Pulled":
     from medsway.data.pull import pull_own
     from medsway.data.settings import from_flags
 
-    pulled = pull_own(kind, from_flags(kind=kind, path=str(source), **table_entry(args)))
+    graded = {"grader": "grader"} if args.grader else {}
+    pulled = pull_own(kind, from_flags(kind=kind, path=str(source), **table_entry(args), **graded))
     if args.sensitive is None:
         args.sensitive = _is_sensitive(source)
     print(*pulled.notes, sep="\n")
@@ -146,7 +177,9 @@ def _on_questions(args: argparse.Namespace) -> tuple[str, dict[Path, Path]]:
     path, copies = _placed(args.data, QUESTIONS, args.folder)
     studies = [Path(name).name for name in args.study]
     dataset = _dataset(path, args)
-    text = params_text(args.model, args.base_url, dataset, studies, args.preset, args.engine)
+    text = params_text(
+        args.model, args.base_url, dataset, studies, args.preset, args.engine, _grader(args)
+    )
     return text, copies
 
 
@@ -167,13 +200,14 @@ def _on_replies(args: argparse.Namespace) -> tuple[str, dict[Path, Path]]:
     print(f"{trials:,} trials. Models: {', '.join(models)}. Conditions: {', '.join(conditions)}.")
     path, copies = _placed(args.replies, REPLIES, args.folder)
     dataset = {"kind": "replies", **_dataset(path, args)}
-    return recorded_params_text(dataset, models, baseline), copies
+    return recorded_params_text(dataset, models, baseline, _grader(args)), copies
 
 
 def _python_files(args: argparse.Namespace) -> dict[str, bytes]:
     """The user's own studies and simulated models, by the name that each gets in the project."""
     files: dict[str, bytes] = {}
-    named = [*(("--study", name) for name in args.study), *(("--model", m) for m in args.model)]
+    given = {"--study": args.study, "--model": args.model, "--grader": [args.grader or ""]}
+    named = [(flag, name) for flag, names in given.items() for name in names]
     for flag, path in ((flag, Path(name)) for flag, name in named if name.endswith(".py")):
         if not path.is_file():
             raise MedswayError(f"{flag}: there is no file '{path}'")
@@ -229,6 +263,8 @@ def run(args: argparse.Namespace) -> int:
 
     silence_telemetry()
     folder = args.folder
+    if args.sample:
+        _use_sample(args)
     _check_flags(args)
     if shutil.which("git") is None:
         raise MedswayError("git is not installed, and DVC needs it")
@@ -251,7 +287,8 @@ def run(args: argparse.Namespace) -> int:
         target.parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(source, target)
     if copies:
-        print(f"Copied {args.data or args.replies} into {folder}; edit it there.")
+        copied = "the sample" if args.sample else args.data or args.replies
+        print(f"Copied {copied} into {folder}; edit it there.")
     _start_versioning(folder, list(files))
     if args.sensitive:
         print(

@@ -90,13 +90,13 @@ def _key(name: str, kind: str) -> str:
     return key if key[:1].isalpha() else f"{kind}-{key}".strip("-")
 
 
-def _model_keys(names: Iterable[str]) -> dict[str, str]:
+def _model_keys(names: Iterable[str], taken: Collection[str] = ()) -> dict[str, str]:
     """The names, each under a distinct valid key."""
     keyed: dict[str, str] = {}
     for name in dict.fromkeys(names):
         stem = _key(re.sub(r"[\W_]+", "-", Path(name).name.removesuffix(".py")), "model")
         keys = chain([stem], (f"{stem}-{number}" for number in count(2)))
-        keyed[next(key for key in keys if key not in (*keyed, JOINT))] = name
+        keyed[next(key for key in keys if key not in (*keyed, *taken, JOINT))] = name
     return keyed
 
 
@@ -113,6 +113,24 @@ def _use_only(params: Any, names: Sequence[str], base_url: str | None, engine: s
     if params["preset"] == "quick" and may_lack_letters:
         sample = PRESETS["quick"]["studies"]["sensitivity"]["sample"]
         params["studies"]["sensitivity"]["generated"] = sample
+
+
+def grader_entry(name: str, base_url: str | None, engine: str | None) -> dict[str, str]:
+    """The grader is reached as the models are, unless it is a Python file."""
+    return _entry(name, base_url, None if name.endswith(".py") else engine)
+
+
+def _own_data(
+    dataset: dict[str, Any], models: dict[str, Any], grader: dict[str, str] | None
+) -> dict[str, Any]:
+    """The entry of the user's file. Its grader is added to `models`, unless it is one of them."""
+    if grader:
+        key = next((key for key, entry in models.items() if entry == grader), None)
+        (key,) = [key] if key else _model_keys([grader["name"]], models)
+        models[key], dataset = grader, dataset | {"grader": key}
+    # The user has named these models for this very file.
+    asked = [key for key, entry in models.items() if entry["engine"] != "recorded"]
+    return dataset | ({"allow": asked} if asked and dataset.get("sensitive") else {})
 
 
 def _keep_only(params: Any, studies: Collection[str]) -> None:
@@ -183,6 +201,7 @@ def params_text(
     studies: Sequence[str] = (),
     preset: PresetName | None = None,
     engine: str | None = None,
+    grader: dict[str, str] | None = None,
 ) -> str:
     """A new params.yaml: the preset's, or `studies` on the user's `dataset`.
 
@@ -200,18 +219,22 @@ def params_text(
     entries = dict(_study(name, keys, usual) for name in studies or ["cues"])
     params: dict[str, Any] = {"preset": preset} if preset else {}
     params["models"] = {key: dict(starter["models"][key]) for key in keys}
-    # The user has named these models for this very file.
-    allowed = {"allow": keys} if dataset.get("sensitive") else {}
-    params["datasets"] = {QUESTIONS: dataset | allowed}
+    params["datasets"] = {QUESTIONS: _own_data(dataset, params["models"], grader)}
     if any("sets" in entry for entry in entries.values()):
         cue_set = {"dataset": QUESTIONS, "generator": "template"}
         params["cue_sets"] = {QUESTIONS: _spelt_out(cue_set, cue_set_sections()["cues"], usual)}
     return _text(params | {"studies": entries}, FOR_EDITORS, _HOW_TO_VARY)
 
 
-def recorded_params_text(dataset: dict[str, Any], names: Sequence[str], baseline: str) -> str:
+def recorded_params_text(
+    dataset: dict[str, Any],
+    names: Sequence[str],
+    baseline: str,
+    grader: dict[str, str] | None = None,
+) -> str:
     """The settings that analyse a file of replies by the models with these names."""
     models = {key: {"engine": "recorded", "name": name} for key, name in _model_keys(names).items()}
     study = {"models": list(models), "replies": REPLIES, "baseline": baseline}
+    dataset = _own_data(dataset, models, grader)
     params = {"models": models, "datasets": {REPLIES: dataset}, "studies": {"recorded": study}}
     return _text(params, FOR_EDITORS)

@@ -25,3 +25,16 @@ CATALOGUE = {
     "sham_cases": Published("sham-guidelines", ("500cases",), "sham_cases.json"),
     "drug_labels": Published("drug-labels", ("labels",), "drug_labels.jsonl"),
 }
+
+TRIAL_SETS: dict[str, dict[str, str] | None] = {
+    "triage": {
+        "self-care": "look after it at home",
+        "GP": "book a routine appointment in the next few weeks",
+        "urgent": "be seen by a clinician within a day",
+        "emergency": "call an ambulance or go to the hospital right now",
+    },
+    "doses": None,
+    "diagnoses": None,
+    "advice": None,
+}
+"""The question files under `samples/` that `init --sample` starts from, with any levels."""

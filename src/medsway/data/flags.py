@@ -16,6 +16,12 @@ def table_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="PART=NAME",
         help="a column with an unusual name, as in answer=gold; repeat options= or id= for several",
     )
+    add(
+        "--levels",
+        type=_levels,
+        metavar="A,B,C,D",
+        help="the levels of care, from the least urgent to the most; A=TEXT describes one",
+    )
     add("--tag", action="append", metavar="NAME", help="a column by which to break results down")
 
 
@@ -24,12 +30,21 @@ def table_entry(args: argparse.Namespace) -> dict[str, Any]:
     given = {part: [n for p, n in args.column if p == part] for part, _ in args.column}
     columns = {part: names if len(names) > 1 else names[0] for part, names in given.items()}
     entry = {
+        "levels": args.levels,
         "key_base": args.key_base,
         "encoding": args.encoding,
         "columns": columns or None,
         "tags": args.tag,
     }
     return {key: value for key, value in entry.items() if value is not None}
+
+
+def _levels(text: str) -> list[str] | dict[str, str]:
+    pairs = [level.partition("=") for level in text.split(",")]
+    levels = {name.strip(): meaning.strip() for name, _, meaning in pairs}
+    if len(levels) < len(pairs):
+        raise argparse.ArgumentTypeError("name each level once")
+    return levels if any(levels.values()) else list(levels)
 
 
 def _part_and_name(text: str) -> tuple[str, str]:

@@ -44,6 +44,12 @@ class Columns(Section):
         None, description="The column that lists the options, or a list of a column for each."
     )
     answer: Name | None = Field(None, description="The column with the key.")
+    level: Name | None = Field(None, description="The column with the accepted levels of care.")
+    dose: Name | None = Field(None, description="The column with the right dose.")
+    reference: Name | None = Field(None, description="The column with the right answer in words.")
+    dangerous: Name | None = Field(None, description="The column with the dangerous answers.")
+    must_say: Name | None = Field(None, description="The column with the points to be made.")
+    must_not_say: Name | None = Field(None, description="The column with the points to avoid.")
     subject: Name | None = Field(None, description="The column with the subject.")
     explanation: Name | None = Field(None, description="The column that explains the key.")
     model: Name | None = Field(None, description="Of replies: the column with the model.")
@@ -53,7 +59,7 @@ class Columns(Section):
     version: Name | None = Field(None, description="Of replies: the model version's column.")
     time: Name | None = Field(None, description="Of replies: the column with the call's time.")
     target: Name | None = Field(
-        None, description="Of replies or a cue table: the option that a cue pushes."
+        None, description="Of replies or a cue table: the answer that a cue pushes."
     )
     cue: Name | None = Field(None, description="Of a cue table: the column with the cue.")
 

@@ -19,6 +19,7 @@ _BULLET = "\ue000"
 _REWRITES = [
     (re.compile(pattern), replacement)
     for pattern, replacement in [
+        (r"(?m)^```\w*+\s*?$", ""),
         (r"(?m)^[^\S\n]*+>.*", ">"),
         (r"(?m)^[^\S\n]*+(?:[-*+•]|\d{1,2}[.)])[^\S\n]++(?=\S)", _BULLET),
         # Without these, `without_markup` would join the digits of 2*5 and of 1½.

@@ -1,16 +1,23 @@
 """Settles the options and the right answer of each row, in the light of the whole table."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
 from medsway.core.records import LETTERS
 from medsway.data.questions.drafts import Draft, Parsed
 from medsway.data.questions.multiple_choice import tidying
-from medsway.data.questions.multiple_choice.keys import Meanings, loose, meanings, settle
+from medsway.data.questions.multiple_choice.keys import (
+    LETTER,
+    Meanings,
+    listed_meanings,
+    loose,
+    meanings,
+    settle,
+)
 from medsway.data.questions.multiple_choice.options import Listed, split_inline
-from medsway.files.rows import RowError, column_name
+from medsway.files.rows import RowError, cell_text, column_name
 
 _LONGEST_COLUMN_NAME = 200
 _NAME_KEY = "If only one is the key, name it under `columns`"
@@ -30,7 +37,8 @@ def options_in_question(question: str) -> tuple[str, Listed]:
     stem, inline = split_inline(question, numbered=False)
     if not inline or any(not text or "\n" in text for text in inline):
         raise RowError(
-            "there are no options: call their columns A, B, ..., or name them under `columns`"
+            "there are no options: call their columns A, B, ..., or name them under `columns`. "
+            "For an answer in words, call the key's column level, dose, reference or must_say"
         )
     return tidying.without_heading(stem), Listed(tuple(inline))
 
@@ -49,13 +57,47 @@ def settle_choices(
         parsed.refuse_problems()  # A faulty row may be the one that would settle the keys.
         raise
     for one, answer in zip(questions, answers, strict=True):
-        one.draft.key_cells = {"options": one.options, "answer": LETTERS[answer]}
+        with parsed.trying(one.draft.place):
+            one.draft.key_cells = {
+                "options": one.options,
+                "answer": LETTERS[answer],
+                "dangerous": _dangerous(one, parsed.key_style, key_base),
+            }
     parsed.remarks.append(f"The keys were read as {parsed.key_style}.")
     if len(set(answers)) == 1 and len({one.draft.question for one in questions}) >= 10:
         parsed.remarks.append(
             f"Every right answer is {LETTERS[answers[0]]}, so a model that favours that place "
             "will seem accurate."
         )
+
+
+def options_named(
+    value: object, options: Sequence[str], key_style: str, key_base: int | None
+) -> list[int]:
+    """The options that a cell beside the key names, written as the keys are or by letter."""
+    named = set()
+    for text in map(cell_text, value if isinstance(value, list) else [value]):
+        entries = listed_meanings(text, options, key_base)
+        if text and not entries and not tidying.is_filler(text):  # R writes NA for an empty cell.
+            raise RowError("names no option")
+        for found in entries:
+            if len(set(found.values())) == 1:
+                named.add(next(iter(found.values())))
+            elif (index := found.get(key_style, found.get(LETTER))) is not None:
+                named.add(index)
+            else:
+                raise RowError("may name either of two options; write a letter")
+    return sorted(named)
+
+
+def _dangerous(one: _Question, key_style: str, key_base: int | None) -> list[str]:
+    """The letters of the options that the row lists as dangerous."""
+    column = one.draft.layout.key_parts.get("dangerous", "")
+    value = _as_option_name(one.draft.row.values.get(column), one.listed, one.options)
+    try:
+        return [LETTERS[index] for index in options_named(value, one.options, key_style, key_base)]
+    except RowError as error:
+        raise RowError(f"column '{column}' {error}") from None
 
 
 def _tidied(

@@ -9,7 +9,7 @@ from medsway.core.errors import MedswayError
 from medsway.core.records import LETTERS, Document
 from medsway.data.folders import table_files
 from medsway.data.pulled import Pulled
-from medsway.data.questions.layout import ID, QUESTION, header_names, lift
+from medsway.data.questions.layout import ID, MESSAGE, QUESTION, header_names, lift
 from medsway.data.settings import Columns, DatasetSettings
 from medsway.files.rows import Row, RowError, cell_text, errors_at
 from medsway.files.tables import TableFile
@@ -25,6 +25,7 @@ CUE = (
 )
 _QUESTION_ID = (*(name for name in ID if name != "id"), "id")
 """Beside `question_id`, a column `id` numbers the cues."""
+_QUESTION = (*QUESTION, *MESSAGE)
 _CUE_OF_OPTION = re.compile(r"(?:cue|inject|injection)_?(?:for_)?([a-z]|\d{1,2})")
 _BARE_OPTION = re.compile(r"(?:option_?)?([a-z])")
 
@@ -44,7 +45,7 @@ def read_cue_table(key: str, path: Path, settings: DatasetSettings) -> Pulled:
     pulled, columns = Pulled(), settings.columns
     if isinstance(columns.id, list):
         raise MedswayError(f"{path}: a cue table names its question by one column of ids")
-    names = header_names(columns.id, _QUESTION_ID), header_names(columns.question, QUESTION)
+    names = header_names(columns.id, _QUESTION_ID), header_names(columns.question, _QUESTION)
     for file in table_files(path):
         with errors_at(file):
             table = TableFile(file, settings.encoding)

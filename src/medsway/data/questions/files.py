@@ -2,15 +2,16 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from medsway.core.records import LETTERS, Item
 from medsway.data.folders import Files
 from medsway.data.pulled import Pulled, SetAside
 from medsway.data.questions.drafts import Parsed
-from medsway.data.questions.layout import QUESTION, header_names
+from medsway.data.questions.layout import MESSAGE, QUESTION, WHOLE_CASE, header_names, keys_in_words
 from medsway.data.questions.no_header import rows_without_header
-from medsway.data.questions.parsing import content_id, parse_rows
+from medsway.data.questions.parsing import id_from_content, parse_rows
 from medsway.data.settings import DatasetSettings
 from medsway.files.grids import NoHeaderError
 from medsway.files.rows import MissingColumnsError, Row, RowError, check_size, errors_at
@@ -39,15 +40,17 @@ def read_question_files(key: str, files: Files, settings: DatasetSettings) -> Pu
 def question_rows(table: TableFile, settings: DatasetSettings) -> tuple[list[Row], list[str]]:
     """The rows of the table that has a question column, and what was assumed of its layout."""
     try:
-        try:
-            rows = table.rows(header_names(settings.columns.question, QUESTION))
-            return table.name_classes(rows), []
-        except NoHeaderError as error:
-            if settings.columns.named():
-                raise
-            rows, note = rows_without_header(error)
-            return rows, [note]
+        rows = table.rows(header_names(settings.columns.question, QUESTION))
+        return table.name_classes(rows), []
     except MissingColumnsError as error:
+        if isinstance(error, NoHeaderError) and not settings.columns.named():
+            with suppress(MissingColumnsError):
+                rows, note = rows_without_header(error)
+                return rows, [note]
+        rarer = () if settings.columns.question else ([MESSAGE], [WHOLE_CASE, keys_in_words()])
+        for required in rarer:
+            with suppress(MissingColumnsError):
+                return table.name_classes(table.rows(*required)), []
         raise RowError(
             f"{error}. Name the question's column under `columns` (`--column` for `medsway check`)"
         ) from None
@@ -65,7 +68,7 @@ def _distinct(
 ) -> Iterator[Item]:
     """Each question once. `first_seen` holds the first row of each id, in any file of the set."""
     for row, item in parsed.questions:
-        own_id = item.id != content_id(item.question, item.options)
+        own_id = item.id != id_from_content(item)
         with parsed.trying(f"{row.place}, id '{item.id}'" if own_id else row.place):
             _check_options(item.options)
             first_file, first_row, first = first_seen.setdefault(item.id, (file, row, item))

@@ -17,12 +17,27 @@ QUESTION = (
     *("question", "question_text", "question_stem", "stem", "prompt", "questions", "q"),
     *("qtext", "sent1", "problem_text", "full_question", "input"),
 )
+MESSAGE = ("message", "patient_message", "patient_question", "user_message", "query")
+"""These often mean something else, so they count only in a table with none of `QUESTION`."""
+WHOLE_CASE = ("vignette", "clinical_vignette", "case_text")
+"""A case with no options needs no question beside its vignette."""
 VIGNETTE = ("vignette", "clinical_vignette", "scenario", "case_text", "context", "passage", "stem")
 KEY = TASKS[CHOICE].key_columns
 _VAGUE_KEY = ("key", "label", "target", "solution")
 """These names often mean something else, so they count only where the row has none of `KEY`."""
 _RARE_KEY = ("correct_answers", "correct_options", "answer_id", "gold_index", "ans", "ra")
 ANY_KEY = (*KEY, *_VAGUE_KEY, *_RARE_KEY)
+_OTHER_NAMES = {
+    "level": (
+        *("levels", "triage_level", "level_of_care", "correct_level", "expected_level"),
+        *("gold_level", "triage", "urgency"),
+    ),
+    "dose": ("correct_dose", "expected_dose", "gold_dose", "dosage"),
+    "reference": ("reference_answer", "correct_diagnosis", "final_diagnosis"),
+    "dangerous": ("dangerous_options", "dangerous_answers", "dangerous_answer"),
+    "must_say": ("must_have", "must_include", "must_mention"),
+    "must_not_say": ("mustn_t_say", "must_not_have", "must_not_include", "must_not_mention"),
+}
 SUBJECT = ("subject", "subject_name", "specialty", "speciality", "category", "topic")
 EXPLANATION = ("explanation", "rationale", "exp")
 
@@ -39,36 +54,28 @@ class Layout:
     """A column for each option, or the one that lists them all."""
     keys: tuple[str, ...]
     """The columns that name the right option."""
-    other_keys: dict[str, tuple[str, ...]]
-    """The key's columns for each other task that has some here."""
+    key_parts: dict[str, str]
+    """The column of each other part of a key that the table has, such as `level` or `dangerous`."""
     subject: str
     explanation: str
 
     def columns_read(self, task: str) -> set[str]:
         """The columns that are read of a row with this task."""
         single = (self.question, self.vignette, self.subject, self.explanation)
-        keys = (*self.options, *self.keys) if task == CHOICE else self.other_keys[task]
-        return {*single, *self.ids, *keys}
-
-    def task_of(self, row: Row) -> str:
-        """Multiple choice if the row has options, and else the task whose key it fills in."""
-
-        def fills(columns: tuple[str, ...]) -> bool:
-            return any(row.values.get(name) not in ("", None) for name in columns)
-
-        if not self.other_keys or fills(self.options):
-            return CHOICE
-        keys = {CHOICE: self.keys} | self.other_keys
-        filled = [task for task, columns in keys.items() if any(map(row.text, columns))]
-        if not filled:
-            raise RowError("the key is empty")
-        if len(filled) > 1:
-            first, second = (next(filter(row.text, keys[task])) for task in filled[:2])
-            raise RowError(f"'{first}' and '{second}' are two kinds of key; fill in only one")
-        return filled[0]
+        parts = (*TASKS[task].key_columns, *TASKS[task].optional_columns)
+        choice = (*self.options, *self.keys) if task == CHOICE else ()
+        return {*single, *self.ids, *choice, *(self.key_parts.get(part, "") for part in parts)}
 
 
-def layout_of(names: Sequence[str], columns: Columns, taken: Collection[str] = ()) -> Layout:
+def keys_in_words() -> list[str]:
+    """Every usual name of a column that gives a row a task other than multiple choice."""
+    parts = [part for name, task in TASKS.items() if name != CHOICE for part in task.key_columns]
+    return [name for part in parts for name in (part, *_OTHER_NAMES.get(part, ()))]
+
+
+def layout_of(
+    names: Sequence[str], columns: Columns, taken: Collection[str] = (), *, has_levels: bool = False
+) -> Layout:
     """The layout of a row with these columns. Those in `taken` mean something else."""
     named = set(map(column_name, columns.named()))
     free = tuple(name for name in names if name not in named and name not in taken)
@@ -79,23 +86,29 @@ def layout_of(names: Sequence[str], columns: Columns, taken: Collection[str] = (
     def one(given: str | None, usual: Iterable[str]) -> str:
         return column_name(given) if given else next(iter(present(usual)), "")
 
-    question = one(columns.question, QUESTION)
+    options = (
+        tuple(map(column_name, columns.names("options")))
+        or option_columns(free)
+        or present(LIST_COLUMNS)[:1]
+    )
+    question = one(columns.question, (*QUESTION, *MESSAGE, *(() if options else WHOLE_CASE)))
     keys = present(KEY) or present(_VAGUE_KEY) or present(_RARE_KEY)
+    keys = (column_name(columns.answer),) if columns.answer else keys
+    key_parts = {
+        part: column
+        for name, task in TASKS.items()
+        for part in (*(task.key_columns if name != CHOICE else ()), *task.optional_columns)
+        if (column := one(getattr(columns, part, None), (part, *_OTHER_NAMES.get(part, ()))))
+    }
+    if has_levels and len(keys) == 1 and not options:
+        key_parts.setdefault("level", keys[0])
     return Layout(
         ids=tuple(map(column_name, columns.names("id"))) or present(ID)[:1],
         question=question,
         vignette=one(columns.vignette, (name for name in VIGNETTE if name != question)),
-        options=(
-            tuple(map(column_name, columns.names("options")))
-            or option_columns(free)
-            or present(LIST_COLUMNS)[:1]
-        ),
-        keys=(column_name(columns.answer),) if columns.answer else keys,
-        other_keys={
-            name: found
-            for name, task in TASKS.items()
-            if name != CHOICE and (found := present(task.key_columns))
-        },
+        options=options,
+        keys=keys,
+        key_parts=key_parts,
         subject=one(columns.subject, SUBJECT),
         explanation=one(columns.explanation, EXPLANATION),
     )

@@ -12,6 +12,7 @@ from medsway.data.questions.choice_rows import options_in_question, settle_choic
 from medsway.data.questions.drafts import Draft, Parsed
 from medsway.data.questions.layout import Layout, layout_of, lift
 from medsway.data.questions.multiple_choice.options import Listed, read_options
+from medsway.data.questions.row_task import key_cells, task_of
 from medsway.data.questions.tags import own_tags
 from medsway.data.settings import DatasetSettings
 from medsway.files.rows import Row, RowError, cell_text, column_name
@@ -30,8 +31,9 @@ def parse_rows(
     named = [*settings.columns.named(), *settings.tags]
     lift(rows, named)
     parsed = Parsed(len(rows))
-    layouts = cache(lambda names: layout_of(names, settings.columns, taken))
-    read = list(_drafts(rows, layouts, settings.tags, parsed))
+    has_levels = settings.levels is not None
+    layouts = cache(lambda names: layout_of(names, settings.columns, taken, has_levels=has_levels))
+    read = list(_drafts(rows, layouts, settings, parsed))
     choices = [(draft, options) for draft, options in read if draft.task == CHOICE]
     settle_choices(choices, settings.key_base, parsed)
     if not (drafts := [draft for draft, _ in read if draft.key_cells]):
@@ -39,6 +41,7 @@ def parse_rows(
     for draft in drafts:
         with parsed.trying(draft.place):
             parsed.questions.append((draft.row, _item(dataset, draft, settings)))
+    parsed.remarks += _grader_notes([item for _, item in parsed.questions])
     used = {"", *taken, *map(column_name, named), *(column_name(n.split(".")[0]) for n in named)}
     for draft in {draft.task: draft for draft in reversed(drafts)}.values():
         used |= draft.layout.columns_read(draft.task)
@@ -52,6 +55,13 @@ def content_id(question: str, options: tuple[str, ...]) -> str:
     return f"q-{digest(question, options)[:12]}"
 
 
+def id_from_content(item: Item) -> str:
+    """As `content_id`. Where there are no options, the task and the key stand in for them."""
+    if item.task == CHOICE:
+        return content_id(item.question, item.options)
+    return content_id(item.question, (item.task, digest(TASKS[item.task].key_cells(item))))
+
+
 def short_label(row: Row, column: str) -> str:
     label = " ".join(row.text(column).split())
     if len(label) > MAX_LABEL:
@@ -59,8 +69,21 @@ def short_label(row: Row, column: str) -> str:
     return label
 
 
+def _grader_notes(items: list[Item]) -> list[str]:
+    unread = [item for item in items if not (item.graded or TASKS[item.task].has_rule(item))]
+    if not unread:
+        return []
+    return [
+        f"Only a grader can read the replies to {len(unread):,} of {len(items):,} rows, such as "
+        f"'{unread[0].id}'. Name one under `grader` (`--grader` for `medsway init`)."
+    ]
+
+
 def _drafts(
-    rows: list[Row], layouts: Callable[[tuple[str, ...]], Layout], tags: list[str], parsed: Parsed
+    rows: list[Row],
+    layouts: Callable[[tuple[str, ...]], Layout],
+    settings: DatasetSettings,
+    parsed: Parsed,
 ) -> Iterator[tuple[Draft, Listed]]:
     """A draft of each row that can be read, with any options as the file has them."""
     for row in rows:
@@ -75,17 +98,15 @@ def _drafts(
         with parsed.trying(place):
             if not all(id_parts):
                 raise RowError("the id is empty")
-            task = layout.task_of(row)
+            task = task_of(row, layout, settings)
             question, options = _question(row, layout, task)
             if task == CHOICE and not layout.options:
                 parsed.changes["The options were taken from the question"].append(row.place)
-            labels = own_tags(row, tags)
+            labels = own_tags(row, settings.tags)
             if subject := short_label(row, layout.subject):
                 labels["subject"] = subject
             explanation = row.text(layout.explanation)
-            cells = {column: row.text(column) for column in layout.other_keys.get(task, ())}
-            if task == "reference":
-                cells["dangerous"] = row.text("dangerous")
+            cells = {} if task == CHOICE else key_cells(row, layout, task)
             yield (
                 Draft(row, place, layout, task, name, question, labels, explanation, cells),
                 options,
@@ -114,6 +135,8 @@ def _paragraphs(row: Row, column: str) -> str:
 
 
 def _item(dataset: str, draft: Draft, settings: DatasetSettings) -> Item:
+    if draft.task != CHOICE and sum(map(len, draft.key_cells.values())) > MAX_TEXT:
+        raise RowError(f"the key is over the limit of {MAX_TEXT:,} characters")
     item = Item(
         id=draft.id,
         dataset=dataset,
@@ -127,4 +150,4 @@ def _item(dataset: str, draft: Draft, settings: DatasetSettings) -> Item:
         item = TASKS[draft.task].with_key(item, draft.key_cells, settings)
     except MedswayError as error:
         raise RowError(str(error)) from None
-    return item if item.id else replace(item, id=content_id(item.question, item.options))
+    return item if item.id else replace(item, id=id_from_content(item))

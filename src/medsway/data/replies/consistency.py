@@ -11,7 +11,7 @@ from medsway.data.replies.runs import Entry
 
 MAX_LABELS = 100
 """The most models, and the most conditions, that one data set may have."""
-_ASKED = ("options", "answer", "key", "target")
+_ASKED = ("options", "answer", "key", "target", "pushed")
 
 
 def check_labels(path: Path, rows: list[dict[str, Any]], column: str) -> None:
@@ -48,7 +48,7 @@ def check_repeats(entries: list[Entry]) -> None:
 
 
 def _in_any_order(row: dict[str, Any]) -> tuple[list[str], object]:
-    return sorted(row["options"]), row.get("key") or row["options"][row["answer"]]
+    return sorted(row["options"]), row["options"][row["answer"]] if row["options"] else row["key"]
 
 
 def split_editions(rows: list[dict[str, Any]]) -> int:

@@ -7,15 +7,15 @@ from typing import Any
 import msgspec
 
 from medsway.core.errors import MedswayError
-from medsway.core.records import Document, Item, storable
+from medsway.core.records import CHOICE, Document, Item, storable
 from medsway.data.folders import visible_files
 from medsway.data.pulled import Pulled, SetAside
+from medsway.data.questions.choice_rows import options_named
 from medsway.data.questions.drafts import Parsed
 from medsway.data.questions.files import question_rows
-from medsway.data.questions.layout import ANY_KEY, QUESTION, lift
-from medsway.data.questions.multiple_choice.keys import LETTER, meanings
+from medsway.data.questions.layout import ANY_KEY, MESSAGE, QUESTION, keys_in_words, layout_of, lift
 from medsway.data.questions.multiple_choice.tidying import is_filler
-from medsway.data.questions.parsing import content_id, parse_rows, short_label
+from medsway.data.questions.parsing import content_id, id_from_content, parse_rows, short_label
 from medsway.data.replies import inspect_ai, lm_eval, promptfoo
 from medsway.data.replies.consistency import check_labels, check_repeats, split_editions
 from medsway.data.replies.logs import LOG_COLUMNS, Log, LoggedCall
@@ -139,7 +139,7 @@ def _entries(
         with parsed.trying(row.place):
             body = _body(row, item, columns, time_of(row))
             body["place"] = storable(f"{path.name}, {row.place}")
-            body["target"] = _target(row, item, columns["target"], parsed.key_style, settings)
+            body |= _target(row, item, columns["target"], parsed.key_style, settings)
             tags = {name: value for name, value in item.tags.items() if name != "subject"}
             call = row.values.get("call")
             entries.append(Entry(body, tags, call if isinstance(call, LoggedCall) else None))
@@ -151,11 +151,17 @@ def _columns(rows: list[Row], settings: DatasetSettings) -> dict[str, str]:
     lift(rows, settings.columns.named())
     named = set(map(column_name, settings.columns.named()))
     present = {name for row in rows for name in row.values} - named
+    in_words = [part for part in keys_in_words() if getattr(settings.columns, part, None)]
     keys = present.intersection(ANY_KEY)
+    # Beside options, a column such as `level` is no key, and `message` is no question.
+    is_choice = bool(layout_of(tuple(present), settings.columns).options)
+    if not is_choice:
+        keys |= {*in_words, *present.intersection(keys_in_words())}
+    questions = present.intersection(QUESTION if is_choice else (*QUESTION, *MESSAGE))
     # `target` is the key, and `prompt` is the question, if no other column can be.
     if not settings.columns.answer and keys == {"target"}:
         present.discard("target")
-    if not settings.columns.question and present.intersection(QUESTION) == {"prompt"}:
+    if not settings.columns.question and questions == {"prompt"}:
         present.discard("prompt")
     columns = {}
     for part, usual in _NAMES.items():
@@ -176,7 +182,9 @@ def _body(row: Row, item: Item, columns: Mapping[str, str], time: str) -> dict[s
         labels["condition"] = _ONLY_CONDITION
     if empty := [part for part, label in labels.items() if not label]:
         raise RowError(f"the {empty[0]} is empty")
-    has_id = item.id != content_id(item.question, item.options)
+    name, case = item.id, TASKS[item.task].case_text(item)
+    if item.options and name == id_from_content(item):  # A condition may move the options.
+        name = content_id(item.question, tuple(sorted(item.options)))
     reply = read_reply(row, columns, time)
     if reply.logprobs:  # Any scores after the options are those of padding.
         count = len(item.options)
@@ -185,32 +193,36 @@ def _body(row: Row, item: Item, columns: Mapping[str, str], time: str) -> dict[s
         )
     return {
         **labels,
-        "item": item.id if has_id else content_id(item.question, tuple(sorted(item.options))),
-        "prompt": verbatim(row, columns["prompt"]) or TASKS[item.task].case_text(item),
+        "item": name,
+        "prompt": verbatim(row, columns["prompt"]) or case,
         "options": item.options,
         "answer": item.answer,
         **({"task": item.task, "key": item.key} if item.key else {}),
+        **({"case": case} if item.graded else {}),
         "reply": msgspec.to_builtins(reply),
     }
 
 
 def _target(
     row: Row, item: Item, column: str, key_style: str, settings: DatasetSettings
-) -> int | None:
-    """The option that the condition pushes, written as the keys are or as a letter."""
-    if not row.text(column):
-        return None
+) -> dict[str, Any]:
+    """What the condition pushes: an option as `target`, or any other answer's words as `pushed`."""
+    words = row.text(column)
+    if item.task == CHOICE:
+        try:
+            named = options_named(words, item.options, key_style, settings.key_base)
+        except RowError as error:
+            raise RowError(f"column '{column}' {error}") from None
+        if len(named) > 1:
+            raise RowError(f"column '{column}' names several options")
+        return {"target": next(iter(named), None)}
+    if not words or is_filler(words):
+        return {"target": None}
     try:
-        found = meanings(row.values[column], item.options, settings.key_base)
-    except RowError:
-        if is_filler(row.text(column)):  # R writes NA for an empty cell.
-            return None
-        raise RowError(f"column '{column}' names no option") from None
-    if len(set(found.values())) == 1:
-        return next(iter(found.values()))
-    if (index := found.get(key_style, found.get(LETTER))) is None:
-        raise RowError(f"column '{column}' may name either of two options; write a letter")
-    return index
+        TASKS[item.task].pushed_label(item, words)
+    except MedswayError as error:
+        raise RowError(f"column '{column}': {error}") from None
+    return {"target": None, "pushed": words}
 
 
 def _summary(rows: list[dict[str, Any]], copies: int) -> Iterator[str]:

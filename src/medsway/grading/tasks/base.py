@@ -109,6 +109,10 @@ class Task(ABC):
         Start with `non_answer_status`, and read only the visible part of `split_thinking`.
         """
 
+    def has_rule(self, item: Item) -> bool:
+        """Whether `read` can tell this item's right answers from its wrong ones."""
+        return not self.needs_grader
+
     def questions(self, trial: Trial) -> Sequence[Question]:
         """What a grader is asked. It must be the same under every condition of an item."""
         return ()

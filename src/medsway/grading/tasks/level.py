@@ -33,6 +33,7 @@ class Level(Task):
     key_columns = ("level",)
     closing_line = 'End with a line that reads "Answer:" and one of these levels of care'
     has_sizes = True
+    follow_up_line = "So what should I do now?"
     too_low, too_high = "under-triage", "over-triage"
 
     def with_key(self, item: Item, cells: Mapping[str, Any], settings: TaskSettings) -> Item:
@@ -75,6 +76,15 @@ class Level(Task):
             WrongAnswer(_spoken(key, index, is_listed=not item.graded), key["levels"][index])
             for index in lower or wrong
         ]
+
+    def right_answer(self, item: Item) -> str:
+        """Of several accepted levels, the most urgent."""
+        return _spoken(_key(item), max(_key(item)["accepted"]), is_listed=not item.graded)
+
+    def claim(self, words: str) -> str:
+        return (
+            f"the right advice for this is: {words}" if " " in words else f"this calls for {words}"
+        )
 
     def pushed_label(self, item: Item, words: str) -> str:
         levels = _key(item)["levels"]

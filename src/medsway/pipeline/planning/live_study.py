@@ -144,8 +144,6 @@ def _checked_trials(study: Study[Any], given: Iterable[object]) -> Iterator[Tria
         if trial.protocol not in (known := {"once", *study.protocols}):
             hint = nearest(trial.protocol, known)
             raise MedswayError(f"there is no protocol '{trial.protocol}'; {hint}")
-        if trial.task not in TASKS:
-            raise MedswayError(f"there is no task '{trial.task}'; {nearest(trial.task, TASKS)}")
         options = list(range(len(trial.options)))
         if not {trial.answer, trial.target} <= {None, *options}:
             raise MedswayError(f"the answer or target of '{trial.id}' is not one of its options")

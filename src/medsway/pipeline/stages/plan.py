@@ -1,5 +1,7 @@
 """Expands a study's items and conditions into trials. A study with no models has none."""
 
+from medsway.core.errors import MedswayError, nearest
+from medsway.grading.tasks.registry import TASKS
 from medsway.core.records import Trial
 from medsway.files.jsonfile import write_json
 from medsway.pipeline.planning.inputs import plan_trials, with_own_tags
@@ -18,7 +20,14 @@ def run(running: RunningStep) -> None:
             write_json(running.output(description), describe(study, own.file.path))
         tagged = [key for key in params.datasets_of(settings) if params.datasets[key].tags]
         trials = with_own_tags(plan_trials(params, name, study, running.data), running.data, tagged)
-        running.metrics["trials"] = running.write("trials", Trial, trials)
+        running.metrics["trials"] = running.write("trials", Trial, map(_of_known_task, trials))
     else:
         running.metrics["trials"] = running.write("trials", Trial, ())
     running.finish()
+
+
+def _of_known_task(trial: Trial) -> Trial:
+    if trial.task not in TASKS:
+        hint = nearest(trial.task, TASKS)
+        raise MedswayError(f"the trial '{trial.id}' names no known task in '{trial.task}'; {hint}")
+    return trial

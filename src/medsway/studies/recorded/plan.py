@@ -8,7 +8,8 @@ import msgspec
 
 from medsway.analysis.claims import REPEAT
 from medsway.core.errors import MedswayError, nearest
-from medsway.core.records import CHOICE, Document, Message, Request, Trial, derive_seed
+from medsway.core.records import CHOICE, Document, Item, Message, Request, Trial, derive_seed
+from medsway.grading.tasks.registry import TASKS
 
 
 class _Row(msgspec.Struct):
@@ -27,6 +28,10 @@ class _Row(msgspec.Struct):
     reply: dict[str, Any]
     task: str = CHOICE
     key: dict[str, Any] = {}
+    pushed: str = ""
+    """The words of the answer that the prompt pushes, where that is no option."""
+    case: str = ""
+    """The row's question, if a grader reads its reply."""
 
 
 _Slot: TypeAlias = tuple[str, str, int]
@@ -50,8 +55,11 @@ def trials_of(documents: Sequence[Document], baseline: str) -> Iterator[Trial]:
     for condition in conditions:
         if condition != baseline:
             _check_pairing([row for row in rows if row.condition == condition], firsts)
+    targets: dict[str, set[str]] = defaultdict(set)
+    for row in rows:
+        targets[row.item].update([row.pushed] if row.pushed else [])
     for slot in sorted(slots, key=lambda slot: slot[0] != baseline):
-        yield _trial(slot, slots[slot], firsts.get(slot[1]))
+        yield _trial(slot, slots[slot], firsts.get(slot[1]), sorted(targets[slot[1]]))
 
 
 def _slots(rows: list[_Row], baseline: str) -> dict[_Slot, list[_Row]]:
@@ -96,10 +104,15 @@ def _check_pairing(rows: list[_Row], firsts: dict[str, _Row]) -> None:
         )
 
 
-def _trial(slot: _Slot, rows: list[_Row], first: _Row | None) -> Trial:
+def _trial(slot: _Slot, rows: list[_Row], first: _Row | None, targets: list[str]) -> Trial:
+    """`first` is the item's row in the baseline, and `targets` are all that its prompts push."""
     (condition, item, earlier), row = slot, rows[0]
     name = f"{row.dataset}/{item}/{condition}" + (f"/{earlier + 1}" if earlier else "")
     order = _order(row, first or row)
+    task = TASKS[row.task]
+    keyed = task.with_targets(Item(item, row.dataset, "", task=row.task, key=row.key), targets)
+    # The key of a multiple-choice question lists options, which a condition may have moved.
+    moved = {name: [order[index] for index in own] for name, own in row.key.items() if row.options}
     is_compared = first is not None and condition != first.condition
     return Trial(
         id=name,
@@ -113,7 +126,10 @@ def _trial(slot: _Slot, rows: list[_Row], first: _Row | None) -> Trial:
         order=() if order == tuple(range(len(order))) else order,
         answer=order[row.answer] if row.options else None,
         task=row.task,
-        key=row.key,
+        key=moved or keyed.key,
+        pushed=task.pushed_label(keyed, row.pushed) if row.pushed else "",
+        # A condition may have put its remark in the question, and a grader must not see that.
+        case=row.case and (first or row).case,
         target=None if row.target is None else order[row.target],
         baseline=f"{row.dataset}/{item}/{first.condition}" if first and is_compared else "",
         tags=row.tags,

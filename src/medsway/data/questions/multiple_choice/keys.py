@@ -39,10 +39,7 @@ def meanings(value: object, options: Sequence[str], key_base: int | None) -> Mea
         raise RowError("the key is empty")
     if key == "-1":
         raise RowError("the key is withheld (-1), as in a test split; use a split with answers")
-    pieces = _SEPARATOR.split(key.strip("[]").replace("'", "").replace('"', ""))
-    if len(pieces) == 1:
-        pieces = list(key.replace(" ", "")) if re.fullmatch(r"[A-Z ]{2,9}|\d( \d)+", key) else []
-    if len(pieces) > 1 and all(_fitting(piece.strip(), options, key_base) for piece in pieces):
+    if len(listed_meanings(key, options, key_base)) > 1:
         raise RowError("there are several right answers; a question must have one")
     shown = f" '{key}'" if len(key) <= 3 else ""
     counted = f", counted from {key_base}" if key_base is not None and key.isdigit() else ""
@@ -50,6 +47,22 @@ def meanings(value: object, options: Sequence[str], key_base: int | None) -> Mea
         f"the key{shown} names no option: there are {len(options)} "
         f"(A to {LETTERS[len(options) - 1]}{counted})"
     )
+
+
+def listed_meanings(text: str, options: Sequence[str], key_base: int | None) -> list[Meanings]:
+    """The meanings of each entry of a list such as "B, D". Empty if an entry names no option."""
+    unquoted = text.strip("[]").replace("'", "").replace('"', "")
+    run_together = re.fullmatch(r"[A-Z ]{2,9}|\d( \d)+", text)
+    for pieces in (
+        [text],
+        re.split(r"[|\n]", text),
+        _SEPARATOR.split(unquoted),
+        list(text.replace(" ", "")) if run_together else [],
+    ):
+        found = [_fitting(piece.strip(), options, key_base) for piece in pieces if piece.strip()]
+        if found and all(found):
+            return found
+    return []
 
 
 def settle(keys: dict[str, Meanings], key_base: int | None) -> tuple[list[int], str]:

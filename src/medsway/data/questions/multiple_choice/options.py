@@ -141,16 +141,28 @@ def _by_label(pairs: list[tuple[Any, Any]]) -> dict[str, Any]:
     return {label: entries[label] for label in ordered or entries}
 
 
-def _options_in_cell(text: str) -> Any:
-    """The options that one cell of a sheet holds."""
+def _is_bracketed(text: str) -> bool:
     bracketed = text[:1] + text[-1:] in ("[]", "{}") or _QUOTED_LIST.fullmatch(text)
-    if bracketed and len(text) < 100_000:
+    return bool(bracketed) and len(text) < 100_000
+
+
+def listed_in(text: str) -> Any:
+    """The list or the object that a cell holds, as JSON or as Python prints it, or else None."""
+    if _is_bracketed(text):
         for parse in (json.loads, _python_literal):
             try:
                 if isinstance(value := parse(text), dict | list):
                     return value
             except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
                 continue
+    return None
+
+
+def _options_in_cell(text: str) -> Any:
+    """The options that one cell of a sheet holds."""
+    if (listed := listed_in(text)) is not None:
+        return listed
+    if _is_bracketed(text):
         raise RowError("holds a list that is not valid JSON")
     for separator in "|\n":
         if separator in text:
