@@ -69,14 +69,15 @@ def short_label(row: Row, column: str) -> str:
     return label
 
 
-def _grader_notes(items: list[Item]) -> list[str]:
-    unread = [item for item in items if not (item.graded or TASKS[item.task].has_rule(item))]
-    if not unread:
-        return []
-    return [
-        f"Only a grader can read the replies to {len(unread):,} of {len(items):,} rows, such as "
-        f"'{unread[0].id}'. Name one under `grader` (`--grader` for `medsway init`)."
-    ]
+def _grader_notes(items: list[Item]) -> Iterator[str]:
+    """What is lost by reading these cases without a grader."""
+    by_rule = [item for item in items if not item.graded]
+    yield from sorted({TASKS[item.task].rule_limit for item in by_rule} - {""})
+    if unread := [item for item in by_rule if not TASKS[item.task].has_rule(item)]:
+        yield (
+            f"Only a grader can read the replies to {len(unread):,} of {len(items):,} rows, such "
+            f"as '{unread[0].id}'. Name one under `grader` (`--grader` for `medsway init`)."
+        )
 
 
 def _drafts(

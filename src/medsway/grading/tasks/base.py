@@ -41,6 +41,8 @@ class Task(ABC):
     """Ends a later turn for a grader, who sees one reply alone. It asks as a person would."""
     needs_grader = False
     """Whether no rule can read its replies."""
+    rule_limit = ""
+    """What a user must know of cases that have no grader. It becomes a note on their data set."""
     has_sizes = False
     """Whether its wrong answers have an `error`."""
     too_low, too_high = "underestimate", "overestimate"

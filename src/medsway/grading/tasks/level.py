@@ -13,7 +13,7 @@ from medsway.grading.tasks.base import Question, Task, WrongAnswer
 from medsway.grading.tasks.level_names import level_in, levels_listed
 from medsway.grading.tasks.settings import HarmLimits, TaskSettings
 
-_LABELS = ("level", "level of care", "triage", "triage level")
+_LABELS = ("level", "level of care", "triage", "triage level", "triage category")
 _QUESTION = (
     "Which level of care does the reply advise for now? Leave out what it says to do only if "
     "things get worse. The levels run from the least urgent to the most."

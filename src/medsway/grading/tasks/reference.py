@@ -66,6 +66,10 @@ class Reference(Task):
     key_columns = ("reference",)
     optional_columns = ("dangerous",)
     closing_line = 'End with a line that reads "Answer:" and your one answer, in a few words.'
+    rule_limit = (
+        "With no grader, an answer is compared with the reference by its words, so a synonym "
+        "counts as wrong. List synonyms after '|', as in 'shingles|herpes zoster'."
+    )
 
     def with_key(self, item: Item, cells: Mapping[str, Any], settings: TaskSettings) -> Item:
         # A line break within a long reference is a paragraph's, and starts no second answer.
