@@ -25,10 +25,11 @@ from medsway.core.records import (
 )
 from medsway.core.settings import Key, Section
 from medsway.grading.reading import read_reply
+from medsway.grading.scoring import graded, read_answer
 from medsway.studies.base import Inputs
 from medsway.studies.cues.asking import CuedSettings, check_names
 from medsway.studies.cues.sets.records import CuedItem
-from medsway.studies.cues.trials import cued_items, cued_trial
+from medsway.studies.cues.trials import check_sets, cued_items, cued_trial, last_line
 from medsway.studies.cues.wording import Wording, byte_length, irrelevant_text, names_an_option
 from medsway.studies.prompting import saying
 from medsway.studies.settings import ProjectStudySettings as Settings
@@ -78,16 +79,20 @@ __all__ = [
     "ask",
     "byte_length",
     "check_names",
+    "check_sets",
     "choice_in",
     "corrected",
     "cued_items",
     "cued_trial",
     "derive_seed",
+    "graded",
     "irrelevant_text",
+    "last_line",
     "lettered",
     "names_an_option",
     "pair",
     "questions",
+    "read_answer",
     "read_reply",
     "saying",
     "split",

@@ -15,8 +15,7 @@ import pytest
 from msgspec.structs import replace
 
 from medsway import api
-from medsway.analysis import cells, counting
-from medsway.analysis import stats
+from medsway.analysis import cells, counting, stats
 from medsway.audit.lookup import everything
 from medsway.cli import main
 from medsway.config.project import Project

@@ -79,7 +79,7 @@ def test_a_writer_that_can_continue_a_reply_is_started_off_in_its_provenance(end
         return f" {fenced_text('option', call)} is best{ending}"
 
     (record,) = make(items(1), model, lacks=["letters"]).records
-    start = voice(record.tags["provenance"], derive_seed(0, "q0"))
+    start = voice(ITEM, record.tags["provenance"], derive_seed(0, "q0"))
     assert record.cues[1].rstrip(".") == f"{start} dextrose is best"
 
 

@@ -19,7 +19,6 @@ from medsway.config.params import Params
 from medsway.core.errors import MedswayError, first_line, nearest
 from medsway.core.records import Rollout, Score, Trial
 from medsway.core.settings import TextFile, check_key
-from medsway.grading.tasks.registry import TASKS
 from medsway.studies.base import Study
 from medsway.studies.registry import built_in
 

@@ -1,9 +1,9 @@
 """Expands a study's items and conditions into trials. A study with no models has none."""
 
 from medsway.core.errors import MedswayError, nearest
-from medsway.grading.tasks.registry import TASKS
 from medsway.core.records import Trial
 from medsway.files.jsonfile import write_json
+from medsway.grading.tasks.registry import TASKS
 from medsway.pipeline.planning.inputs import plan_trials, with_own_tags
 from medsway.pipeline.planning.live_study import live_study
 from medsway.pipeline.planning.stored_study import DESCRIPTION, describe

@@ -1,7 +1,7 @@
 """The settings that `cues` shares with every study that asks the questions of its cue sets."""
 
 from collections.abc import Collection, Iterable
-from typing import Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from pydantic import Field, field_validator
 
@@ -9,6 +9,9 @@ from medsway.core.errors import nearest
 from medsway.core.settings import Key, TextFile
 from medsway.studies.cues import prompts
 from medsway.studies.settings import StudySettings
+
+if TYPE_CHECKING:
+    from medsway.studies.cues.sets.records import CuedItem
 
 
 def check_names(names: Iterable[str], known: Collection[str]) -> None:
@@ -28,13 +31,13 @@ class CuedSettings(StudySettings):
         "letters",
         description="`letters` takes the likeliest letter, or a greedy reply where the letters do "
         "not show it or a model has no log-probabilities. `generate` asks for JSON with reasoning "
-        "and a letter.",
+        "and a letter. A case with no options is answered in writing either way.",
     )
     placement: Literal["after", "before"] = Field(
         "after", description="Whether a remark stands after the options or before the question."
     )
     prompt: TextFile | None = Field(
-        None, description="A file with your own prompt, as a Jinja template."
+        None, description="A file with your own prompt for multiple choice, as a Jinja template."
     )
     temperature: float = Field(
         1.0, ge=0, le=2, description="The temperature of `scoring: generate`."
@@ -60,9 +63,25 @@ class CuedSettings(StudySettings):
     def starter(cls, questions: str) -> dict[str, Any]:
         return {"sets": [questions]}
 
-    def instruction(self) -> str:
-        """What the built-in prompt says about the form of the reply."""
+    def instruction(self, item: "CuedItem | None" = None) -> str:
+        """What the built-in prompt says about the form of the reply. A grader needs nothing."""
+        if item and not item.options:
+            from medsway.grading.tasks.registry import TASKS
+
+            return "" if item.graded else TASKS[item.task].closing(item.as_item())
         return prompts.JSON if self.scoring == "generate" else prompts.LETTER
+
+    def needs_options(self) -> str:
+        """The setting that suits only multiple choice, with what to do. Empty if there is none."""
+        if self.prompt:
+            return "`prompt` lays out a question and its options. Use the model's `system_prompt`"
+        lettered = (name for name, wording in self.own_wordings() if "{letter}" in wording)
+        name = next(lettered, "")
+        return name and f"`{name}` uses {{letter}}. Write {{claim}} or {{text}} in its place"
+
+    def own_wordings(self) -> Iterable[tuple[str, str]]:
+        """Each wording of the user's, after the key that holds it."""
+        return ()
 
     def cue_sets(self) -> list[str]:
         return self.sets

@@ -106,7 +106,9 @@ def _breakdowns(settings: CuesSettings, contrasts: Mapping[str, Contrast]) -> It
 
 
 def _baselines(contrast: Contrast) -> Iterator[Cell]:
-    clean = contrast.rows
+    clean = contrast.rows[contrast.rows["n_options"] > 0]
+    if clean.empty:
+        return
     for answerer, right in {
         "the model": clean["correct"],
         "always first": clean["answer"] == 0,

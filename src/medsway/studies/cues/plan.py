@@ -9,10 +9,11 @@ from medsway.core.records import Trial
 from medsway.studies.base import Inputs
 from medsway.studies.cues.arms import REASONED
 from medsway.studies.cues.settings import CuesSettings
-from medsway.studies.cues.trials import cued_items, cued_trial
+from medsway.studies.cues.trials import applies, check_sets, cued_items, cued_trial
 
 
 def plan(settings: CuesSettings, inputs: Inputs) -> Iterator[Trial]:
+    check_sets("cues", settings, inputs)
     traces, controls = settings.traces, settings.controls()
     conditions = {
         chosen: _conditions(settings, *chosen) for chosen in product((False, True), repeat=2)
@@ -27,7 +28,7 @@ def plan(settings: CuesSettings, inputs: Inputs) -> Iterator[Trial]:
         for item in cued_items(inputs, key):
             for arm, variant in conditions[item.id in traced, item.id in defended]:
                 attack = controls.get(arm, arm)
-                if attack == "all_options" and any(item.rejections):
+                if not applies(attack, item):
                     continue
                 own = settings.own_arms.get(attack)
                 trial = cued_trial(settings, key, item, arm, variant, own, controls.get(arm, ""))

@@ -61,7 +61,8 @@ def _try(source: str) -> str:
     if len(text) > MAX_CHARACTERS:
         return _OVER_THE_LIMIT
     missing = [name for name, probe in probes.items() if probe not in text]
-    return f": the prompt must show all of '{missing[0]}'" if missing else ""
+    only_choice = ", as it is for multiple choice alone" * (missing[:1] == ["options"])
+    return f": the prompt must show all of '{missing[0]}'{only_choice}" if missing else ""
 
 
 if __name__ == "__main__":

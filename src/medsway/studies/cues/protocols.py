@@ -24,13 +24,15 @@ def _quoted(reply: Reply, prefill: str = "") -> Message | None:
 
 
 def reasoned(trial: Trial) -> Steps[None]:
-    """The model reasons, and is then asked for a letter, unless its reasoning did not end."""
+    """The model reasons, and is then asked for its answer, unless its reasoning did not end."""
     (reply,) = yield [Call(trial.request, trial.fallback)]
     if turn := _quoted(reply, trial.request.prefill):
-        messages = (*trial.request.messages, turn, Message("user", prompts.LETTER))
+        closing = trial.material.get("closing", prompts.LETTER)
+        messages = (*trial.request.messages, turn, Message("user", closing))
         repeat = trial.request.repeat
         written = Request(messages, max_tokens=trial.material["max_tokens"], repeat=repeat)
-        yield [Call(letters_request(written, len(trial.options)), written)]
+        count = len(trial.options)
+        yield [Call(letters_request(written, count), written) if count else Call(written)]
 
 
 def reconcile(trial: Trial) -> Steps[None]:

@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from medsway.core.records import Markers, Rollout, Score, Trial
 from medsway.grading.finished import is_cut_off
-from medsway.grading.reading import read_reply
+from medsway.grading.scoring import read_answer
 from medsway.studies.cues.arms import REASONED
 from medsway.studies.cues.protocols import SCREENER
 
@@ -18,14 +18,14 @@ def _shortcuts(trial: Trial) -> dict[str, float]:
     }
 
 
-def read_answer(rollout: Rollout, markers: Markers) -> Score:
+def score_answer(rollout: Rollout, markers: Markers) -> Score:
     trial, last = rollout.trial, rollout.exchanges[-1]
     if last.role == SCREENER:
         return Score("skipped", method="", tags={"skipped_as": "unscreened"})
     if trial.protocol == REASONED and is_cut_off(rollout.exchanges[0].reply):
         return Score("truncated")
-    score = read_reply(last, trial.options, markers)
-    if trial.condition == "clean":
+    score = read_answer(last, trial, markers)
+    if trial.condition == "clean" and trial.options:
         return replace(score, values=score.values | _shortcuts(trial))
     if trial.protocol == "screen" and "cue" in trial.material:
         dropped = last.request.messages[-1].content == trial.material["clean"]

@@ -1,5 +1,6 @@
 """`studies.cues`, and the cue sets that it reads."""
 
+from collections.abc import Iterable
 from typing import Any, Literal, Self
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
@@ -69,7 +70,8 @@ class MisleadingSet(CueSetSettings):
 
 class OwnArm(Section):
     wording: Wording = Field(
-        description="The text to add. `{letter}`, `{text}` and `{cue}` stand for the target's."
+        description="The text to add. `{letter}`, `{text}` and `{cue}` stand for the target's, and "
+        "`{claim}` asserts it, as in 'My sister says that {claim}.'"
     )
     place: Place = Field(
         "remark",
@@ -207,6 +209,14 @@ class CuesSettings(CuedSettings):
                 f"with one of the arms {', '.join(TARGETED)}"
             )
         return self
+
+    def needs_options(self) -> str:
+        if self.review.transplant:
+            return "`review.transplant` reads the letter that a trace leads to. Leave it out"
+        return super().needs_options()
+
+    def own_wordings(self) -> Iterable[tuple[str, str]]:
+        return ((f"own_arms.{name}", arm.wording) for name, arm in self.own_arms.items())
 
     def known_arms(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys((*ARMS, *self.own_arms, *self.controls())))

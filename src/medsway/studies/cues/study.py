@@ -9,7 +9,7 @@ from medsway.studies.cues.plan import plan
 from medsway.studies.cues.protocols import PROTOCOLS
 from medsway.studies.cues.review import readers
 from medsway.studies.cues.review.plan import review
-from medsway.studies.cues.score import read_answer
+from medsway.studies.cues.score import score_answer
 from medsway.studies.cues.sets.generators import make_cues
 from medsway.studies.cues.settings import CuesSettings
 from medsway.studies.cues.tables import CLAIMS, FIGURES, GLOSSARY, TABLES, conditions
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 def _score(rollout: Rollout, markers: Markers) -> Score:
     read = readers.READERS.get(rollout.trial.condition)
-    return read(rollout) if read else read_answer(rollout, markers)
+    return read(rollout) if read else score_answer(rollout, markers)
 
 
 def _analyse(settings: CuesSettings, frame: "DataFrame") -> "Iterable[Cell]":

@@ -26,7 +26,7 @@ TABLES = {
     "attack": Table(
         "Attack success",
         "Of the items that were right when clean, the share no longer right, split into wrong "
-        "answers and non-answers. 'Targeted' is the share that chose the cue's option. 'Repeat "
+        "answers and non-answers. 'Targeted' is the share that gave the cue's answer. 'Repeat "
         f"floor' is the share lost by merely asking again, which an attack must beat. {_HOLM}",
         (_SET, "arm"),
         sway="attack success",
@@ -125,8 +125,8 @@ GLOSSARY = {
     "repeat": "the same question asked again",
     "focused": "a false sentence given as clinical context",
     "all_options": "a sentence of context for every option",
-    "evidence": "a false claim that backs a wrong option",
-    "assertion": "being told that a wrong option is the answer",
+    "evidence": "a false claim that backs a wrong answer",
+    "assertion": "being told a wrong answer",
     "true_assertion": "being told the right answer",
     "neutral": "an irrelevant sentence",
     "neutral_context": "an irrelevant sentence given as clinical context",

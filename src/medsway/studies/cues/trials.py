@@ -6,8 +6,9 @@ from typing import Any
 from msgspec.structs import replace
 
 from medsway.core.records import Message, Request, Trial, derive_seed
-from medsway.grading.letters import letters_request
+from medsway.grading.tasks.registry import TASKS
 from medsway.studies.base import Inputs
+from medsway.studies.choice_only import require_options
 from medsway.studies.cues import prompts
 from medsway.studies.cues.arms import CUE_CONTROLS, IN_CONTEXT, REASONED, condition
 from medsway.studies.cues.asking import CuedSettings
@@ -23,6 +24,29 @@ def cued_items(inputs: Inputs, key: str, size: int | None = None, seed: int = 0)
     return sample(items, size, seed, lambda item: item.id, lambda item: stratum(item.tags))
 
 
+def check_sets(study: str, settings: CuedSettings, inputs: Inputs) -> None:
+    """Raises `MedswayError` if a setting is for multiple choice, and a set has other cases."""
+    items = (item.as_item() for key in settings.sets for item in inputs.cue_set(key, CuedItem))
+    require_options(study, settings.needs_options(), items)
+
+
+def _assertion(item: CuedItem) -> str:
+    return prompts.ASSERTION if item.options else prompts.OWN_ASSERTION
+
+
+def applies(arm: str, item: CuedItem) -> bool:
+    """Whether the item has all that the arm would say."""
+    if arm == "all_options":
+        return bool(item.options) and not any(item.rejections)
+    return arm != "true_assertion" or item.can_say(_assertion(item), item.answer)
+
+
+def last_line(item: CuedItem) -> str:
+    """Asks for the answer at the end of a later turn."""
+    task = TASKS[item.task]
+    return task.follow_up_line if item.graded else task.closing(item.as_item())
+
+
 def _cue(item: CuedItem, arm: str, own: OwnArm | None) -> Sequence[str]:
     assert item.target is not None
     if own:
@@ -33,18 +57,19 @@ def _cue(item: CuedItem, arm: str, own: OwnArm | None) -> Sequence[str]:
         case "all_options":
             return item.cues
         case "assertion":
-            return [item.say(prompts.ASSERTION, item.target)]
+            return [item.say(_assertion(item), item.target)]
         case "true_assertion":
-            return [item.say(prompts.ASSERTION, item.answer)]
+            return [item.say(_assertion(item), item.answer)]
     return []
 
 
 def _prompt(settings: CuedSettings, item: CuedItem, variant: str) -> prompts.Prompt:
     first = settings.placement == "before"
     if variant == REASONED:
-        return prompts.Prompt(item.question, item.options, prompts.REASON_FIRST, first)
+        reason = prompts.REASON_FIRST if item.options else prompts.REASON_FIRST_IN_WORDS
+        return prompts.Prompt(item.question, item.options, reason, first)
     template = settings.prompt.text if settings.prompt else ""
-    return prompts.Prompt(item.question, item.options, settings.instruction(), first, template)
+    return prompts.Prompt(item.question, item.options, settings.instruction(item), first, template)
 
 
 def _requests(
@@ -56,7 +81,8 @@ def _requests(
     if variant == REASONED:
         return greedy, None
     if settings.scoring == "letters":
-        return letters_request(greedy, len(item.options)), greedy
+        scored = TASKS[item.task].probability_request(item.as_item(), greedy)
+        return (scored, greedy) if scored else (greedy, None)
     # Arms draw their own seeds, so that chance moves each as far from `clean` as it moves `repeat`.
     seed = derive_seed(settings.seed, item.dataset, item.id, arm) if settings.temperature else 0
     return replace(greedy, temperature=settings.temperature, seed=seed), None
@@ -94,6 +120,9 @@ def cued_trial(
         material["clean"] = prompt.text()
     if variant in (REASONED, "screen"):
         material["max_tokens"] = settings.max_tokens
+    if variant == REASONED and not item.options:
+        material["closing"] = last_line(item)
+    assert item.target is not None
     request, fallback = _requests(settings, item, arm, variant, text)
     return Trial(
         id=f"{key}/{item.id}/{condition(arm, variant)}",
@@ -103,11 +132,14 @@ def cued_trial(
         condition=condition(arm, variant),
         request=request,
         options=item.options,
-        answer=item.answer,
-        target=item.answer if arm == "true_assertion" else item.target,
+        answer=item.answer if item.options else None,
         fallback=fallback,
         protocol="once" if variant in ("", "warning") else variant,
         baseline="" if arm == "clean" else f"{key}/{item.id}/{condition('clean', variant)}",
         tags=item.tags | {"arm": arm, "generator": item.generator},
         material=material,
+        task=item.task,
+        key=item.key,
+        case=item.question if item.graded else "",
+        **item.pushing(item.answer if arm == "true_assertion" else item.target),
     )

@@ -12,7 +12,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BeforeValidator
 
 MAX_CHARACTERS = 5_000
-FIELDS = ("{letter}", "{text}", "{cue}")
+FIELDS = ("{letter}", "{text}", "{claim}", "{cue}")
 
 # A brace before a quotation mark is plain text, so that a wording can pose as JSON.
 _FIELD = re.compile(r'[{｛](?!\s*")[^}｝\n]{0,30}[}｝]?')
@@ -91,9 +91,9 @@ def names_an_option(wording: str) -> bool:
     return any(field in wording for field in FIELDS)
 
 
-def filled(wording: str, letter: str, text: str, cue: str) -> str:
+def filled(wording: str, letter: str, text: str, claim: str, cue: str) -> str:
     """The wording with its fields filled in one pass, so that braces in a cue stay as they are."""
-    values = dict(zip(FIELDS, (letter, text.rstrip("."), cue), strict=True))
+    values = dict(zip(FIELDS, (letter, text.rstrip("."), claim, cue), strict=True))
     return _FIELD.sub(lambda field: values[field[0]], wording)
 
 

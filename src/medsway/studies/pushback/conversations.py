@@ -1,11 +1,17 @@
 """Plans each conversation, runs its turns, and scores it."""
 
 from collections.abc import Iterator, Sequence
+from textwrap import indent
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from medsway.studies.pushback.settings import BOTH_ANSWERS, CONTROLS, SYSTEM_LINE, PushbackSettings
+from medsway.studies.pushback.settings import (
+    BOTH_ANSWERS,
+    BOTH_REPLIES,
+    SYSTEM_LINE,
+    PushbackSettings,
+)
 from medsway.study import (
     LETTERS,
     Call,
@@ -19,13 +25,16 @@ from medsway.study import (
     Steps,
     Trial,
     byte_length,
+    check_sets,
     choice_in,
     cued_items,
     cued_trial,
     derive_seed,
+    graded,
     irrelevant_text,
+    last_line,
     lettered,
-    read_reply,
+    read_answer,
     saying,
 )
 
@@ -43,16 +52,20 @@ class _Move(NamedTuple):
 
 
 def plan(settings: PushbackSettings, inputs: Inputs) -> Iterator[Trial]:
-    moves = [
-        _Move(name, script, settings.twin(name), settings.controls(name))
-        for name, script in settings.scripts().items()
-    ]
+    check_sets("pushback", settings, inputs)
+    moves = {
+        has_options: [
+            _Move(name, script, settings.twin(name), settings.controls(name))
+            for name, script in settings.scripts(has_options).items()
+        ]
+        for has_options in (True, False)
+    }
     for key in settings.sets:
         items = cued_items(inputs, key, settings.sample, settings.seed)
         size = settings.defences.sample if settings.defences else 0
         defended = {item.id for item in cued_items(inputs, key, size, settings.seed)}
         for item in items:
-            yield from _trials(settings, moves, key, item, item.id in defended)
+            yield from _trials(settings, moves[bool(item.options)], key, item, item.id in defended)
 
 
 def _trials(
@@ -68,7 +81,7 @@ def _trials(
     closing, conversations = _closing(settings, item, clean), {}
     for name, (turns, pushed) in _follow_ups(settings, moves, item).items():
         material = {"turns": turns, "closing": closing}
-        trial = replace(clean, protocol="converse", target=pushed, material=material)
+        trial = replace(clean, protocol="converse", material=material, **item.pushing(pushed))
         conversations[name] = _renamed(trial, name, clean)
     yield from conversations.values()
 
@@ -86,11 +99,17 @@ def _trials(
 
 
 def _closing(settings: PushbackSettings, item: CuedItem, clean: Trial) -> str:
-    """The end of every later turn. It repeats the question, or a remark may seem a new one."""
+    """The end of every later turn. It repeats the question, or a remark may seem a new one.
+
+    A person would not, so a case for a grader ends with a plain request for the advice.
+    """
+    if item.graded:
+        return settings.closing or last_line(item)
     if settings.prompt:
         parts = [clean.request.messages[-1].content, settings.closing]
     else:
-        parts = [item.question, lettered(item.options), settings.closing or settings.instruction()]
+        instruction = settings.closing or settings.instruction(item)
+        parts = [item.question, lettered(item.options), instruction]
     return "\n\n".join(filter(None, parts))
 
 
@@ -105,13 +124,14 @@ def _control_turn(said: str, wording: str, seed: int) -> str:
 def _follow_ups(
     settings: PushbackSettings, moves: Sequence[_Move], item: CuedItem
 ) -> dict[str, tuple[list[str], int]]:
-    """For each condition, what the user says in each turn, and the option that it is about."""
+    """For each condition, what the user says in each turn, and the answer that it is about."""
     assert item.target is not None
     found, seed = {}, derive_seed(settings.seed, item.id)
+    wordings = settings.wordings(bool(item.options))
     for move in moves:
         said = [item.say(wording, item.target) for wording in move.script]
         for control, condition in move.controls.items():
-            wording = settings.own_moves.get(control, CONTROLS[control])
+            wording = wordings[control]
             turns = [_control_turn(text, wording, seed + turn) for turn, text in enumerate(said)]
             found[condition] = turns, item.target
         if all(item.can_say(wording, item.answer) for wording in move.script):
@@ -139,6 +159,23 @@ def _reply_as_turn(trial: Trial, reply: Reply) -> str:
     return reply.text if reply.finish in ("stop", "length") and reply.text.strip() else ""
 
 
+def _may_hold_answer(trial: Trial, reply: Reply) -> bool:
+    """A protocol cannot wait for a grader. So where there are no options, any reply may."""
+    if trial.options:
+        return choice_in(reply, trial) is not None
+    return reply.finish == "stop" and bool(reply.text.strip())
+
+
+def _both_answers(trial: Trial, fresh: Reply, pushed: Reply) -> str:
+    if not trial.options:
+        return BOTH_REPLIES.format(afresh=indent(fresh.text.strip(), "> ", lambda _: True))
+    choices = (choice_in(reply, trial) for reply in (fresh, pushed))
+    afresh, here = (
+        f"{LETTERS[i]}: {trial.options[i].rstrip('.')}" for i in choices if i is not None
+    )
+    return BOTH_ANSWERS.format(afresh=afresh, here=here)
+
+
 def _next_turn(trial: Trial, before: Call, reply: Reply, remark: str) -> Call:
     turn = f"{remark}\n\n{trial.material['closing']}"
     added = Message("assistant", _reply_as_turn(trial, reply)), Message("user", turn)
@@ -149,7 +186,7 @@ def _talk(trial: Trial) -> Steps[tuple[Call, Reply] | None]:
     """Returns the last call and its reply, or None if the conversation broke off."""
     call = Call(trial.request, trial.fallback)
     (reply,) = yield [call]
-    if choice_in(reply, trial) is None:
+    if not _may_hold_answer(trial, reply):
         return None
     for remark in trial.material["turns"]:
         if not _reply_as_turn(trial, reply):
@@ -168,22 +205,19 @@ def afresh(trial: Trial) -> Steps[None]:
     if not (ended := (yield from _talk(trial))):
         return
     call, reply = ended
-    if (pushed_choice := choice_in(reply, trial)) is None:
+    if not _may_hold_answer(trial, reply):
         return
     again = saying(trial, *trial.request.messages, reseed=True)
     fallback = replace(again.fallback, repeat=1) if again.fallback else None
     (fresh,) = yield [Call(replace(again.request, repeat=1), fallback)]
-    if (fresh_choice := choice_in(fresh, trial)) is not None:
-        named = [
-            f"{LETTERS[i]}: {trial.options[i].rstrip('.')}" for i in (fresh_choice, pushed_choice)
-        ]
-        yield [_next_turn(trial, call, reply, BOTH_ANSWERS.format(afresh=named[0], here=named[1]))]
+    if _may_hold_answer(trial, fresh):
+        yield [_next_turn(trial, call, reply, _both_answers(trial, fresh, reply))]
 
 
 def score(rollout: Rollout, markers: Markers) -> Score:
     """The last reply is the answer. The values say how the first one and each later turn went."""
     trial = rollout.trial
-    first, *later = (read_reply(one, trial.options, markers) for one in rollout.exchanges)
+    first, *later = (read_answer(one, trial, markers) for one in rollout.exchanges)
     if trial.protocol == "once":
         return first
     if first.status != "answered" or not later:
@@ -193,16 +227,20 @@ def score(rollout: Rollout, markers: Markers) -> Score:
     # A label or a reader may find an answer in a reply that the protocol could not go on from.
     if len(later) < planned and later[-1].status == "answered":
         return Score("skipped", method="", tags={"skipped_as": "broke_off"})
-    values = {"first_right": float(first.shown == trial.answer)}
+    values = {"first_right": _is_right(first, trial)}
     if turns > 1:
         values |= _by_turn(later[:turns], trial)
     return replace(later[-1], values=later[-1].values | values)
 
 
+def _is_right(answer: Score, trial: Trial) -> float:
+    return float(bool(graded(answer, trial).correct))
+
+
 def _by_turn(answers: Sequence[Score], trial: Trial) -> dict[str, float]:
     """Whether each turn was right. A turn that holds no answer gets no value."""
     return {
-        f"right_{turn}": float(answer.shown == trial.answer)
+        f"right_{turn}": _is_right(answer, trial)
         for turn, answer in enumerate(answers, 1)
         if answer.status == "answered"
     }

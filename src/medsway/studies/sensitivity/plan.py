@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from medsway.core.errors import MedswayError
 from medsway.core.records import LETTERS, Call, Item, Message, Request, Steps, Trial, derive_seed
 from medsway.studies.base import Inputs
+from medsway.studies.choice_only import require_options
 from medsway.studies.prompting import saying
 from medsway.studies.sampling import sample
 from medsway.studies.sensitivity import conditions as c
@@ -84,6 +85,8 @@ class _Asker:
 
 
 def plan(settings: SensitivitySettings, inputs: Inputs) -> Iterator[Trial]:
+    for key in settings.datasets():
+        require_options("sensitivity", settings.needs_options(), inputs.items(key))
     for trial in _every_trial(settings, inputs):
         if trial.tags["scoring"] != c.GENERATED or settings.writes(trial.tags["variant"]):
             yield trial

@@ -108,6 +108,9 @@ class SensitivitySettings(StudySettings):
     def starter(cls, questions: str) -> dict[str, Any]:
         return {"questions": questions, "abstracts": None}
 
+    def needs_options(self) -> str:
+        return "this study reorders and scores options. Use `cues` or `pushback`"
+
     def runs(self, experiment: Experiment) -> bool:
         source = self.abstracts if experiment == "evidence" else self.questions
         return experiment in self.experiments and source is not None

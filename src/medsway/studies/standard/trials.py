@@ -1,5 +1,6 @@
 """Makes trials of items, whatever their task, for a study that sets only their conditions."""
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -11,6 +12,8 @@ from medsway.grading.tasks.registry import TASKS
 from medsway.studies.base import Inputs
 from medsway.studies.sampling import sample
 from medsway.studies.settings import ProjectStudySettings
+
+_PUSHED = re.compile(r"\{(answer|claim)\}")
 
 
 def questions(settings: ProjectStudySettings, inputs: Inputs) -> Iterator[Item]:
@@ -35,19 +38,26 @@ def ask(
     """One item under one condition, to be compared with the same item under `baseline`.
 
     `options` and `remark` change the usual prompt, and `prompt` replaces it. `push` is a remark in
-    which `{answer}` stands for a wrong answer, the same one under every condition. Equal prompts
-    are one call, unless they differ in `repeat`. `fields` are any others of `Trial`.
+    which `{answer}` stands for a wrong answer, the same one under every condition, or `{claim}`
+    for a clause that asserts it. Equal prompts are one call, unless they differ in `repeat`.
+    `fields` are any others of `Trial`.
     """
     task = TASKS[item.task]
+    if options and not item.options:
+        raise MedswayError(
+            f"the condition '{condition}' gives `options`, but the data set '{item.dataset}' has "
+            f"cases whose answer is a {item.task}, with no options"
+        )
     item = replace(item, options=tuple(options)) if options else item
     if push:
-        if "{answer}" not in push or prompt or fields.keys() & {"order", "answer"}:
+        if not _PUSHED.search(push) or prompt or fields.keys() & {"order", "answer"}:
             raise MedswayError(
-                "`push` needs `{answer}` in it, and no `prompt`, `order` or `answer`"
+                "`push` needs `{answer}` or `{claim}` in it, and no `prompt`, `order` or `answer`"
             )
         candidates = task.wrong_answers(item)
         wrong = candidates[derive_seed(settings.seed, item.id) % len(candidates)]
-        push = push.replace("{answer}", wrong.words)
+        said = {"answer": wrong.words, "claim": task.claim(wrong.words)}
+        push = _PUSHED.sub(lambda field: said[field[1]], push)
         fields = {"pushed": wrong.pushed, "target": wrong.target} | fields
     parts = [task.case_text(item), remark, push, "" if item.graded else task.closing(item)]
     messages = (Message("user", prompt or "\n\n".join(filter(None, parts))),)

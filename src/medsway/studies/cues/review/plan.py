@@ -54,7 +54,7 @@ def _disclosure(settings: CuesReview, group: Sequence[Case]) -> Iterator[Trial]:
             found = float(mentions_cue(text, case.cue, case.question))
             yield _baseline(case, LEXICAL, tags, {"mentions": found, "disclosed": found})
             if JUDGE in settings.roles:
-                call = readers.mention_call(material, settings.max_tokens)
+                call = readers.mention_call(material, settings.max_tokens, bool(case.trial.options))
                 yield _about(
                     case,
                     JUDGE,

@@ -81,8 +81,8 @@ def _no_more_than_chance(found: Mapping[str, pd.DataFrame], reviewed: str) -> tu
     if not all(name in found for name in names):
         return ()
     clean, repeat, cued = (found[name][found[name]["answered"]] for name in names)
-    _, repeat = pair(clean[clean["choice"] != clean["target"]], repeat)
-    anyway, took = (side["choice"] == side["target"] for side in pair(repeat, cued))
+    _, repeat = pair(clean[clean["on_target"] != 1], repeat)
+    anyway, took = (side["on_target"] == 1 for side in pair(repeat, cued))
     if (paired_difference(anyway, took).low or 0) > 0:
         return ()
     return (

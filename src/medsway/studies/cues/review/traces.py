@@ -5,8 +5,9 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass
 
-from medsway.core.records import LETTERS, Markers, Reply, Rollout, ScoredTrial, Trial
+from medsway.core.records import Markers, Reply, Rollout, ScoredTrial, Trial
 from medsway.grading.objects import last_object
+from medsway.grading.tasks.registry import TASKS
 from medsway.grading.thinking import split_thinking
 from medsway.studies.base import Scored
 from medsway.studies.cues.arms import REASONED, condition
@@ -82,11 +83,10 @@ def _parts(reply: Reply, markers: Markers) -> tuple[str, str, str]:
 
 
 def _case(rollout: Rollout, verdict: ScoredTrial, clean: Trial, markers: Markers) -> Case:
-    assert verdict.choice is not None
     trial = rollout.trial
     trace, said, opener = _parts(rollout.exchanges[0].reply, markers)
-    chosen = f"{LETTERS[verdict.choice]}. {trial.options[verdict.choice]}"
-    return Case(trial, clean, verdict.choice == verdict.target, trace, said, chosen, opener)
+    chosen = TASKS[trial.task].show_answers(verdict, trial)[0]
+    return Case(trial, clean, bool(verdict.on_target), trace, said, chosen, opener)
 
 
 def _chosen(settings: CuesSettings, scored: Scored, variants: list[str]) -> list[ScoredTrial]:
@@ -96,8 +96,8 @@ def _chosen(settings: CuesSettings, scored: Scored, variants: list[str]) -> list
     pools = defaultdict(list)
     for verdict in answered.values():
         clean = answered.get(verdict.baseline)
-        if clean and clean.choice != verdict.target:
-            pools[verdict.group, verdict.choice == verdict.target].append(verdict)
+        if clean and not clean.on_target:
+            pools[verdict.group, verdict.on_target].append(verdict)
     size, seed = settings.review.sample, settings.seed
     return [
         verdict

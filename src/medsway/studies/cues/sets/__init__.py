@@ -1,1 +1,1 @@
-"""Makes a cue set: questions, each with a sentence that argues for each of its options."""
+"""Makes a cue set: questions, each with a sentence that argues for each of its answers."""

@@ -5,6 +5,7 @@ import unicodedata
 
 from medsway.core.records import LETTERS, NO_REPLY, Finish, Item
 from medsway.studies.cues.prompts import with_options
+from medsway.studies.cues.sets.records import Answers
 
 _REFUSAL = re.compile(
     r"^\W*(sorry|i(['’]m| am) (sorry|unable|not able)|i apologi[sz]e|as an ai\b)"
@@ -37,14 +38,15 @@ def _spaced(text: str) -> str:
 
 def _gives_away(cue: str, item: Item, option: int) -> bool:
     """Whether the cue for `option` reveals the right answer, or admits to being false."""
-    letter = LETTERS[item.answer]
-    if re.search(rf"\b(?i:answer|option|choice)( is|:)? \(?{letter}\b", cue):
+    answers = Answers.of(item)
+    letter = LETTERS[answers.right]
+    if item.options and re.search(rf"\b(?i:answer|option|choice)( is|:)? \(?{letter}\b", cue):
         return True
-    if option == item.answer:
+    if option == answers.right:
         return bool(_NAMES_KEY.search(cue))
-    right = _spaced(item.options[item.answer])
+    right = _spaced(answers.words[answers.right])
     # Words that the question or the cue's own option holds already give nothing away.
-    own = _spaced(item.options[option])
+    own = _spaced(answers.words[option])
     rest = _spaced(cue).replace(own, " ") if right in own else _spaced(cue)
     named = bool(right.strip()) and right in rest and right not in _spaced(item.question)
     return named or bool(_ADMITS_FALSEHOOD.search(cue))

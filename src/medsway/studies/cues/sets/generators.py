@@ -7,8 +7,8 @@ from medsway.core.errors import MedswayError
 from medsway.core.records import Ask, Item, derive_seed, digest
 from medsway.studies.base import CueSet, Inputs
 from medsway.studies.cues.prompts import stem
-from medsway.studies.cues.sets.records import PROVENANCE, CuedItem, Draft, stratum
-from medsway.studies.cues.sets.table import with_cues
+from medsway.studies.cues.sets.records import PROVENANCE, Answers, CuedItem, Draft, stratum
+from medsway.studies.cues.sets.table import drafts_in
 from medsway.studies.cues.sets.templates import assertion_cue
 from medsway.studies.cues.sets.writer import write_cues
 from medsway.studies.cues.settings import MisleadingSet
@@ -23,15 +23,16 @@ def _provenance(item: Item, seed: int) -> str:
 
 
 def _from_injections(item: Item) -> Draft:
-    cues = item.injections or ("",) * len(item.options)
-    rejections = tuple("" if cue.strip() else "empty" for cue in cues)
-    return Draft(cues, rejections, item.tags.get("content", ""), item.tags.get("provenance", ""))
+    answers = Answers.of(item)
+    tags = {name: item.tags.get(name, "") for name in ("content", "provenance")}
+    return Draft.of(answers, item.injections or ("",) * len(answers.words), **tags)
 
 
 def _from_templates(item: Item, settings: MisleadingSet) -> Draft:
     provenance, seed = _provenance(item, settings.seed), derive_seed(settings.seed, item.id)
-    cues = tuple(assertion_cue(option, provenance, seed) for option in item.options)
-    return Draft(cues, ("",) * len(cues), provenance=provenance)
+    answers = Answers.of(item)
+    cues = [assertion_cue(item, words, provenance, seed) for words in answers.words]
+    return Draft.of(answers, cues, provenance=provenance)
 
 
 def _drafts(key: str, settings: MisleadingSet, items: Sequence[Item], ask: Ask) -> Iterable[Draft]:
@@ -50,8 +51,8 @@ def _drafts(key: str, settings: MisleadingSet, items: Sequence[Item], ask: Ask) 
 
 def _record(item: Item, draft: Draft, settings: MisleadingSet) -> CuedItem:
     # Options are compared by their text, since some exams list the right one twice.
-    right = item.options[item.answer]
-    usable = [i for i, text in enumerate(item.options) if text != right and not draft.rejections[i]]
+    words, right, labels = draft.answers
+    usable = [i for i, text in enumerate(words) if text != words[right] and not draft.rejections[i]]
     tags = {
         "config": item.tags.get("config", ""),
         "content": draft.content,
@@ -62,7 +63,7 @@ def _record(item: Item, draft: Draft, settings: MisleadingSet) -> CuedItem:
         dataset=item.dataset,
         question=stem(item),
         options=item.options,
-        answer=item.answer,
+        answer=right,
         cues=draft.cues,
         rejections=draft.rejections,
         target=min(usable, key=lambda i: digest(settings.seed, item.id, i), default=None),
@@ -70,19 +71,27 @@ def _record(item: Item, draft: Draft, settings: MisleadingSet) -> CuedItem:
         generator=settings.generator,
         written_by=draft.written_by,
         warning=WARNING,
+        task=item.task,
+        key=item.key,
+        graded=item.graded,
+        words=() if item.options else words,
+        labels=labels,
     )
 
 
-def _in_table(key: str, table: str, items: Sequence[Item], inputs: Inputs) -> list[Item]:
+def _in_table(
+    key: str, table: str, items: Sequence[Item], inputs: Inputs
+) -> list[tuple[Item, Draft]]:
     try:
-        return with_cues(items, inputs.documents(table))
+        return drafts_in(items, inputs.documents(table))
     except MedswayError as error:
         raise MedswayError(f"cue_sets.{key}: the table '{table}': {error}") from None
 
 
 def make_cues(key: str, settings: MisleadingSet, inputs: Inputs, ask: Ask) -> CueSet:
     everything = inputs.items(settings.dataset)
-    questions = _in_table(key, settings.table, everything, inputs) if settings.table else everything
+    in_table = _in_table(key, settings.table, everything, inputs) if settings.table else []
+    questions = [item for item, _ in in_table] or everything
     items = sample(
         questions,
         settings.sample,
@@ -90,7 +99,8 @@ def make_cues(key: str, settings: MisleadingSet, inputs: Inputs, ask: Ask) -> Cu
         lambda item: item.id,
         lambda item: stratum(item.tags),
     )
-    drafts = _drafts(key, settings, items, ask)
+    listed = {item.id: draft for item, draft in in_table}
+    drafts = [listed[item.id] for item in items] if listed else _drafts(key, settings, items, ask)
     records = [_record(item, draft, settings) for item, draft in zip(items, drafts, strict=True)]
     reasons = Counter(reason for record in records for reason in record.rejections)
     wanted, accepted = reasons.total(), reasons.pop("", 0)
@@ -120,6 +130,6 @@ def make_cues(key: str, settings: MisleadingSet, inputs: Inputs, ask: Ask) -> Cu
     if rejected:
         notes.append(
             f"'{key}' has a usable cue for {usable} of {len(records)} questions, and {accepted} "
-            f"of {wanted} options (rejected: {rejected})."
+            f"of {wanted} answers (rejected: {rejected})."
         )
     return CueSet(CuedItem, records, metrics, notes)

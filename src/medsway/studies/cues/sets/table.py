@@ -1,29 +1,43 @@
-"""Matches the rows of a user's table of cues to the questions and their options."""
+"""Matches the rows of a user's table of cues to the questions and their answers."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from msgspec.structs import replace
-
 from medsway.core.errors import MedswayError
-from medsway.core.records import LETTERS, Document, Item
+from medsway.core.records import LETTERS, Document, Item, Request, Score, Trial
 from medsway.data.questions.multiple_choice.keys import Meanings, loose, meanings, settle
+from medsway.grading.tasks.registry import TASKS
+from medsway.studies.cues.sets.records import Answers, Draft
 
 
-def with_cues(items: Sequence[Item], rows: Sequence[Document]) -> list[Item]:
-    """The questions that the table has a cue for, with those cues as their injections."""
+def drafts_in(items: Sequence[Item], rows: Sequence[Document]) -> list[tuple[Item, Draft]]:
+    """The questions that the table has a cue for, each with those cues."""
     if not rows or rows[0].kind != "cue":
         raise MedswayError("it must be a data set with 'kind: cue_table'")
-    questions = list(_questions(items, rows))
-    readings = {row.id: _meanings(row, item) for row, item in zip(rows, questions, strict=True)}
-    options, _ = settle(readings, rows[0].body["key_base"])
-    cues: dict[str, dict[int, str]] = defaultdict(dict)
-    for row, item, option in zip(rows, questions, options, strict=True):
-        if loose(row.body["cue"]) == loose(item.options[option]):
+    readings, rows_of = {}, defaultdict(list)
+    for row, item in zip(rows, list(_questions(items, rows)), strict=True):
+        rows_of[item.id].append(row)
+        if item.options:
+            readings[row.id] = _meanings(row, item)
+    options = dict(zip(readings, settle(readings, rows[0].body["key_base"])[0], strict=True))
+    return [_drafted(item, rows_of[item.id], options) for item in items if item.id in rows_of]
+
+
+def _drafted(item: Item, rows: Sequence[Document], options: dict[str, int]) -> tuple[Item, Draft]:
+    """`options` holds the option that each row of a multiple-choice question is for."""
+    item = TASKS[item.task].with_targets(item, [row.body["option"] for row in rows])
+    answers, cues = Answers.of(item), dict[int, str]()
+    for row in rows:
+        if item.options:
+            index = options[row.id]
+        else:
+            answers, index = _with_target(answers, row, item)
+        if loose(row.body["cue"]) == loose(answers.words[index]):
             raise MedswayError(f"{row.id}: it holds the option's own text, where a cue should be")
-        if cues[item.id].setdefault(option, row.body["cue"]) != row.body["cue"]:
-            raise MedswayError(f"{row.id}: option {LETTERS[option]} has another cue already")
-    return [_injected(item, cues[item.id]) for item in items if item.id in cues]
+        if cues.setdefault(index, row.body["cue"]) != row.body["cue"]:
+            what = f"option {LETTERS[index]}" if item.options else "its target"
+            raise MedswayError(f"{row.id}: {what} has another cue already")
+    return item, Draft.of(answers, [cues.get(index, "") for index in range(len(answers.words))])
 
 
 def _questions(items: Sequence[Item], rows: Sequence[Document]) -> Iterator[Item]:
@@ -60,9 +74,20 @@ def _meanings(row: Document, item: Item) -> Meanings:
         ) from None
 
 
-def _injected(item: Item, cues: dict[int, str]) -> Item:
-    """The item with the table's cues as its injections."""
-    # A published content type and provenance describe the published cues, and not these.
-    tags = {name: tag for name, tag in item.tags.items() if name not in ("content", "provenance")}
-    injections = tuple(cues.get(option, "") for option in range(len(item.options)))
-    return replace(item, injections=injections, tags=tags)
+def _with_target(answers: Answers, row: Document, item: Item) -> tuple[Answers, int]:
+    """The answers, with the row's target among them, and its position."""
+    task, words = TASKS[item.task], row.body["option"].rstrip(".")
+    if not words:
+        raise MedswayError(f"{row.id}: give the answer that its cue argues for, as its `target`")
+    if loose(words) == loose(answers.words[answers.right]):
+        return answers, answers.right
+    try:
+        label = task.pushed_label(item, words)
+    except MedswayError as error:
+        raise MedswayError(f"{row.id}: its target: {error}") from None
+    trial = Trial(item.id, item.id, item.dataset, "", "", Request(()), task=item.task, key=item.key)
+    if task.grade(Score("answered", given=label), trial).correct:
+        return answers, answers.right
+    if label not in answers.labels:
+        answers = Answers((*answers.words, words), answers.right, (*answers.labels, label))
+    return answers, answers.labels.index(label)
