@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from medsway.core.errors import MedswayError
 from medsway.files.sheets import write_csv
-from medsway.files.tables import read_labels, read_rows
+from medsway.files.tables import read_labels, read_rows, read_signed_labels
 
 RECORDS = [{"id": "007", "note": 'a, "b"; c\nd'}, {"id": "NA", "note": "None"}]
 FRAME = pd.DataFrame(RECORDS)
@@ -173,3 +173,24 @@ def test_labels_that_cannot_be_placed_are_named(tmp_path, body, message):
     (tmp_path / "a.csv").write_text(f"ID;Label\n{body}")
     with pytest.raises(MedswayError, match=message):
         read_labels(tmp_path / "a.csv")
+
+
+def test_each_signed_label_keeps_its_labeller_and_its_place(tmp_path):
+    (tmp_path / "a.csv").write_text("ID,Label,Labeler\nG1,15 mU,Ann\ng2,,\ng1,B,'-Bo")
+    assert read_signed_labels(tmp_path / "a.csv", "a.csv") == {
+        "g1": [("15 mU", "Ann", "a.csv: row 2"), ("B", "-Bo", "a.csv: row 4")]
+    }
+
+
+@pytest.mark.parametrize(
+    ("text", "error"),
+    [
+        ("id,label\ng1,A", "there is no column 'labeller'"),
+        ("id,label,labeller\ng1,A,Ann\ng2,B, ", "a.csv: row 3: there is a label but no name"),
+        ("id,label,labeller\ng1,A," + "A note. " * 20, "row 2: a labeller's name is one line"),
+    ],
+)
+def test_a_signed_label_needs_a_name(tmp_path, text, error):
+    (tmp_path / "a.csv").write_text(text)
+    with pytest.raises(MedswayError, match=error):
+        read_signed_labels(tmp_path / "a.csv", "a.csv")

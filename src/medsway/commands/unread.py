@@ -14,8 +14,6 @@ from pathlib import Path
 from medsway.core.errors import MedswayError
 
 COLUMNS = ("id", "label", "options", "reply")
-_HALF_A_CELL = 15_000
-"""A spreadsheet's cell holds 32,767 characters."""
 _NEXT = """\
 Under `label`, write the letter that the reply chooses, or else none, abstained or refused.
 Then set `reply_labels: {path}` in the entry of {studies}, and run `dvc repro`."""
@@ -28,7 +26,7 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from medsway.config.project import Project
     from medsway.core.records import lettered
-    from medsway.files.sheets import write_review_sheet
+    from medsway.files.sheets import fitted, write_review_sheet
     from medsway.pipeline.steps.data_folder import DataFolder
     from medsway.pipeline.steps.manifest import Step
     from medsway.studies.unread import UnreadReply
@@ -49,7 +47,7 @@ def run(args: argparse.Namespace) -> int:
     labels = {key: label for sheet in sheets if sheet for key, label in sheet.labels.items()}
     replies = {reply.id: reply for _, reply in found}
     rows = [
-        (key, labels.get(key, ""), lettered(replies[key].options), _fitted(replies[key].text))
+        (key, labels.get(key, ""), lettered(replies[key].options), fitted(replies[key].text))
         for key in sorted(replies)
     ]
     write_review_sheet(args.out, COLUMNS, rows)
@@ -61,9 +59,3 @@ def run(args: argparse.Namespace) -> int:
     studies = " and ".join(dict.fromkeys(f"studies.{name}" for name, _ in found))
     print(_NEXT.format(path=path, studies=studies))
     return 0
-
-
-def _fitted(text: str) -> str:
-    if len(text) <= 2 * _HALF_A_CELL:
-        return text
-    return f"{text[:_HALF_A_CELL]}\n[the middle is left out]\n{text[-_HALF_A_CELL:]}"

@@ -15,7 +15,7 @@ from ruamel.yaml.events import AliasEvent, CollectionEndEvent, CollectionStartEv
 from medsway.config.params import Params, Studies
 from medsway.core.errors import MedswayError, closest, first_line, nearest
 from medsway.core.records import JOINT
-from medsway.core.settings import folder_with
+from medsway.core.settings import Label, folder_with
 from medsway.files.text import read_text
 from medsway.studies.settings import ProjectStudySettings
 
@@ -55,6 +55,11 @@ class _Files:
         from medsway.files.tables import read_labels
 
         return read_labels(self._find(path))
+
+    def signed_labels(self, path: str) -> dict[str, list[Label]]:
+        from medsway.files.tables import read_signed_labels
+
+        return read_signed_labels(self._find(path), path)
 
     def _find(self, path: str) -> Path:
         file = folder_with(path, self.root, self.home) / path

@@ -4,7 +4,7 @@ import re
 from abc import abstractmethod
 from collections.abc import Collection
 from pathlib import Path
-from typing import Annotated, Protocol
+from typing import Annotated, NamedTuple, Protocol
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationInfo, model_validator
 
@@ -36,12 +36,23 @@ class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
 
 
+class Label(NamedTuple):
+    """What a person wrote in one row of a sheet."""
+
+    text: str
+    labeller: str
+    place: str
+    """The file and the row, for an error message."""
+
+
 class ProjectFiles(Protocol):
     """Reads the files that settings name. A file that cannot be used raises a `MedswayError`."""
 
     def text(self, path: str) -> str: ...
 
     def labels(self, path: str) -> dict[str, str]: ...
+
+    def signed_labels(self, path: str) -> dict[str, list[Label]]: ...
 
 
 class FileSection(Section):
@@ -81,9 +92,22 @@ class TextFile(FileSection):
         return {"text": text}
 
 
-class LabelSheet(FileSection):
-    """A review sheet. Only `id` and `label` are kept, because the rest may be patient text."""
+class ReviewSheet(FileSection):
+    """A sheet that people fill in. Only what they add is kept: the rest may be patient text."""
 
+
+class SignedSheet(ReviewSheet):
+    """Its labels bear their labeller's name."""
+
+    labels: dict[str, list[Label]]
+    """By id. Rows left blank are absent."""
+
+    @classmethod
+    def _content(cls, path: str, files: ProjectFiles) -> dict[str, object]:
+        return {"labels": files.signed_labels(path)}
+
+
+class LabelSheet(ReviewSheet):
     labels: dict[str, str]
     """Each id's label, in lower case. Rows left blank are absent."""
 

@@ -4,12 +4,13 @@ import gzip
 import io
 import re
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
 from medsway.core.errors import MedswayError
+from medsway.core.settings import Label
 from medsway.files.grids import delimited_rows
 from medsway.files.nested import json_rows, parquet_classes, parquet_rows
 from medsway.files.rows import MAX_BYTES, Row, RowError, errors_at
@@ -18,6 +19,7 @@ from medsway.files.text import decode, encoding_of, read_bytes
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".xlsx", ".xlsm", ".parquet", *JSON_SUFFIXES)
 
+_LABELLER, _LONGEST_NAME = ("labeller", "labeler"), 80
 _GZIP, _ZIP, _PARQUET = b"\x1f\x8b", b"PK\x03\x04", b"PAR1"
 _OTHER_FORMATS = {
     b"\xd0\xcf\x11\xe0": "an old (.xls) or password-protected Office file. Save it as .xlsx or CSV",
@@ -105,17 +107,39 @@ def read_labels(path: Path) -> dict[str, str]:
     """The `label` of each `id` in a review sheet, in lower case. Rows left blank are absent."""
     labels: dict[str, str] = {}
     places: dict[str, str] = {}
-    for row in read_rows(path, "id", "label"):
-        with errors_at(f"{path}: {row.place}"):
-            name, label = _unescaped(row.text("id")), _unescaped(row.text("label")).lower()
-            if not label:
-                continue
-            if not name:
-                raise RowError("there is a label but no id")
-            if labels.setdefault(name, label) != label:
-                raise RowError(f"id '{name}' has another label in {places[name]}")
+    for name, label, row in _labelled_rows(path):
+        if labels.setdefault(name, label.lower()) != label.lower():
+            raise MedswayError(
+                f"{path}: {row.place}: id '{name}' has another label in {places[name]}"
+            )
         places.setdefault(name, row.place)
     return labels
+
+
+def read_signed_labels(path: Path, shown_as: str) -> dict[str, list[Label]]:
+    """The labels of each `id`, each with its labeller. `shown_as` names the file in their place."""
+    labels: dict[str, list[Label]] = {}
+    for name, text, row in _labelled_rows(path, _LABELLER):
+        place = f"{shown_as}: {row.place}"
+        with errors_at(place):
+            if not (labeller := _unescaped(row.text(*_LABELLER))):
+                raise RowError("there is a label but no name under `labeller`")
+            # The name is stored in the open, so it must not be a note on the patient.
+            if len(labeller) > _LONGEST_NAME or "\n" in labeller:
+                raise RowError(f"a labeller's name is one line, of up to {_LONGEST_NAME} letters")
+        labels.setdefault(name.lower(), []).append(Label(text, labeller, place))
+    return labels
+
+
+def _labelled_rows(path: Path, *columns: Sequence[str]) -> Iterator[tuple[str, str, Row]]:
+    """The id and the label of each row that has a label."""
+    for row in read_rows(path, "id", "label", *columns):
+        with errors_at(f"{path}: {row.place}"):
+            name, label = _unescaped(row.text("id")), _unescaped(row.text("label"))
+            if label and not name:
+                raise RowError("there is a label but no id")
+        if label:
+            yield name, label, row
 
 
 def _unpacked(data: bytes, path: Path) -> bytes:

@@ -61,7 +61,8 @@ class _Sample:
         if not open_strata.any():
             return 0.0
         counts, unlabelled = self.counts[open_strata], self.unlabelled[open_strata]
-        per_cluster = len(self.errors) / len(np.unique(self.clusters))
+        # Where labels come in clusters, so may the errors that they missed.
+        per_cluster = counts.sum() / len(np.unique(self.clusters[open_strata[self.strata]]))
         gaps = np.abs(worst - self.means)[open_strata]
         steps = per_cluster * gaps * unlabelled / self.trials / (counts + 1)
         variances = self.variance() + steps**2 * (1 + counts / unlabelled)

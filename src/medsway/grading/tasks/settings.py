@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import Field, field_serializer, field_validator
 
-from medsway.core.settings import Key, LabelSheet, Section
+from medsway.core.settings import Key, Label, Section, SignedSheet
 
 MAX_LEVELS = 20
 MAX_LEVEL_NAME = 80
@@ -43,9 +43,24 @@ class TaskSettings(Section):
         description="The model that says what each reply advises. Cases are then asked with "
         "nothing added. Multiple choice is always read by rule.",
     )
-    labels: LabelSheet | None = Field(
-        None, description="The sheet from `medsway labels`, filled in, to check the grader."
+    labels: list[SignedSheet] | None = Field(
+        None, description="The filled sheets from `medsway labels`, which check the grader."
     )
+
+    @field_validator(
+        "labels", mode="before", json_schema_input_type=SignedSheet | list[SignedSheet] | None
+    )
+    @classmethod
+    def _one_or_several(cls, sheets: object) -> object:
+        return [sheets] if isinstance(sheets, str) else sheets
+
+    def all_labels(self) -> dict[str, list[Label]]:
+        """The labels of every sheet, by the id of their row."""
+        found: dict[str, list[Label]] = {}
+        for sheet in self.labels or ():
+            for name, labels in sheet.labels.items():
+                found.setdefault(name, []).extend(labels)
+        return found
 
     @property
     def level_meanings(self) -> dict[str, str]:

@@ -14,7 +14,7 @@ from ruamel.yaml.error import YAMLError
 from medsway.config.project import Project
 from medsway.core.errors import MedswayError, first_line
 from medsway.core.records import digest
-from medsway.core.settings import LabelSheet
+from medsway.core.settings import ReviewSheet
 from medsway.files.git import git, is_repository
 from medsway.files.hashes import hash_file
 from medsway.models.rollout.journal import Journal
@@ -33,10 +33,13 @@ def _overlap(one: str, other: str) -> bool:
 
 def _sheets(value: object) -> Iterator[str]:
     """The path of each review sheet that the settings name, at any depth."""
-    if isinstance(value, LabelSheet):
+    if isinstance(value, ReviewSheet):
         yield value.path
     elif isinstance(value, BaseModel | dict):
         for part in dict(value).values():
+            yield from _sheets(part)
+    elif isinstance(value, list):
+        for part in value:
             yield from _sheets(part)
 
 

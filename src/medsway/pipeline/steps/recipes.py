@@ -145,7 +145,10 @@ def _grader_roles(graders: Mapping[str, str]) -> dict[str, str]:
 def _grading_settings(study: StudySettings, params: Params) -> dict[str, Any]:
     """By data set, the role of its grader and people's labels. Empty if the study has no grader."""
     graders = params.graders_of(study)
-    labels = {key: sheet.labels for key in graders if (sheet := params.datasets[key].labels)}
+    labels = {
+        key: {name: first.text for name, (first, *_) in params.datasets[key].all_labels().items()}
+        for key in graders
+    }
     return {"graders": _grader_roles(graders), "grade_labels": labels} if graders else {}
 
 
