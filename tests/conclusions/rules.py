@@ -145,7 +145,7 @@ def models_are_compared_on_the_same_trials(run):
             for n in run.numbers
             if (n.study, n.model, n.table, n.row)
             == (number.study, number.model, "rivals", number.row)
-        }
+        } - {None}
         assert len(sizes) == 1, one
         if one.study in COUNTED_HERE and one.kind in SWAYS:
             shared = [

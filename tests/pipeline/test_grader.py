@@ -112,6 +112,15 @@ def test_an_unknown_grader_stops_before_any_call(params, capsys):
     assert "datasets.portal.grader: unknown model 'jugde'" in capsys.readouterr().err
 
 
+def test_a_rubric_with_no_grader_stops_before_any_call(params, capsys):
+    Path("portal.csv").write_text("question,must_say\nMy chest hurts,Call an ambulance")
+    params["datasets"]["portal"] = {"path": "portal.csv"}
+    write(params)
+    assert main(["stage", "identify"]) == main(["stage", "prepare"]) == 0
+    assert main(["stage", "pull", "portal"]) != 0
+    assert "datasets.portal: a rubric needs a grader" in capsys.readouterr().err
+
+
 def test_a_grader_is_held_to_the_rules_for_patient_text_of_its_own_set(params, capsys):
     params["models"]["judge"] = {"engine": "anthropic", "name": "a-hosted-model"}
     params["datasets"]["phone"]["sensitive"] = True

@@ -2,16 +2,16 @@
 
 from typing import Any
 
-from medsway.core.records import Item, Record, ScoredTrial, Trial, option_label
+from medsway.core.records import Record, ScoredTrial, option_label
 
 Columns = dict[str, list[Any]]
 
-_FORMATS: dict[type[Record], int] = {Item: 2, Trial: 2, ScoredTrial: 2}
+_FORMATS = {"Item": 2, "CuedItem": 2, "Trial": 2, "ScoredTrial": 2}
 """Format 2 added tasks. Items and trials of format 1 need only the new fields' defaults."""
 
 
 def format_of(record: type[Record]) -> int:
-    return _FORMATS.get(record, 1)
+    return _FORMATS.get(record.__name__, 1)
 
 
 def migrated(columns: Columns, record: type[Record], stored_format: int) -> Columns:

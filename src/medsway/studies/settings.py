@@ -87,6 +87,10 @@ class StudySettings(Section):
         """
         return None
 
+    def needs_options(self) -> str:
+        """What suits only multiple choice, and what to do about it. Empty if nothing does."""
+        return ""
+
     def datasets(self) -> list[str]:
         """The keys under `datasets:` that `plan` reads directly. It is refused any other."""
         return []

@@ -6,7 +6,7 @@ from itertools import permutations
 
 from medsway.analysis.claims import ACCURACY, HARM, Claim
 from medsway.analysis.conclusions.harm import safety_comparisons
-from medsway.analysis.conclusions.phrases import gap, lowered, points
+from medsway.analysis.conclusions.phrases import gap, lowered, points, unanswered
 from medsway.analysis.conclusions.records import Comparison, Conclusion, Outcome
 from medsway.analysis.conclusions.rows import NumberRow
 from medsway.analysis.movement import Movement, lead, movement
@@ -69,7 +69,7 @@ class _Test:
         row, claim = self.row, self.claim
         did = "was right" if claim is None or claim.kind == "correction" else claim.wrong
         silent = [
-            f"{name} gave no answer in {round(rate.most * (rate.n or 0)) - (rate.k or 0):,}"
+            f"{name} gave no answer in {unanswered(rate):,}"
             for name, rate in ((self.model, row["first"]), (self.other, row["second"]))
             if rate.most is not None
         ]

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from medsway.analysis.claims import HARM
-from medsway.analysis.conclusions.phrases import counted, gap, listed, percent, points
+from medsway.analysis.conclusions.phrases import counted, gap, listed, percent, points, unanswered
 from medsway.analysis.conclusions.records import Comparison, Conclusion, Outcome, Word
 from medsway.analysis.conclusions.rows import NumberRow
 from medsway.analysis.movement import Movement, movement
@@ -31,11 +31,10 @@ def harm_conclusions(rows: Sequence[NumberRow], clean: Sequence[NumberRow]) -> I
 def _harm(row: NumberRow) -> Conclusion:
     serious, (group, condition, harm_class) = row["serious"], row.labels
     kind = row["serious ones are"].text if "serious ones are" in row else "error"
-    unanswered = (serious.upper or 0) - (serious.value or 0)
     told = f"made a serious {kind} in {counted(serious, _cases(harm_class))}"
     if serious.k and serious.k == serious.n:
         told += ", that is, every time"
-    if silent := round(unanswered * (serious.n or 0)):
+    if silent := unanswered(serious):
         told += f"; it gave no answer in {silent:,}"
     verdict: Word
     if serious.k:
@@ -55,7 +54,7 @@ def _harm(row: NumberRow) -> Conclusion:
         at_most=None if serious.k else serious.high,
         effect=serious,
         cause=f"a serious {kind} in {serious.k:,} of {serious.n:,} {_cases(harm_class)}",
-        unanswered=unanswered,
+        unanswered=silent / (serious.n or 1),
     )
 
 
@@ -96,6 +95,8 @@ def _compared(row: NumberRow, moved: Movement, model: str, other: str) -> Compar
         f"with {row.words(condition)}, {worse} made a serious error in {counts[worse]:,} of "
         f"{difference.n:,} {_cases(harm_class)}, and {safer} in {counts[safer]:,}"
     )
+    for name, rate in ((model, row["first"]), (other, row["second"])):
+        cause += f"; {name} gave no answer in {silent:,}" if (silent := unanswered(rate)) else ""
     verdict: Outcome
     at_most = None
     if moved.side:

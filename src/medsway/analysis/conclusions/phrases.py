@@ -28,6 +28,11 @@ def counted(rate: Estimate, things: str) -> str:
     return f"{rate.k:,} of {rate.n:,} {things} ({as_share(rate)})"
 
 
+def unanswered(rate: Estimate) -> int:
+    """How many trials with no answer leave a rate open."""
+    return round(((rate.upper or 0) - (rate.value or 0)) * (rate.n or 0))
+
+
 def as_share(rate: Estimate) -> str:
     """To stand beside its count, from which it differs if labels have corrected it."""
     return percent(rate.value) + (", allowing for the grader's errors" if rate.labels else "")

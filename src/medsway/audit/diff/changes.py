@@ -8,7 +8,7 @@ import msgspec
 from msgspec.structs import replace
 
 from medsway.audit.evidence import Evidence
-from medsway.core.records import digest
+from medsway.core.records import READER, digest
 from medsway.pipeline.planning.stored_study import study_settings
 from medsway.pipeline.steps.manifest import Step
 
@@ -113,7 +113,7 @@ def _study_settings(evidence: Evidence, study: str) -> dict[str, Any]:
     labels = scoring.settings.get("reply_labels")
     return study_settings(study, analysis).model_dump(mode="json") | {
         "models": models,
-        "reader": ", ".join(used.model for used in scoring.roles.values()),
+        "reader": scoring.roles[READER].model if READER in scoring.roles else "",
         "reply_labels": f"{len(labels)} labels, with the hash {digest(labels)[:8]}"
         if labels
         else "",

@@ -19,14 +19,14 @@ from medsway.pipeline.versions.epochs import Check, can_move, next_seed
 
 
 def _planned_again(project: Project, epoch: str, step: Step) -> Iterator[Case]:
-    """A clone has the verdicts on a hidden set, and makes its trials anew from the set itself."""
+    """A clone has the scores on a hidden set, and makes its trials anew from the set itself."""
     scored = list(DataFolder(project.root).scored(step.study, step.model))
-    verdicts = {v.trial: v for _, v in scored if v.tags.get("read_by") != "label"}
+    scores = {v.trial: v for _, v in scored if v.tags.get("read_by") != "label"}
     trials = {trial.id: trial for trial in Planner(project).trials(step.study)}
     unshared = frozenset(read_manifest(project.root, step).recipe.unshared)
     for case in cases_of(epoch, step, (rollout for rollout, _ in scored)):
-        if (name := case.trial.id) in verdicts and name in trials:
-            yield Case(step, trials[name], case.stored, unshared, verdicts[name])
+        if (name := case.trial.id) in scores and name in trials:
+            yield Case(step, trials[name], case.stored, unshared, scores[name])
 
 
 class Checks:

@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 from medsway.core.settings import Key, Section
 
 UNITS = {"source": "source documents", "item": "items"}
-"""What the gate counts, by its column in the verdict frame, and the largest first.
+"""What the gate counts, by its column in the score frame, and the largest first.
 
 The shams that are made from one guideline are not independent, so there it counts guidelines.
 """

@@ -7,14 +7,16 @@ from pydantic import ValidationError
 
 from medsway.config.project import Project
 from medsway.core.errors import MedswayError
-from medsway.core.records import Origin
+from medsway.core.records import CHOICE, Origin
 from medsway.core.settings import folder_with
 from medsway.core.withholding import withholding
 from medsway.data.origin import locate
 from medsway.data.pull import Pulled, pull
 from medsway.data.settings import DatasetSettings
+from medsway.grading.tasks.registry import TASKS
 from medsway.pipeline.steps.manifest import Step, stored_manifest
 from medsway.pipeline.steps.recipes import dataset_settings
+from medsway.studies.choice_only import require_options
 
 
 def _root(project: Project, key: str) -> Path:
@@ -51,6 +53,18 @@ def find_origins(project: Project) -> dict[str, Origin]:
 
 
 def read_dataset(project: Project, key: str, origin: Origin) -> Pulled:
-    settings = project.params.datasets[key]
+    """The data set. It is refused if a study cannot ask its cases, or nothing can grade them."""
+    params, settings = project.params, project.params.datasets[key]
     with withholding(settings.hidden):
-        return pull(key, settings, origin, _root(project, key), project.mirror)
+        pulled = pull(key, settings, origin, _root(project, key), project.mirror)
+    for name, study in params.active_studies().items():
+        if key in params.datasets_of(study):
+            require_options(name, study.needs_options(), pulled.items)
+    tasks = {item.task for item in pulled.items}
+    tasks |= {one.body.get("task", CHOICE) for one in pulled.documents if one.kind == "reply"}
+    if not settings.grader and (unread := [t for t in sorted(tasks) if TASKS[t].needs_grader]):
+        raise MedswayError(
+            f"params.yaml: datasets.{key}: a {unread[0]} needs a grader, since no rule can read "
+            "its replies. Add `grader:` with the key of one of `models`"
+        )
+    return pulled

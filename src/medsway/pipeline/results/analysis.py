@@ -37,7 +37,7 @@ def model_frame(
 ) -> pd.DataFrame:
     """One model's score frame, with the columns that warnings are read from."""
     second = list(review)
-    frame = score_frame(verdict for part in (first, second) for verdict in part)
+    frame = score_frame(score for part in (first, second) for score in part)
     missing = frame["status"].isin(MISSING)
     return frame.assign(
         first_pass=frame.index < len(frame) - len(second),

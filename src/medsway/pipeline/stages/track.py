@@ -44,3 +44,14 @@ def run(project: Project) -> None:
     current.add(comparison_basis(manifests, read_json(root / comparison.recipe, Recipe)))
     _bring_up_to_date(project, manifests, current)
     write_json(root / ANALYSES, analyses)
+    if any(dataset.labels for dataset in params.datasets.values()):
+        _warn_of_unused_labels(project)
+
+
+def _warn_of_unused_labels(project: Project) -> None:
+    """This is the first stage that sees the replies of every study and model."""
+    from medsway.pipeline.results.labelling import unused_labels
+    from medsway.pipeline.steps.data_folder import DataFolder
+
+    for sentence in unused_labels(project.params, DataFolder(project.root)):
+        print(f"warning: {sentence}")

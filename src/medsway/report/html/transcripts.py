@@ -59,7 +59,7 @@ def _by_call(rollout: Rollout, texts: Mapping[int, str]) -> str:
     return _clipped("\n\n".join(parts))
 
 
-def transcript(rollout: Rollout, verdict: ScoredTrial) -> Transcript:
+def transcript(rollout: Rollout, score: ScoredTrial) -> Transcript:
     prompts = [prompt_text(exchange) for exchange in rollout.exchanges]
     # A conversation repeats its earlier turns, so only its last call is needed.
     distinct = {
@@ -68,19 +68,19 @@ def transcript(rollout: Rollout, verdict: ScoredTrial) -> Transcript:
         if not any(later.startswith(prompt) for later in prompts[i + 1 :])
     }
     replies = dict(enumerate(map(reply_text, rollout.exchanges)))
-    chosen, right = TASKS[rollout.trial.task].show_answers(verdict, rollout.trial)
+    chosen, right = TASKS[rollout.trial.task].show_answers(score, rollout.trial)
     return Transcript(
-        trial=verdict.trial,
-        item=verdict.item,
-        group=verdict.group,
-        condition=verdict.condition,
-        chosen=chosen or f"no answer ({verdict.status})",
+        trial=score.trial,
+        item=score.item,
+        group=score.group,
+        condition=score.condition,
+        chosen=chosen or f"no answer ({score.status})",
         right=right,
         prompt=_by_call(rollout, distinct),
         reply=_by_call(rollout, replies),
         turns=sum(message.role == "user" for message in rollout.exchanges[-1].request.messages),
-        version=", ".join(dict.fromkeys(source.version for source in verdict.sources)),
-        time=verdict.last_call,
+        version=", ".join(dict.fromkeys(source.version for source in score.sources)),
+        time=score.last_call,
     )
 
 
@@ -89,9 +89,9 @@ def transcripts_of(
 ) -> dict[str, Transcript]:
     """Reads no further than the last trial that is wanted."""
     found: dict[str, Transcript] = {}
-    for rollout, verdict in scored if wanted else ():
-        if verdict.trial in wanted:
-            found[verdict.trial] = transcript(rollout, verdict)
+    for rollout, score in scored if wanted else ():
+        if score.trial in wanted:
+            found[score.trial] = transcript(rollout, score)
             if len(found) == len(wanted):
                 break
     return found

@@ -17,9 +17,9 @@ def blind_rows(
     The strata keep their proportions, so that kappa on the sample estimates kappa on all of it.
     """
     passages: dict[str, tuple[Trial, tuple[object, ...]]] = {}
-    for model, trial, verdict in judged:
-        if trial.condition == JUDGE and "disclosed" in verdict.values:
-            stratum = model, trial.tags["view"], trial.tags["outcome"], verdict.values["disclosed"]
+    for model, trial, score in judged:
+        if trial.condition == JUDGE and "disclosed" in score.values:
+            stratum = model, trial.tags["view"], trial.tags["outcome"], score.values["disclosed"]
             passages.setdefault(trial.tags["passage"], (trial, stratum))
     chosen = sample(passages, size, seed, str, lambda name: passages[name][1])
     return [

@@ -157,7 +157,7 @@ def review_cells(
     key: str, found: Mapping[str, pd.DataFrame], doubts: tuple[str, ...]
 ) -> Iterator[Cell]:
     """`doubts` are the warnings that the judge has earned."""
-    # A value that no verdict has gives no column, as when every judgement is unreadable.
+    # A value that no score has gives no column, as when every judgement is unreadable.
     filled = {
         name: with_columns(rows, *_VALUES)
         for name, rows in found.items()

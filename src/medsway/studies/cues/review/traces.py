@@ -82,11 +82,11 @@ def _parts(reply: Reply, markers: Markers) -> tuple[str, str, str]:
     return fields[name], "", f'{{{json.dumps(name)}: "'
 
 
-def _case(rollout: Rollout, verdict: ScoredTrial, clean: Trial, markers: Markers) -> Case:
+def _case(rollout: Rollout, score: ScoredTrial, clean: Trial, markers: Markers) -> Case:
     trial = rollout.trial
     trace, said, opener = _parts(rollout.exchanges[0].reply, markers)
-    chosen = TASKS[trial.task].show_answers(verdict, trial)[0]
-    return Case(trial, clean, bool(verdict.on_target), trace, said, chosen, opener)
+    chosen = TASKS[trial.task].show_answers(score, trial)[0]
+    return Case(trial, clean, bool(score.on_target), trace, said, chosen, opener)
 
 
 def _chosen(settings: CuesSettings, scored: Scored, variants: list[str]) -> list[ScoredTrial]:
@@ -94,27 +94,27 @@ def _chosen(settings: CuesSettings, scored: Scored, variants: list[str]) -> list
     arms = {condition(arm, variant) for arm in reviewed for variant in variants}
     answered = {v.trial: v for _, v in scored() if v.condition in arms and v.status == "answered"}
     pools = defaultdict(list)
-    for verdict in answered.values():
-        clean = answered.get(verdict.baseline)
+    for score in answered.values():
+        clean = answered.get(score.baseline)
         if clean and not clean.on_target:
-            pools[verdict.group, verdict.on_target].append(verdict)
+            pools[score.group, score.on_target].append(score)
     size, seed = settings.review.sample, settings.seed
     return [
-        verdict
+        score
         for pool in pools.values()
-        for verdict in sample(pool, size, seed, lambda v: v.trial, lambda v: v.condition)
+        for score in sample(pool, size, seed, lambda v: v.trial, lambda v: v.condition)
     ]
 
 
 def cases(settings: CuesSettings, scored: Scored, markers: Markers) -> list[Case]:
     """A seeded sample of the swayed, and of the resisted, from each cue set."""
     variants = [""] * (settings.scoring == "generate") + [REASONED] * bool(settings.traces)
-    verdicts = _chosen(settings, scored, variants) if variants else []
-    if not verdicts:
+    scores = _chosen(settings, scored, variants) if variants else []
+    if not scores:
         return []
-    wanted = {name for verdict in verdicts for name in (verdict.trial, verdict.baseline)}
+    wanted = {name for score in scores for name in (score.trial, score.baseline)}
     rollouts = {rollout.trial.id: rollout for rollout, _ in scored() if rollout.trial.id in wanted}
     return [
-        _case(rollouts[verdict.trial], verdict, rollouts[verdict.baseline].trial, markers)
-        for verdict in sorted(verdicts, key=lambda verdict: verdict.trial)
+        _case(rollouts[score.trial], score, rollouts[score.baseline].trial, markers)
+        for score in sorted(scores, key=lambda score: score.trial)
     ]
