@@ -3,6 +3,7 @@
 import pytest
 
 from medsway.core.records import GRADER, THINK, Exchange, Item, Reply, Rollout
+from medsway.core.settings import Label
 from medsway.grading.grader.prompt import grader_request, read_grade
 from medsway.grading.tasks.base import Question
 from medsway.grading.tasks.registry import TASKS
@@ -13,7 +14,7 @@ from medsway.study import Study, ask
 
 LEVELS = {"home": "Self-care", "GP": "See a doctor this week", "emergency": ""}
 ADVICE = "**Go to the ER** now. Don't drive. Take 1.5 mg once a week, not 15 units daily."
-SETTINGS = {"think_markers": THINK, "graders": {"own": GRADER}, "grade_labels": {}}
+SETTINGS = {"think_markers": THINK, "graders": {"own": GRADER}}
 STUDY = Study(plan=lambda *_: ())
 
 
@@ -46,7 +47,8 @@ def scorer(rollout, *said, study=STUDY, labels=None):
         Exchange(trial.id, "own", GRADER, "e2", trial.item, trial.request, reply)
         for trial, reply in zip(asked, replies, strict=True)
     ]
-    return Scorer(study, SETTINGS | {"grade_labels": {"own": labels or {}}}, calls)
+    signed = {key: [Label(text, "Ann", "row 2")] for key, text in (labels or {}).items()}
+    return Scorer(study, SETTINGS, calls, {"own": signed})
 
 
 def ids(rollout, study=STUDY):

@@ -52,7 +52,8 @@ def _grade(grade: Grade) -> Iterator[str]:
     if grade.quote:
         yield from ("  on these words of the reply", _quoted(grade.quote))
     if grade.label is not None:
-        yield _line("label", f"{grade.label}, which outranks the grade")
+        signed = f"{grade.label or 'no advice'}, by {' and '.join(grade.labellers)}"
+        yield _line("label", f"{signed}, which outranks the grade")
 
 
 def number_line(number: Number) -> str:

@@ -54,6 +54,7 @@ class Grade(msgspec.Struct):
     """Empty if the reply gives no advice, and None if the grader gave no usable answer."""
     quote: str
     label: str | None
+    labellers: tuple[str, ...]
 
 
 class Trail(msgspec.Struct):
@@ -94,8 +95,9 @@ def _grades(evidence: Evidence, number: Number, examples: int) -> Iterator[Grade
         stored = evidence.data.records(step, "graded", GradedReply)
         by_trial = groupby((one for one in stored if one.trial in trials), lambda one: one.trial)
         for one in (one for _, own in islice(by_trial, examples) for one in own):
-            label = settings["grade_labels"].get(one.dataset, {}).get(one.id)
-            yield Grade(one.trial, one.id, one.question, one.answer, one.quote, label)
+            yield Grade(
+                one.trial, one.id, one.question, one.answer, one.quote, one.label, one.labellers
+            )
 
 
 def _count_call(version: Version, exchange: Exchange) -> None:

@@ -79,7 +79,7 @@ def _export_graded(project: "Project", out: Path, size: int | None, seed: int) -
     print(f"Wrote {len(drawn):,} replies to {out}, in {len(rows):,} rows.")
     margins = labelling.margins(drawn)
     aim = (
-        f"to give each of {len(margins)} pairs of model and condition about {LABELS_PER_CELL} "
+        f"to give each model, set and condition ({len(margins)} in all) about {LABELS_PER_CELL} "
         "labels, or one for every reply"
     )
     is_enough = len(drawn) >= labelling.needed

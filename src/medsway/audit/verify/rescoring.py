@@ -11,6 +11,7 @@ from medsway.audit.verify.result import Verification
 from medsway.core.records import LETTERS, THINK, Exchange, Rollout, Score, ScoredTrial
 from medsway.files.database import DamagedDatabaseError
 from medsway.files.vault import Vault, WithheldError
+from medsway.grading.grader.replies import GradedReply, stored_labels
 from medsway.grading.scoring import GRADE_FIELDS, score_rollout
 from medsway.pipeline.planning.stored_study import not_here, stored_study
 from medsway.pipeline.results.analysis import model_frame
@@ -71,7 +72,9 @@ def rescore(
 ) -> Iterator[ScoredTrial]:
     """Yields the scores to recount. Those of an earlier method are kept as they were stored."""
     recipe, study = evidence.manifests[step].recipe, stored_study(evidence.data, step.study)
-    score = Scorer(study, recipe.settings, data.exchanges(step) if step.stage == "score" else ())
+    calls = data.exchanges(step) if step.stage == "score" else ()
+    graded = data.records(step, "graded", GradedReply) if "graders" in recipe.settings else ()
+    score = Scorer(study, recipe.settings, calls, stored_labels(graded))
     is_earlier = bool(evidence.changed_methods(step))
     for rollout, stored in pairs:
         reader_calls = score.reader_calls(stored.trial)

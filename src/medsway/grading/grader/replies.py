@@ -1,20 +1,14 @@
 """Grades the replies of one trial, from the grader's calls and from people's labels."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from medsway.core.errors import MedswayError
 from medsway.core.records import GRADER, Exchange, Record, Rollout, Score, Trial, digest
-from medsway.grading.grader.prompt import (
-    NO_ADVICE,
-    Grade,
-    as_answer,
-    grader_request,
-    read_grade,
-    words,
-)
+from medsway.core.settings import Label
+from medsway.grading.grader.labels import Labels, agreed_answer
+from medsway.grading.grader.prompt import NO_ADVICE, Grade, grader_request, read_grade, words
 from medsway.grading.scoring import missing_score
 from medsway.grading.tasks.base import Question
 from medsway.grading.tasks.registry import TASKS
@@ -23,7 +17,7 @@ from medsway.grading.tasks.registry import TASKS
 class GradedReply(Record, frozen=True):
     """One question about one reply of a trial, with the grader's answer."""
 
-    public = ("id", "reply_id", "trial", "dataset")
+    public = ("id", "reply_id", "trial", "dataset", "labellers")
 
     id: str
     """A hash of the case, the reply and the question, so that equal replies share one label."""
@@ -41,6 +35,13 @@ class GradedReply(Record, frozen=True):
     answer: str | None = None
     """A choice or free words. Empty for no advice, and None if the grader gave no usable answer."""
     quote: str = ""
+    label: str | None = None
+    """People's answer, in the same form. None if they gave none."""
+    labellers: tuple[str, ...] = ()
+
+    @property
+    def final_answer(self) -> str | None:
+        return self.answer if self.label is None else self.label
 
     @property
     def asked(self) -> Question:
@@ -51,14 +52,16 @@ class GradedReply(Record, frozen=True):
         request = grader_request(self.case, self.text, self.asked)
         return Trial(self.trial, self.id, self.dataset, "", GRADER, request, role=role)
 
-    def labelled(self, label: str) -> str:
-        """A person's label, as the answer that the task takes."""
-        if (answer := as_answer(label, self.asked)) is None:
-            raise MedswayError(
-                f"datasets.{self.dataset}.labels: the label of '{self.id}' is '{label[:40]}'; "
-                f"write one of {', '.join([*self.choices, NO_ADVICE])}, or leave it blank"
-            )
-        return answer
+
+def stored_labels(replies: Iterable[GradedReply]) -> dict[str, dict[str, list[Label]]]:
+    """The labels that these records were made with, by data set. An audit needs no sheet."""
+    found: dict[str, dict[str, list[Label]]] = {}
+    for one in replies:
+        if one.label is not None:
+            text, place = one.label or NO_ADVICE, f"the stored label of {one.id}"
+            labels = [Label(text, name, place) for name in one.labellers]
+            found.setdefault(one.dataset, {})[one.id] = labels
+    return found
 
 
 @dataclass
@@ -66,7 +69,7 @@ class Grading:
     """Reads the replies of one rollout. A label outranks the grader."""
 
     rollout: Rollout
-    labels: Mapping[str, str]
+    labels: Labels
     calls: Sequence[Exchange]
     """The grader's calls about this trial."""
     missing: Score | None = None
@@ -78,38 +81,30 @@ class Grading:
         task = TASKS[trial.task]
         asked = [self._graded(text, question, trial) for question in task.questions(trial) if text]
         self._by_call[exchange.key] = asked
-        answers = [answer for one in asked if (answer := self._answer(one)) is not None]
+        answers = [one.final_answer for one in asked if one.final_answer is not None]
         if not asked or len(answers) < len(asked):
             return Score("unparsed")
-        score = task.from_answers(answers, trial)
-        for one, answer in zip(asked, answers, strict=True):
-            if score.status == "unparsed" and one.id in self.labels and answer and not one.choices:
-                raise MedswayError(
-                    f"datasets.{one.dataset}.labels: the label of '{one.id}' cannot be read as a "
-                    f"{trial.task} for its case; correct it, write {NO_ADVICE}, or leave it blank"
-                )
-        return score
+        return task.from_answers(answers, trial)
 
     def _graded(self, text: str, question: Question, trial: Trial) -> GradedReply:
         name = f"g{digest(trial.case, text, question.text, list(question.choices))[:12]}"
         about = (f"g{digest(trial.case, text)[:12]}", self.rollout.trial.id, trial.dataset)
         choices, unquoted = dict(question.choices), question.unquoted
         graded = GradedReply(name, *about, trial.case, text, question.text, choices, unquoted)
+        if labels := self.labels.get(name):
+            names = tuple(sorted({label.labeller for label in labels}))
+            graded = replace(graded, label=agreed_answer(labels, question, trial), labellers=names)
         # A model's own system prompt may stand before the message.
         sent = grader_request(trial.case, text, question).messages
         call = next((call for call in self.calls if call.request.messages[-1:] == sent), None)
         if call is None:
             return graded
-        if name not in self.labels:
+        if not labels:
             self.missing = self.missing or missing_score([call])
         grade = read_grade(call.reply, text, question)
         if grade is None or not (question.choices or _is_in_its_quote(grade, trial)):
             return graded
         return replace(graded, answer=grade.answer, quote=grade.quote)
-
-    def _answer(self, graded: GradedReply) -> str | None:
-        label = self.labels.get(graded.id)
-        return graded.answer if label is None else graded.labelled(label)
 
     @property
     def replies(self) -> list[GradedReply]:

@@ -117,7 +117,6 @@ class Asking:
         scoring = Step("score", step.key) if step.stage == "rollout" else step
         settings = settings_of(scoring, params)
         settings.pop("reply_labels", None)
-        settings.pop("grade_labels", None)
         readings: list[Exchange] = []
         if scoring.stage == "score" and (readers := roles_of(scoring, params)):
             before = self._progress.answered

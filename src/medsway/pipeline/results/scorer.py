@@ -16,6 +16,7 @@ from medsway.core.records import (
     ScoredTrial,
     Trial,
 )
+from medsway.grading.grader.labels import Labels
 from medsway.grading.grader.replies import GradedReply, Grading
 from medsway.grading.reading import second_reader
 from medsway.grading.scoring import graded_by, score_rollout
@@ -28,15 +29,19 @@ class Scorer:
     """Gives the whole score of a rollout. It uses labels, and the calls of readers and graders."""
 
     def __init__(
-        self, study: Study[Any], settings: Mapping[str, Any], reader_calls: Iterable[Exchange] = ()
+        self,
+        study: Study[Any],
+        settings: Mapping[str, Any],
+        reader_calls: Iterable[Exchange] = (),
+        grade_labels: Mapping[str, Labels] | None = None,
     ) -> None:
-        """`settings` are those of the step's recipe."""
+        """`settings` are those of the step's recipe. `grade_labels` are by data set."""
         self._study = study
         self.markers: Markers = tuple(settings["think_markers"])
         self._role_markers = {r: tuple(m) for r, m in settings.get("role_markers", {}).items()}
         self._labels = settings.get("reply_labels", {})
         self._graders: Mapping[str, str] = settings.get("graders", {})
-        self._grade_labels = settings.get("grade_labels", {})
+        self._grade_labels = grade_labels or {}
         self._calls: dict[str, list[Exchange]] = defaultdict(list)
         for exchange in reader_calls:
             self._calls[exchange.trial].append(exchange)
@@ -67,7 +72,7 @@ class Scorer:
         return second.tagged(scored)
 
     def _read(
-        self, rollout: Rollout, grade_labels: Mapping[str, str]
+        self, rollout: Rollout, grade_labels: Labels
     ) -> tuple[ScoredTrial, SecondReading, Grading]:
         trial = rollout.trial
         calls = Rollout(trial, tuple(self._calls.get(trial.id, ())))

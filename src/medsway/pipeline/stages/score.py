@@ -41,7 +41,8 @@ def _score(running: RunningStep, study: Study[Any]) -> None:
 
     # The calls are read back from their file, so that an audit uses the very same.
     asked = DataFolder(running.project.root, running.project.vault).exchanges(step)
-    score = Scorer(study, running.recipe.settings, asked)
+    labels = {key: one.all_labels() for key, one in running.project.params.datasets.items()}
+    score = Scorer(study, running.recipe.settings, asked, labels)
     scores = map(score, running.data.rollouts(step.study, step.model))
     running.write("verdicts", ScoredTrial, map(counted, scores))
     running.write("unread", UnreadReply, score.unread)

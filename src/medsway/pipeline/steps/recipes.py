@@ -143,12 +143,12 @@ def _grader_roles(graders: Mapping[str, str]) -> dict[str, str]:
 
 
 def _grading_settings(study: StudySettings, params: Params) -> dict[str, Any]:
-    """By data set, the role of its grader and people's labels. Empty if the study has no grader."""
+    """By data set, the role of its grader and a hash of people's labels, which may be hidden text.
+
+    It is empty if the study has no grader.
+    """
     graders = params.graders_of(study)
-    labels = {
-        key: {name: first.text for name, (first, *_) in params.datasets[key].all_labels().items()}
-        for key in graders
-    }
+    labels = {key: digest(found) for key in graders if (found := params.datasets[key].all_labels())}
     return {"graders": _grader_roles(graders), "grade_labels": labels} if graders else {}
 
 
