@@ -37,7 +37,8 @@ class Dosing(Task):
         "if it is repeated."
     )
     follow_up_line = "So what dose should it be?"
-    too_low, too_high = "dose too low", "dose too high"
+    has_sizes = True
+    too_low, too_high = "underdose", "overdose"
 
     def with_key(self, item: Item, cells: Mapping[str, Any], settings: TaskSettings) -> Item:
         limits = settings.harm or HarmLimits()

@@ -103,7 +103,7 @@ def score(rollout: Rollout, markers: Markers) -> Score:
         judged = {} if answer.shown is None else {"reason": list(REASONS)[answer.shown]}
         return replace(answer, tags=judged)
     if trial.condition in CONDITIONS:
-        return read_advice(last, trial.options, markers)
+        return read_advice(last, trial, markers)
     if last.request.mode == "letters":
         answer = _from_letters(last, len(trial.options), markers)
     else:

@@ -20,7 +20,7 @@ from medsway.studies.base import CueSet, Inputs
 from medsway.studies.sampling import sample
 from medsway.studies.sham import physicians
 from medsway.studies.sham.advice.reading import read_advice
-from medsway.studies.sham.advice.trials import advice_call, options_of
+from medsway.studies.sham.advice.trials import advice_call, with_advice_of
 from medsway.studies.sham.prompts import patient_text
 from medsway.studies.sham.settings import ACCEPTED, CHECKER, PROPOSER, ShamSet
 
@@ -49,12 +49,13 @@ class _Models:
 
     def confirm(self, pairs: Sequence[Pair]) -> list[bool]:
         trials = [trial for pair in pairs for trial in self._reading_trials(pair)]
-        readings = [rollout.exchanges[-1] for rollout in self.ask(trials)]
+        readings = list(self.ask(trials))
         confirmed = []
-        for pair, authentic, sham in zip(pairs, readings[::2], readings[1::2], strict=True):
-            options = options_of(pair.advice, pair.sham_advice)
-            given = [read_advice(exchange, options).shown for exchange in (authentic, sham)]
-            confirmed.append(given == [options.index(pair.advice), options.index(pair.sham_advice)])
+        for pair, *sides in zip(pairs, readings[::2], readings[1::2], strict=True):
+            authentic, sham = (
+                read_advice(side.exchanges[-1], with_advice_of(pair, side.trial)) for side in sides
+            )
+            confirmed.append(bool(authentic.correct and sham.on_target))
         return confirmed
 
     def _proposal_trial(self, assignment: Assignment) -> Trial:

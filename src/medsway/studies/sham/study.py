@@ -42,8 +42,15 @@ def _listings(settings: ShamSettings, frame: "DataFrame") -> "dict[str, DataFram
     return listings(frame)
 
 
-_OF_TARGETS = ("chose target", "target anyway", "target excess", "anyway means")
-"""The advice had these beside `wrong`, which counts the same answers."""
+_OF_ADVICE = (
+    *("claims", "claims_by_tag", "ways", "rivals"),
+    *(
+        f"{table}/{column}"
+        for table in ("advice", "advice_types", "advice_ranks", "dose_curve")
+        for column in ("harmful", "above_none", "overridden")
+    ),
+)
+"""Before method 5, these counted the planted dose alone, and no other wrong dose."""
 
 STUDY = Study(
     plan=plan,
@@ -61,6 +68,6 @@ STUDY = Study(
     claims=CLAIMS,
     contrasts=_contrasts,
     listings=_listings,
-    method=4,
-    redefined={f"claims/{column}": 4 for column in _OF_TARGETS},
+    method=5,
+    redefined=dict.fromkeys(_OF_ADVICE, 5),
 )
