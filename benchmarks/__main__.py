@@ -23,6 +23,7 @@ LLAMA = {"decode_one": 0.9, "decode_many": 1.3, "prefill": 1.5}
 TARGETS = {
     **{"endpoints": 0.75, "own_work": 0.6, "http_vs_inspect": 3, "http_vs_sdk": 0.8},
     **{**SCORING, "of_peak": 0.7, "sliding_window": 2.5, "generation": 1.5, **LLAMA},
+    "reading": 1,
 }
 ROWS = ("scaling", "nothing_to_do", *TARGETS, "cloze")
 
@@ -95,10 +96,12 @@ def main() -> int:
         return Generation(clock, args.scale, stack)
 
     def measure(name: str) -> Any:
-        from benchmarks import calls, pipeline
+        from benchmarks import calls, pipeline, reading
 
         if name.startswith("http_vs_"):
             return calls.measure(name.removeprefix("http_vs_"), clock)
+        if name == "reading":
+            return reading.measure(clock)
         if name == "scaling":
             return pipeline.scaling(clock, args.scale)
         if name in ("endpoints", "own_work"):

@@ -1,6 +1,6 @@
 import pytest
 
-from benchmarks import workloads
+from benchmarks import reading, workloads
 from benchmarks.__main__ import TARGETS, merged, summary
 from benchmarks.timing import Clock, Sample
 from medsway.core.records import Reply
@@ -50,3 +50,10 @@ def test_the_studies_still_plan_every_workload(shared, monkeypatch):
         requests, source = workloads.requests(workload)
         assert (source, {request.mode for request in requests}) == ("mirror", {"letters"})
         assert len(requests) >= 100
+
+
+@pytest.mark.parametrize("task", reading.SAMPLES)
+def test_the_replies_that_are_timed_are_long_and_are_read_rightly(task):
+    cases = reading.usual_cases(task, 200)
+    assert min(len(exchange.reply.text) for exchange, _ in cases) >= reading.LENGTH
+    assert all(score.correct for score in reading.read_all(cases))
