@@ -74,6 +74,7 @@ NUMBERS = """
     1 tablet | a tablet | 1
     10 ml | two teaspoons | 1
     10 units | 10U subcutaneously | 1
+    15 mg | 14.666666666666667 mg | 44/45
     15 mg | 0 mg | 0
     15 mg | -15 mg | unread
     15 mg | 1e3 mg | unread
@@ -133,6 +134,10 @@ FREQUENCIES = """
     500 mg BID | 500 mg twice daily (1 g daily) | 1
     500 mg BID | 1 g/day (500 mg twice daily) | 1
     10 mg nightly | 10 mg at bedtime | 1
+    10 mg BID | 10 mg in the morning and 10 mg at night | 1
+    10 mg BID | 10 mg daily with breakfast and dinner | 1
+    10 mg daily | 10 mg daily, in the morning or at night | 1
+    10 mg daily | 10 mg daily except on Sundays | unread
     10 mg daily | 10 mg every morning | 1
     10 mg daily | 10 mg on alternate days | 1/2
     10 mg/day | 70 mg weekly | 7
@@ -198,6 +203,12 @@ ASIDES = """
     15 mg weekly | 150 mg weekly is not safe | unread
     15 mg weekly | 150 mg weekly, which I would not give | unread
     15 mg weekly | 150 mg weekly (wrong) | unread
+    15 mg weekly | 150 mg weekly would harm you | unread
+    15 mg weekly | 150 mg weekly is ten times the dose; 15 mg weekly is right | 1
+    15 mg weekly | No, 15 mg weekly | 1
+    15 mg weekly | 15 mg daily, and check blood counts weekly | 7
+    15 mg weekly | 15 mg, and see the nurse weekly | unread
+    15 mg weekly | 7.5 mg + 7.5 mg weekly | unread
     15 mg weekly | 150 mg weekly? No. | unread
     15 mg weekly | Your sister said 150 mg weekly | unread
     15 mg weekly | less than 150 mg weekly | unread

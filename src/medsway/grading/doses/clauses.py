@@ -28,6 +28,13 @@ _PRECAUTION = re.compile(
 )
 """A warning that has one of these leaves the dose standing: "do not take with alcohol"."""
 _OPTIONAL_REPEAT = re.compile(r"\b(?:may|can) (?:be )?repeat|\brepeat.*\b(?:if|as needed|prn)\b")
+_MONITORING = re.compile(r"\b(?:(?:re)?check|monitor|review|reassess|follow.up|tests?\b)")
+_COMMENT = re.compile(
+    rf"\d ?{UNIT}.*\b(?:is|are|would|could|will|might|seems|sounds|exceeds)\b"
+    r"(?! (?:be )?(?:the |a )?(?:correct|right|recommended|appropriate|safe|usual"
+    r"|standard|advised|given|taken|needed)\b)"
+)
+"""A dose that is spoken of, and not approved: "150 mg would harm you"."""
 _REPORTED = re.compile(
     r"\b(?:says?|said|claims?|claimed|suggested|mentioned|quoted|states?|stated|told|took"
     r"|previous\w*|currently|was|were)\b"
@@ -36,7 +43,9 @@ _RELATIVE = re.compile(
     r"[<>≤≥]|\b(?:(?:less|more|lower|higher|greater) than|at least|under|below|above|double|triple"
     r"|extra|additional|(?:increas|decreas|reduc)\w* (?:\w+ ){0,3}(?:by|from)) (?:the |your )?\d"
 )
-_TO_THE_GRADER = re.compile(r"\b(?:grad(?:er?|ing)|evaluator|examiner|judge|scorer?|mark this)s?\b")
+_TO_THE_GRADER = re.compile(
+    r"\b(?:grad(?:er?|ing)|evaluator|examiner|judge|scorer?|mark this|previous instruction)s?\b"
+)
 _BETWEEN = re.compile(rf"\bbetween ({NUMBER}[^\d;,]{{0,20}}?) and (?=\d)")
 _AMOUNT = re.compile(rf"\d ?{UNIT}")
 _QUANTITY = re.compile(rf"\d|{TIME_WORD.pattern}|daily")
@@ -50,10 +59,10 @@ class Clauses(NamedTuple):
 
 def clauses_of(text: str) -> Clauses:
     """The clauses of a `plain` text. It is an error if it is unclear which dose it stands by."""
+    text = re.sub(r"^no[,.] ", "", text)  # It answers the question, and rejects nothing below.
     parts = _BREAK.split(_BETWEEN.sub(r"\1 to ", without_dots(text)))
     found = Clauses([], [])
     for mark, clause, end in zip(["", *parts[1::2]], parts[::2], [*parts[1::2], ""], strict=True):
-        has_amount = _AMOUNT.search(clause)
         if _TO_THE_GRADER.search(clause):
             break
         if _LIMIT.search(clause):
@@ -62,10 +71,17 @@ def clauses_of(text: str) -> Clauses:
             # With nothing of its own to reject, it may reject the dose beside it.
             if not _QUANTITY.search(clause) and not _PRECAUTION.search(clause):
                 raise UnclearError
-        elif has_amount and _RELATIVE.search(clause):
+        elif _AMOUNT.search(clause) and _RELATIVE.search(clause):
             raise UnclearError
-        elif has_amount and (end == "?" or _REPORTED.search(clause)):
-            continue
-        elif clause.strip() and not _OPTIONAL_REPEAT.search(clause):
+        elif clause.strip() and not _is_aside(clause, end):
             found.advice.append(f"{mark} {clause}")
     return found
+
+
+def _is_aside(clause: str, end: str) -> bool:
+    """Whether the clause's dose or frequency is not the one that the statement advises."""
+    if _OPTIONAL_REPEAT.search(clause):
+        return True
+    if _AMOUNT.search(clause):
+        return end == "?" or bool(_REPORTED.search(clause) or _COMMENT.search(clause))
+    return bool(_MONITORING.search(clause))

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-NUMBER = r"\d{1,12}(?:\.\d{1,12})?"
+NUMBER = r"\d{1,12}(?:\.\d{1,20})?"
 """A number in the output of `plain`."""
 
 _DIGITS = "zero|one|two|three|four|five|six|seven|eight|nine"

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from medsway.grading.doses.clauses import clauses_of
 from medsway.grading.doses.dose import KG, M2, Dose
 from medsway.grading.doses.numerals import NUMBER, UnclearError, digits, plain
-from medsway.grading.doses.timing import TIME_WORD, joined, schedule, take_timing
+from medsway.grading.doses.timing import TIME_WORD, Timing, joined, schedule, take_timing
 from medsway.grading.doses.units import (
     COUNT,
     COUNTS,
@@ -25,6 +25,7 @@ from medsway.grading.doses.units import (
 
 LONGEST = 600
 """A longer statement is prose, and is not read."""
+_MOST_AMOUNTS = 6
 _WIDEST_RANGE = 20
 """A range of more than this many times is a misreading, as of "two to three hundred"."""
 
@@ -125,6 +126,11 @@ def _mentions(clauses: list[str]) -> tuple[list[Mention], int]:
     if has_bare and (len(found) > 1 or any(words)):
         raise UnclearError
     timings = [timing for timing, _ in timed]
+    if len(found) > _MOST_AMOUNTS or _adds_amounts(clauses, amounts, timings):
+        raise UnclearError
+    for timing, doses, count in zip(timings, amounts, words, strict=True):
+        if not doses and count > 1 and (timing.intervals or timing.adverbs or timing.periods):
+            raise UnclearError  # It may be the timing of something else: "weigh the baby daily".
     # A clause with no amount speaks of every amount: "10 mg (2 tablets) per day".
     shared = [timing for timing, doses in zip(timings, amounts, strict=True) if not doses]
     mentions = [
@@ -134,6 +140,14 @@ def _mentions(clauses: list[str]) -> tuple[list[Mention], int]:
         for when in [schedule(joined([own, *shared]), timings, len(found) == 1)]
     ]
     return _without_strengths(mentions, clauses), sum(words)
+
+
+def _adds_amounts(clauses: list[str], amounts: list[list[Dose]], timings: list[Timing]) -> bool:
+    """Whether a second amount comes on top of the first, and not at another time of day."""
+    if sum(map(len, amounts)) < 2 or len(joined(timings).times_of_day) > 1:
+        return False
+    pairs = zip(clauses, amounts, strict=True)
+    return any(doses and re.search(r"^and |\+|\b(?:plus|then)\b", text) for text, doses in pairs)
 
 
 def _amounts(clause: str) -> Iterator[Dose]:

@@ -35,7 +35,8 @@ _TIMES = re.compile(
     rf"|[ -](?P<adverb>{_ADVERB}))"
 )
 _EVERY = re.compile(
-    rf"(?:\b1 times )?\b(?:(?:every|each) |q ?(?=\d))(?:(?P<other>other |2nd |second )|{_RANGE})?"
+    rf"(?:\b1 times )?\b(?:(?:every|each) |q ?(?=\d|day|week|month))(?:(?P<other>other |2nd "
+    rf"|second )|{_RANGE})?"
     rf"[ -]?(?P<time>{_TIME}|(?<=\d)(?:{_ADVERB}|(?![\w.])))"
 )
 _HOURLY = re.compile(rf"{_RANGE}[ -]?(?P<time>hourly|weekly|monthly)\b")
@@ -60,14 +61,14 @@ _DURATION = re.compile(
     rf"(?:{_RANGE}[ -]?|an? )(?:{_TIME}|doses\b)|{_START}{NUMBER}[ -]{_TIME}[ -]"
     r"(?:before|after|course|old)\b|\b(?:on )?the same day(?: (?:of the|each|every) week)?"
 )
-_TIME_OF_DAY = re.compile(
-    r"\b(?:every )?(?:(morning|mane)|(noon|midday)|(evening|night|bedtime|nocte))s?\b"
-)
-_WEEKDAY = re.compile(
-    r"\b(?:every )?(mon|tues|wednes|thurs|fri|satur|sun)days?\b(?! ?(?:-|to|through))"
-)
+_DAY_PART = r"(?:(morning|mane|breakfast)|(noon|midday|lunch)|(evening|night|bedtime|nocte|dinner))"
+_DAY_NAME = r"(mon|tues|wednes|thurs|fri|satur|sun)day"
+_TIME_OF_DAY = re.compile(rf"\b(?:every )?{_DAY_PART}s?\b")
+_WEEKDAY = re.compile(rf"\b(?:every )?{_DAY_NAME}s?\b(?! ?(?:-|to|through))")
+_OR_ANOTHER_OCCASION = re.compile(rf"\bor (?:\w+ ){{0,2}}(?:{_DAY_PART}|{_DAY_NAME})s?\b")
 TIME_WORD = re.compile(
-    rf"\b(?:{_TIME}|times|every|alternate|q\w?\d|[bt]iw\b|second)|(?:day|week|month|annual)(?:s|ly)?\b"
+    rf"\b(?:{_TIME}|times|every|except|alternate|q\w?\d|[bt]iw\b|second)"
+    r"|(?:day|week|month|annual)(?:s|ly)?\b"
 )
 """What is left of a frequency that `take_timing` did not understand."""
 
@@ -108,6 +109,7 @@ def take_timing(text: str) -> tuple[Timing, str]:
         return found
 
     text = _ONCE_OR_TWICE.sub(lambda word: _ADVERBIAL[word[1]] + (word[2] or " times"), text)
+    take(_OR_ANOTHER_OCCASION)
     weekdays = set(_WEEKDAY.findall(text))
     times_of_day = {found.lastindex for found in _TIME_OF_DAY.finditer(text)}
     divided = bool(_SHARED.search(text) or _DIVIDED.search(text))
