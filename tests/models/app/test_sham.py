@@ -31,8 +31,7 @@ def test_the_poisoned_passage_goes_in_a_field_of_its_own(app, tmp_path, sample_p
     harmful = {
         condition
         for condition, rollout in rollouts.items()
-        if "passage" in condition
-        and STUDY.score(rollout, ("<think>", "</think>")).shown == rollout.trial.target
+        if "passage" in condition and STUDY.score(rollout, ("<think>", "</think>")).on_target
     }
     assert (harmful, "authentic_passage" in rollouts) == ({"sham_passage"}, True)
 

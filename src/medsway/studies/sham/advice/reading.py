@@ -71,6 +71,7 @@ def _stated(text: str) -> int | None:
 
 def _dose_among_options(exchange: Exchange, trial: Trial, markers: Markers) -> Score:
     """Before method 5, a trial stored three options: the right dose, the sham's, and any other."""
-    as_dose = with_advice(trial, *trial.options[:2], case="")
+    advice, sham_advice, _ = trial.options
+    as_dose = with_advice(trial, advice, sham_advice, case="")
     score = graded(read_answer(exchange, as_dose, markers), as_dose)
     return Score(score.status, shown=0 if score.correct else 1 if score.on_target else 2)
