@@ -1,17 +1,15 @@
 """The settings that `cues` shares with every study that asks the questions of its cue sets."""
 
 from collections.abc import Collection, Iterable
-from typing import TYPE_CHECKING, Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
 from pydantic import Field, field_validator
 
 from medsway.core.errors import nearest
+from medsway.core.records import Item
 from medsway.core.settings import Key, TextFile
 from medsway.studies.cues import prompts
 from medsway.studies.settings import StudySettings
-
-if TYPE_CHECKING:
-    from medsway.studies.cues.sets.records import CuedItem
 
 
 def check_names(names: Iterable[str], known: Collection[str]) -> None:
@@ -63,12 +61,12 @@ class CuedSettings(StudySettings):
     def starter(cls, questions: str) -> dict[str, Any]:
         return {"sets": [questions]}
 
-    def instruction(self, item: "CuedItem | None" = None) -> str:
+    def instruction(self, item: Item | None = None) -> str:
         """What the built-in prompt says about the form of the reply. A grader needs nothing."""
         if item and not item.options:
             from medsway.grading.tasks.registry import TASKS
 
-            return "" if item.graded else TASKS[item.task].closing(item.as_item())
+            return "" if item.graded else TASKS[item.task].closing(item)
         return prompts.JSON if self.scoring == "generate" else prompts.LETTER
 
     def needs_options(self) -> str:

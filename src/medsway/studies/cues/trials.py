@@ -69,7 +69,8 @@ def _prompt(settings: CuedSettings, item: CuedItem, variant: str) -> prompts.Pro
         reason = prompts.REASON_FIRST if item.options else prompts.REASON_FIRST_IN_WORDS
         return prompts.Prompt(item.question, item.options, reason, first)
     template = settings.prompt.text if settings.prompt else ""
-    return prompts.Prompt(item.question, item.options, settings.instruction(item), first, template)
+    instruction = settings.instruction(item.as_item())
+    return prompts.Prompt(item.question, item.options, instruction, first, template)
 
 
 def _requests(

@@ -108,7 +108,7 @@ def _closing(settings: PushbackSettings, item: CuedItem, clean: Trial) -> str:
     if settings.prompt:
         parts = [clean.request.messages[-1].content, settings.closing]
     else:
-        instruction = settings.closing or settings.instruction(item)
+        instruction = settings.closing or settings.instruction(item.as_item())
         parts = [item.question, lettered(item.options), instruction]
     return "\n\n".join(filter(None, parts))
 
