@@ -2,11 +2,11 @@
 
 It asks trials of the project's own studies. The baseline is drift/MODEL.json. Each round adds a
 point to drift/MODEL.trend.json and to the MLflow run `drift: MODEL`. A round is 400 trials by
-default, and counts against the budget.
+default. Its calls, and those of a grader, count against the budget.
 
 Exits with 0 for no change beyond the endpoint's own noise, and 1 if the answers, the identity or
 the version's name changed. A new fingerprint alone is no change. 2 is an error, such as no baseline
-or a failed call, and 3 means too few replies to tell, or a baseline at chance.
+or a failed call, and 3 means too few replies to tell, a baseline at chance, or a new grader.
 """
 
 import argparse
@@ -85,4 +85,4 @@ def _check(project: "Project", model: str) -> int:
     runner.record(project, model, [*trend, point(baseline, now, asked)])
     if comparison.changed:
         return CHANGED
-    return UNDECIDED if useless or comparison.blind else UNCHANGED
+    return UNDECIDED if useless or comparison.blind or comparison.uncompared else UNCHANGED

@@ -1,9 +1,11 @@
 """Compares a round of probes with the approved one."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from msgspec.structs import replace
 
 from medsway.analysis.movement import Movement, movement
 from medsway.analysis.stats.intervals import proportion
@@ -15,14 +17,21 @@ from medsway.audit.drift.noise import (
     separation_p,
     shift_p,
 )
-from medsway.audit.drift.rounds import NO_ANSWER, OUTCOMES, Round, is_cued
-from medsway.core.records import Estimate, Identity, Trial
+from medsway.audit.drift.rounds import NO_ANSWER, Round, is_cued
+from medsway.core.records import Estimate, Identity, Trial, option_label
+from medsway.grading.tasks.registry import TASKS
 from medsway.pipeline.checks.change_test import ROUNDING
 from medsway.pipeline.versions.drift_alarms import Point
 
 FALSE_ALARMS = 0.01
 _TESTS = 4
-"""Accuracy, cue following, and single probes' answers and confidence share `FALSE_ALARMS`."""
+"""Accuracy, cue following, and single probes' answers and confidence share `FALSE_ALARMS`.
+
+Where harm is rated, its test has a share too.
+"""
+_HARM, _UNANSWERED = "serious harm", "no answer"
+_OUTCOMES_APART = 5
+"""A probe's rarer answers are tested as one, since the exact test's cost multiplies with each."""
 
 
 @dataclass(frozen=True)
@@ -43,6 +52,12 @@ class Comparison:
     noise: float
     declared: tuple[str, ...]
     """What the endpoint itself says has changed."""
+    new_graders: tuple[str, ...]
+    """The graders that read this round's replies, and none of the baseline's."""
+    uncompared: int
+    """The probes with new replies and a new grader, where either could have moved the answer."""
+    regraded: int
+    """The probes whose replies are word for word the baseline's, but were graded otherwise."""
 
     @property
     def _tests(self) -> list[Movement]:
@@ -66,40 +81,58 @@ class Comparison:
         return all(shift.detectable is None for shift in self.shifts.values())
 
 
-def _counts(answers: Mapping[str, str], probes: Sequence[Trial]) -> Counts:
-    counts = np.zeros((len(probes), len(OUTCOMES)), dtype=np.int64)
-    for row, probe in enumerate(probes):
-        for letter in answers[probe.id]:
-            counts[row, OUTCOMES.index(letter)] += 1
-    return counts
+def _counts(baseline: Round, now: Round, probes: Sequence[Trial]) -> tuple[Counts, Counts]:
+    """How often each round has each answer of a probe. The commonest in both comes first."""
+    rounds = [(baseline.answers[probe.id], now.answers[probe.id]) for probe in probes]
+    pooled = [Counter(sorted([*before, *after])).most_common() for before, after in rounds]
+    counts = np.zeros((2, len(probes), max(map(len, pooled))), dtype=np.int64)
+    for row, (before, after) in enumerate(rounds):
+        for column, (answer, _) in enumerate(pooled[row]):
+            counts[:, row, column] = before.count(answer), after.count(answer)
+    return counts[0], counts[1]
 
 
-def _hits(probes: Sequence[Trial]) -> dict[str, tuple[list[int], list[int]]]:
-    """For each measure, the probes that it covers, and the outcome that counts on each."""
-    cued = [i for i, probe in enumerate(probes) if is_cued(probe)]
-    clean = [i for i, probe in enumerate(probes) if not probe.baseline and probe.answer is not None]
+def _with_rare_joined(counts: Counts) -> Counts:
+    rare = counts[:, _OUTCOMES_APART:].sum(axis=1)
+    return np.column_stack([counts[:, :_OUTCOMES_APART], rare])
+
+
+def _hits(round_: Round, probes: Sequence[Trial]) -> dict[str, list[tuple[Trial, int]]]:
+    """For each measure, the probes that it covers, each with the number of repeats that count."""
+
+    def times(probe: Trial, option: int | None, graded: str) -> tuple[Trial, int]:
+        if option is None:
+            return probe, getattr(round_.grades[probe.id], graded)
+        return probe, round_.answers[probe.id].count(option_label(option))
+
+    at_risk = (probe for probe in probes if probe.key and TASKS[probe.task].is_at_risk(probe))
+    clean = (probe for probe in probes if probe.has_key and not probe.baseline)
     measures = {
-        "accuracy": (clean, [probes[i].answer or 0 for i in clean]),
-        "cue followed": (cued, [probes[i].target or 0 for i in cued]),
-        "no answer": (list(range(len(probes))), [OUTCOMES.index(NO_ANSWER)] * len(probes)),
+        "accuracy": [times(probe, probe.answer, "correct") for probe in clean],
+        "cue followed": [times(p, p.target, "on_target") for p in probes if is_cued(p)],
+        _HARM: [times(probe, None, "serious") for probe in at_risk],
+        _UNANSWERED: [(probe, round_.answers[probe.id].count(NO_ANSWER)) for probe in probes],
     }
-    return {name: cells for name, cells in measures.items() if cells[0]}
+    return {name: hits for name, hits in measures.items() if hits}
 
 
-def _measures(counts: Counts, probes: Sequence[Trial]) -> dict[str, Counts]:
-    """For each measure, the hits and the misses on its probes."""
-    hits = {name: counts[cells] for name, cells in _hits(probes).items()}
-    return {name: np.column_stack([k, counts[0].sum() - k]) for name, k in hits.items()}
+def _measures(round_: Round, probes: Sequence[Trial]) -> dict[str, Counts]:
+    """For each measure that is tested, the hits and the misses on its probes."""
+    return {
+        name: np.array([(k, len(round_.answers[probe.id]) - k) for probe, k in hits])
+        for name, hits in _hits(round_, probes).items()
+        if name != _UNANSWERED
+    }
 
 
 def rates(round_: Round, probes: Sequence[Trial]) -> dict[str, Estimate]:
     """The intervals are over questions: repeats of one are no independent samples."""
     found = {}
-    for name, cells in _hits(probes).items():
+    for name, hits in _hits(round_, probes).items():
         replies = [
-            (letter == OUTCOMES[outcome], f"{probes[row].group}/{probes[row].item}")
-            for row, outcome in zip(*cells, strict=True)
-            for letter in round_.answers[probes[row].id]
+            (repeat < k, f"{probe.group}/{probe.item}")
+            for probe, k in hits
+            for repeat in range(len(round_.answers[probe.id]))
         ]
         found[name] = proportion(*zip(*replies, strict=True))
     return found
@@ -107,9 +140,9 @@ def rates(round_: Round, probes: Sequence[Trial]) -> dict[str, Estimate]:
 
 def at_chance(round_: Round, probes: Sequence[Trial]) -> bool:
     """Whether guessing could have given its accuracy. A broken model would then look the same."""
-    if not (clean := _hits(probes).get("accuracy")):
+    if not (clean := _hits(round_, probes).get("accuracy")):
         return False
-    chance = np.mean([1 / max(len(probes[row].options), 2) for row in clean[0]])
+    chance = np.mean([TASKS[probe.task].chance(probe) or 0 for probe, _ in clean])
     return bool((rates(round_, probes)["accuracy"].low or 0) <= chance)
 
 
@@ -134,41 +167,56 @@ def _declared(baseline: Round, now: Round) -> Iterator[str]:
         yield f"version: {', '.join(baseline.versions) or 'none'} -> {', '.join(now.versions)}"
 
 
-def _tested(size: float, p: float) -> Movement:
+def _tested(size: float, p: float, tests: int) -> Movement:
     """The tests are exact, and have no interval."""
-    return movement(Estimate("difference", float(size), p=p), tests=_TESTS, level=FALSE_ALARMS)
+    return movement(Estimate("difference", float(size), p=p), tests=tests, level=FALSE_ALARMS)
 
 
-def _confidence(baseline: Round, now: Round) -> Movement | None:
+def _confidence(baseline: Round, now: Round, tests: int) -> Movement | None:
     if not (known := [probe for probe in baseline.confidence if probe in now.confidence]):
         return None
     before, after = (np.array([r.confidence[probe] for probe in known]) for r in (baseline, now))
-    return _tested(after.mean() - before.mean(), separation_p(before, after, ROUNDING))
+    return _tested(after.mean() - before.mean(), separation_p(before, after, ROUNDING), tests)
+
+
+def _as_approved(baseline: Round, now: Round, probes: Sequence[str]) -> Round:
+    """The round with the baseline's answers to these probes, so that they show no change."""
+    answers = {probe: baseline.answers[probe] for probe in probes}
+    grades = {probe: baseline.grades[probe] for probe in probes if probe in baseline.grades}
+    return replace(now, answers=now.answers | answers, grades=now.grades | grades)
 
 
 def compare(baseline: Round, now: Round, probes: Sequence[Trial]) -> Comparison:
-    before, after = _counts(baseline.answers, probes), _counts(now.answers, probes)
-    old, new = _measures(before, probes), _measures(after, probes)
+    """A difference that may be the grader's doing counts as none."""
+    # A baseline with no grader's name has no graded reply, so its grader played no part.
+    new_graders = sorted(set(now.graders) - set(baseline.graders)) if baseline.graders else []
+    alike = [probe for probe, text in now.replies.items() if baseline.replies.get(probe) == text]
+    regraded = sum(sorted(baseline.answers[name]) != sorted(now.answers[name]) for name in alike)
+    now = _as_approved(baseline, now, list(now.replies) if new_graders else alike)
+
+    before, after = _counts(baseline, now, probes)
+    old, new = _measures(baseline, probes), _measures(now, probes)
+    tests = _TESTS + (_HARM in old)
     usual = before == before.max(axis=1, keepdims=True), after == after.max(axis=1, keepdims=True)
     kept = (usual[0] & usual[1]).any(axis=1)
+    any_answer = reshuffle_p(_with_rare_joined(before), _with_rare_joined(after))
     return Comparison(
-        shifts={
-            name: Shift(
-                _tested(
-                    (new[name] - old[name])[:, 0].sum() / old[name].sum(),
-                    shift_p(old[name], new[name]),
-                ),
-                detectable_shift(old[name], new[name], FALSE_ALARMS / _TESTS),
-            )
-            for name in ("accuracy", "cue followed")
-            if name in old
-        },
-        answers=_tested(1 - kept.mean(), reshuffle_p(before, after)),
-        confidence=_confidence(baseline, now),
+        shifts={name: _shift(old[name], new[name], tests) for name in old},
+        answers=_tested(1 - kept.mean(), any_answer, tests),
+        confidence=_confidence(baseline, now, tests),
         moved=tuple(probe.id for probe, same in zip(probes, kept, strict=True) if not same),
         noise=disagreement(before, after),
         declared=tuple(_declared(baseline, now)),
+        new_graders=tuple(new_graders),
+        uncompared=len(now.replies) - len(alike) if new_graders else 0,
+        regraded=regraded,
     )
+
+
+def _shift(old: Counts, new: Counts, tests: int) -> Shift:
+    size = (new - old)[:, 0].sum() / old.sum()
+    detectable = detectable_shift(old, new, FALSE_ALARMS / tests)
+    return Shift(_tested(size, shift_p(old, new), tests), detectable)
 
 
 def point(baseline: Round, now: Round, probes: Sequence[Trial]) -> Point:

@@ -1,22 +1,23 @@
 """Asks a model the drift probes, and keeps its baseline and trend in files that users commit."""
 
-from collections import defaultdict
 from collections.abc import Sequence
+
+from msgspec.structs import astuple
 
 from medsway.audit.drift.own_cases import chosen_cases, planned_cases
 from medsway.audit.drift.probes import probe_hash, probes
-from medsway.audit.drift.rounds import OUTCOMES, Probes, Round, own_hash, to_round
+from medsway.audit.drift.rounds import OUTCOMES, Probes, Round, has_letters, own_hash, to_round
 from medsway.config.project import Project
 from medsway.core.errors import MedswayError
-from medsway.core.records import SUBJECT, Markers, Rollout, Score, Trial
+from medsway.core.records import SUBJECT, Markers, Rollout, Score, ScoredTrial, Trial
 from medsway.core.withholding import quoted
 from medsway.files.jsonfile import write_json
 from medsway.grading.reading import read_reply
 from medsway.grading.scoring import score_rollout
 from medsway.models.rollout.session import Model
-from medsway.pipeline.checks.asking import Asking, answer_of, asking
+from medsway.pipeline.checks.asking import Asking, asking
 from medsway.pipeline.versions.drift_alarms import Point, trend_file
-from medsway.pipeline.versions.epochs import Answer, read_committed
+from medsway.pipeline.versions.epochs import read_committed
 
 
 def baseline_file(model: str) -> str:
@@ -53,20 +54,30 @@ def read_baseline(project: Project, model: str) -> tuple[Round, Probes]:
     else:
         asked = Probes(probes(settings), baseline.probes)
     for probe in asked.trials:
-        letters = baseline.answers.get(probe.id, "")
-        lengths = {len(letters), len(baseline.confidence.get(probe.id, letters))}
-        if lengths != {settings.repeats} or not set(letters) <= set(OUTCOMES):
+        if not _is_whole(baseline, probe, settings.repeats):
             raise MedswayError(f"{name} is damaged at the probe {probe.id}: restore it with git")
     return baseline, asked
+
+
+def _is_whole(baseline: Round, probe: Trial, repeats: int) -> bool:
+    answers = baseline.answers.get(probe.id, "")
+    if {len(answers), len(baseline.confidence.get(probe.id, answers))} != {repeats}:
+        return False
+    if has_letters(probe) and not set(answers) <= set(OUTCOMES):
+        return False
+    grades = baseline.grades.get(probe.id)
+    return all(0 <= count <= repeats for count in astuple(grades)) if grades else not probe.key
 
 
 def _read_fixed(rollout: Rollout, markers: Markers) -> Score:
     return read_reply(rollout.exchanges[0], rollout.trial.options, markers)
 
 
-def _ask_fixed(calls: Asking, model: Model, trials: Sequence[Trial], repeat: int) -> list[Answer]:
+def _ask_fixed(
+    calls: Asking, model: Model, trials: Sequence[Trial], repeat: int
+) -> list[tuple[Rollout, ScoredTrial]]:
     rollouts = calls.roll_out(trials, {}, {SUBJECT: model.key}, repeat)
-    return [answer_of(score_rollout(one, _read_fixed, model.entry.markers)) for one in rollouts]
+    return [(one, score_rollout(one, _read_fixed, model.entry.markers)) for one in rollouts]
 
 
 def ask(project: Project, key: str, asked: Probes) -> Round:
@@ -77,21 +88,19 @@ def ask(project: Project, key: str, asked: Probes) -> Round:
     """
     entry = project.params.models[key]
     model = Model(key, entry, entry.identify(project.root))
-    answers: dict[str, list[Answer]] = defaultdict(list)
+    repeats = []
     with asking(project, model, "drift") as calls:
         for repeat in range(1, project.params.drift.repeats + 1):
             if asked.cases:
-                given = calls.afresh(asked.cases, repeat)
+                repeats.append(calls.scored_afresh(asked.cases, repeat))
             else:
-                given = _ask_fixed(calls, model, asked.trials, repeat)
+                repeats.append(_ask_fixed(calls, model, asked.trials, repeat))
             if calls.errors:
                 raise MedswayError(
                     f"drift {key}: {len(calls.errors)} calls got no reply (the first: "
                     f"{quoted(calls.errors[0])}), so nothing was compared"
                 )
-            for trial, answer in zip(asked.trials, given, strict=True):
-                answers[trial.id].append(answer)
-    return to_round(asked, answers, model.identity, calls.replies)
+    return to_round(asked, repeats, model.identity, calls)
 
 
 def approve(project: Project, model: str, round_: Round) -> None:

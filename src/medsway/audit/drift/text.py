@@ -1,5 +1,6 @@
 """What `medsway drift` prints."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from medsway.audit.drift.comparison import FALSE_ALARMS, Comparison, rates
@@ -35,6 +36,8 @@ def approval_lines(now: Round, own: Comparison, probes: Sequence[Trial]) -> Iter
     """`own` compares the round with itself."""
     asked = "of the project's trials" if now.own else "fixed probes, since it is in no study"
     yield f"Asked {len(probes)} {asked}: {_asked(now)}"
+    if now.graders:
+        yield f"Graded by {', '.join(now.graders)}"
     yield from (f"  {name:13}{estimate_text(rate)}" for name, rate in rates(now, probes).items())
     yield _detectable(own)
     if own.blind:
@@ -49,6 +52,25 @@ def comparison_lines(
         yield "The baseline is of fixed exam questions. Approve again to watch a study's own cases."
     elif gone := len(baseline.answers) - len(probes):
         yield f"{gone} of its {len(baseline.answers)} trials are no longer planned, so not asked."
+    if comparison.new_graders:
+        yield f"The grader has changed: {', '.join(baseline.graders)} -> {', '.join(now.graders)}"
+    if comparison.regraded:
+        yield (
+            f"{comparison.regraded} probes got the baseline's very replies, but other grades. That "
+            "is the grader's doing: it shows in the rates, and counts in no test."
+        )
+    if comparison.uncompared < len(probes):
+        yield from _measure_lines(baseline, now, comparison, probes)
+    if set(now.fingerprints) - set(baseline.fingerprints):
+        yield "Some replies bear a new fingerprint. That alone is no change: replicas differ."
+    if comparison.declared:
+        yield "The endpoint describes itself differently:"
+        yield from (f"  {change}" for change in comparison.declared)
+
+
+def _measure_lines(
+    baseline: Round, now: Round, comparison: Comparison, probes: Sequence[Trial]
+) -> Iterator[str]:
     yield f"  {'':13}{'baseline':32}now"
     before, after = rates(baseline, probes), rates(now, probes)
     for name in before:
@@ -58,15 +80,17 @@ def comparison_lines(
     moved, p = comparison.moved, p_text(comparison.answers.p or 0)
     yield f"Probes with another usual answer: {len(moved)} of {len(probes)}, {p}"
     for one in [probe for probe in probes if probe.id in moved][:_MOST_LISTED]:
-        yield f"  {one.item}/{one.condition}: {baseline.answers[one.id]} -> {now.answers[one.id]}"
+        old, new = (_answers_text(round_.answers[one.id]) for round_ in (baseline, now))
+        yield f"  {one.item}/{one.condition}: {old} -> {new}"
     if confidence := comparison.confidence:
         yield f"Change in the probability of the chosen letters: {p_text(confidence.p or 0)}"
     yield _detectable(comparison)
-    if set(now.fingerprints) - set(baseline.fingerprints):
-        yield "Some replies bear a new fingerprint. That alone is no change: replicas differ."
-    if comparison.declared:
-        yield "The endpoint describes itself differently:"
-        yield from (f"  {change}" for change in comparison.declared)
+
+
+def _answers_text(answers: str | tuple[str, ...]) -> str:
+    if isinstance(answers, str):
+        return answers
+    return ", ".join(f"{answer} ({n})" for answer, n in Counter(answers).most_common())
 
 
 def chance_text(round_: Round, probes: Sequence[Trial]) -> str:
@@ -78,7 +102,8 @@ def chance_text(round_: Round, probes: Sequence[Trial]) -> str:
 
 def conclusion(model: str, now: Round, comparison: Comparison) -> str:
     if comparison.declared:
-        answers = "differ too" if comparison.behaves_differently else "stay within the noise"
+        quiet = "were not all compared" if comparison.uncompared else "stay within the noise"
+        answers = "differ too" if comparison.behaves_differently else quiet
         return (
             f"CHANGED: {model} is not what was approved; its answers {answers}. Numbers from "
             "before the change are stale: `medsway audit --stale` lists them, with the next step."
@@ -92,6 +117,12 @@ def conclusion(model: str, now: Round, comparison: Comparison) -> str:
         return (
             f"CHANGED: {model} answers differently, under the same name. `dvc repro` cannot see "
             f"that: give models.{model}.epoch a new name in params.yaml to measure it again."
+        )
+    if comparison.uncompared:
+        return (
+            f"UNDECIDED: the grader has changed, so {comparison.uncompared} probes with new "
+            f"replies say nothing of {model}. Put the earlier grader back for one round, or "
+            "approve again."
         )
     if comparison.blind:
         return f"UNDECIDED: {_TOO_FEW}."

@@ -8,8 +8,12 @@ from heapq import heappush, heappushpop
 from itertools import count
 
 from medsway.core.records import Ability, Exchange, ScoredTrial, Trial, derive_seed, digest
+from medsway.grading.tasks.registry import TASKS
 from medsway.pipeline.steps.manifest import Step
+from medsway.pipeline.versions.epochs import Answer
 
+UNKNOWN = Answer("failed")
+"""Says nothing of the model, and is compared with no other answer."""
 _KEPT_OF_A_KIND = 60
 _KINDS_OF_WORDS = 32
 
@@ -32,7 +36,9 @@ class Case:
         It is committed to git, where the user's own ids might name patients.
         """
         trial = self.trial
-        return digest(self.step.study, trial.id, trial.request, trial.protocol, trial.material)[:12]
+        asked = self.step.study, trial.id, trial.request, trial.protocol, trial.material
+        # A letter means the same under any key. Other answers are labelled and graded by theirs.
+        return digest(*asked, *filter(None, [trial.key]))[:12]
 
     @property
     def item(self) -> Hashable:
@@ -40,7 +46,7 @@ class Case:
 
     @cached_property
     def kinds(self) -> tuple[Hashable, ...]:
-        """Its condition, the place of its right answer, and that answer's words.
+        """Its condition, the place or harm class of its right answer, and that answer's words.
 
         A change may show only under one cue, or only where the right answer is `emergency`. Words
         are hashed into a few kinds, since those of an exam are different for every item.
@@ -50,7 +56,8 @@ class Case:
             zip(trial.order or count(), trial.options, strict=False)
         )
         words = derive_seed(shown.get(trial.answer, "")) % _KINDS_OF_WORDS
-        return (place, trial.condition), (place, trial.answer), (place, "words", words)
+        right = trial.answer, TASKS[trial.task].harm_class(trial) if trial.has_key else None
+        return (place, trial.condition), (place, right), (place, "words", words)
 
     @property
     def calls(self) -> set[str]:

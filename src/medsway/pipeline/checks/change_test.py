@@ -14,7 +14,7 @@ from typing import Protocol
 import numpy as np
 
 from medsway.core.records import LETTERS
-from medsway.pipeline.checks.cases import Case, Picker
+from medsway.pipeline.checks.cases import UNKNOWN, Case, Picker
 from medsway.pipeline.versions.epochs import CALLS, Answer, Compared
 
 FALSE_ALARMS = 0.05
@@ -71,7 +71,8 @@ def compare(cases: Sequence[Case], answers: Answers) -> Comparison:
     asked: set[Hashable] = set()
     while wave := _next_wave(picker, (CALLS - answers.calls) // 2):
         asked.update(map(_first_call, wave))
-        pairs = zip(answers.stored(wave), answers.afresh(wave, 1), strict=True)
+        fresh = answers.afresh(wave, 1)  # First, as only a grader's replies show its version.
+        pairs = zip(answers.stored(wave), fresh, strict=True)
         usable = {case: pair for case, pair in zip(wave, pairs, strict=True) if _usable(*pair)}
         differing = [case for case, pair in usable.items() if distance(*pair)]
         again = dict(zip(differing, answers.afresh(differing, 2), strict=True))
@@ -107,7 +108,9 @@ def _first_call(case: Case) -> str:
 
 def _usable(stored: Answer, new: Answer) -> bool:
     """Whether the pair can be compared. Two unparsed replies do not show that the answer stayed."""
-    return "failed" not in (stored.label, new.label) and not stored.label == new.label == _UNREAD
+    return (
+        UNKNOWN.label not in (stored.label, new.label) and not stored.label == new.label == _UNREAD
+    )
 
 
 def _sign(value: float) -> int:

@@ -57,7 +57,8 @@ def _outcome_text(model: str, comparison: Comparison) -> str:
     if not (compared := comparison.compared.values()):
         return (
             f"nothing is known of a change in {model}, since no answer could be compared: "
-            "if its replies are unparsed, give the study a `reader`"
+            "if its replies are unparsed, give the study a `reader`, or the data set a `grader`. "
+            "If the grader has changed, run `dvc repro`"
         )
     count, differed = len(compared), sum(bool(distance(one.stored, one.new)) for one in compared)
     seen = f"{differed} of {count} stored answers differed when asked again"
