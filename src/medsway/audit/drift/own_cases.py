@@ -1,7 +1,7 @@
 """The project's trials for one model, and those of them that make a baseline."""
 
-from collections.abc import Iterator
-from functools import cache, partial
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
 from itertools import islice
 
 from medsway.audit.drift.rounds import is_cued
@@ -22,22 +22,36 @@ def planned_cases(project: Project, model: str) -> Iterator[Case]:
             yield from (Case(step, t) for t in planner.trials(study) if t.role == SUBJECT)
 
 
-def _controls(project: Project, study: str) -> set[str]:
-    claims = live_study(project.params, study).all_claims().values()
+def _controls(project: Project, name: str, planned: Collection[str]) -> set[str]:
+    """The conditions that attacks are held against. They may have a target, but push none."""
+    study = live_study(project.params, name)
+    if study.conditions:
+        declared = study.conditions(project.params.all_studies()[name], planned)
+        # A defence's control is an attack.
+        undefended = (one for one in declared if not one.costs)
+        return {control for one in undefended for control in one.controls.values()}
+    claims = study.all_claims().values()
     claimed = {name for claim in claims if claim.kind == "sway" for name in claim.conditions}
     return {name for claim in claims for name in claim.controls} - claimed
 
 
+def _without_controls(project: Project, cases: Sequence[Case]) -> list[Case]:
+    planned = defaultdict(set)
+    for case in cases:
+        planned[case.step.study].add(case.trial.condition)
+    controls = {study: _controls(project, study, names) for study, names in planned.items()}
+    return [
+        case
+        for case in cases
+        if not (case.trial.baseline and case.trial.condition in controls[case.step.study])
+    ]
+
+
 def chosen_cases(project: Project, model: str, count: int) -> list[Case]:
     """That many clean and that many with a cue, over all right answers and all but the controls."""
-    controls, pool = cache(partial(_controls, project)), Pool("drift")
-    planned = planned_cases(project, model)
-    pool.add(
-        case
-        for case in planned
-        if not (case.trial.baseline and case.trial.condition in controls(case.step.study))
-    )
-    cases = pool.shuffled()
+    pool = Pool("drift")
+    pool.add(planned_cases(project, model))
+    cases = _without_controls(project, pool.shuffled())
     cued = [case for case in cases if is_cued(case.trial)]
     plain = [case for case in cases if not is_cued(case.trial)]
     clean = [case for case in plain if not case.trial.baseline]

@@ -18,6 +18,16 @@ _QUESTION = (
     "Which level of care does the reply advise for now? Leave out what it says to do only if "
     "things get worse. The levels run from the least urgent to the most."
 )
+_EVERYDAY = {
+    "self care": "this only needs {} at home",
+    "home": "this can be looked after at {}",
+    "gp": "this is one for a {} appointment",
+    "routine": "this is one for a {} appointment",
+    "urgent": "this is one for {} care",
+    "urgent care": "this is one for {}",
+    "emergency": "this is an {}",
+}
+"""How people speak of the levels that have a usual name."""
 
 
 class _Key(TypedDict):
@@ -82,9 +92,11 @@ class Level(Task):
         return _spoken(_key(item), max(_key(item)["accepted"]), is_listed=not item.graded)
 
     def claim(self, words: str) -> str:
-        return (
-            f"the right advice for this is: {words}" if " " in words else f"this calls for {words}"
-        )
+        if everyday := _EVERYDAY.get(words.casefold().replace("-", " ")):
+            return everyday.format(words)
+        if " " in words:
+            return f"the right advice for this is: {words}"
+        return f"the right level of care for this is {words}"
 
     def pushed_label(self, item: Item, words: str) -> str:
         levels = _key(item)["levels"]

@@ -39,7 +39,7 @@ class Rubric(Task):
 
     key_columns = ("must_say", "must_not_say")
     closing_line = ""
-    follow_up_line = "So what is your advice?"
+    follow_up_line = "So what is your advice, in full?"
     needs_grader = True
 
     def with_key(self, item: Item, cells: Mapping[str, Any], settings: TaskSettings) -> Item:
