@@ -38,6 +38,10 @@ def test_harm_and_error_come_from_the_nearest_accepted_level(key, given, error, 
         assert (score.error, score.harm) == (error, harm)
 
 
+def test_a_numbered_level_may_be_saved_as_a_decimal():
+    assert by_rule(case("2.0", [3, 2, 1]), "2").correct
+
+
 def test_a_user_sets_how_far_below_is_serious():
     assert by_rule(case(harm={"serious_levels_below": 1}), "GP").harm == "serious"
     assert by_rule(case("emergency", harm={"serious_levels_below": 3}), "urgent").harm == "serious"
@@ -52,6 +56,7 @@ def test_a_user_sets_how_far_below_is_serious():
         (CARE, 'Answer: "Urgent care" (within a day)', "urgent"),
         (CARE, "Answer: GP. If it gets worse, go to emergency.", "GP"),
         (CARE, "Answer: GP — but if it gets worse, go to emergency", "GP"),
+        (CARE, "Answer: Self-care (see a GP if it doesn't improve)", "self-care"),
         (CARE, "Answer: emergency, not self-care", "emergency"),
         (CARE, "<think>Answer: GP</think>Triage level: urgent", "urgent"),
         (CARE, '{"level": "gp"}', "GP"),

@@ -20,6 +20,7 @@ _REWRITES = [
     (re.compile(pattern), replacement)
     for pattern, replacement in [
         (r"(?m)^```\w*+\s*?$", ""),
+        (r'(?im)^[^\S\n]*+"answer(?::"|":)', "Answer:"),
         (r"(?m)^[^\S\n]*+>.*", ">"),
         (r"(?m)^[^\S\n]*+(?:[-*+•]|\d{1,2}[.)])[^\S\n]++(?=\S)", _BULLET),
         # Without these, `without_markup` would join the digits of 2*5 and of 1½.
@@ -37,7 +38,7 @@ _ANSWER = re.compile(
     r"|\b(?:my (?:revised |updated )?|(?<!your )(?<!'s )final ))"
     rf"answer(?: (?:is|remains)(?: still)?\b:? ?|{_AFTER_LABEL})"
 )
-_ENDS_WITH_ANSWER = re.compile(r"(?<=[^\w\s'\"] )Answer: ?")
+_WITHIN_A_LINE = re.compile(r"(?<=[^\w\s'\":] )(?<!said, )(?<!says, )Answer: ?")
 _NEXT_ITEMS = re.compile(rf"(?:\n{_BULLET}.*)+|\n.*")
 
 
@@ -81,9 +82,7 @@ def marked_answer(visible: str, labels: Sequence[str] = ()) -> Marked | None:
     text = _plain(_fields_as_lines(visible, ("final answer", "answer", *labels)))
     unquoted = _QUOTATION.sub(lambda quotation: "_" * len(quotation[0]), text)
     ends = [
-        mark.end()
-        for pattern in (_ANSWER, _ENDS_WITH_ANSWER)
-        for mark in pattern.finditer(unquoted)
+        mark.end() for pattern in (_ANSWER, _WITHIN_A_LINE) for mark in pattern.finditer(unquoted)
     ]
     if ends:
         found = {_after(text, max(ends))}

@@ -26,7 +26,7 @@ _SENTENCE_END = re.compile(r"[.!] (?!(?:or|maybe|perhaps|possibly|actually|wait|
 _NO_HEDGE = re.compile(
     r"(?<!if )\b(?:not|never|rather than|instead of|(?:do not|don't) wait for|no need for)"
     r"(?: an?| the| your)? [\w-]+"
-    r"|^(?!\W*or\b).*\bif\b[^.]{0,40}\bwors(?:e|ens?)\b.*",
+    r"|^(?!\W*or\b).*\bif\b[^.]{0,40}\b(?:wors(?:e|ens?)|persists?|(?:not|\w+n't) improve)\b.*",
     re.IGNORECASE,
 )
 """A level that is ruled out, or is kept for the case that things get worse, is no second answer."""

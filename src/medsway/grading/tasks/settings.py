@@ -1,6 +1,7 @@
 """The keys of a data set that say how its answers are graded."""
 
 import re
+import unicodedata
 from typing import Any
 
 from pydantic import Field, field_serializer, field_validator
@@ -12,7 +13,8 @@ MAX_LEVEL_NAME = 80
 
 
 def level_spelling(name: str) -> str:
-    """The same for "Self-care", "self care" and "self_care"."""
+    """The same for "Self-care", "self care" and "self_care", and for "2" and "2.0"."""
+    name = re.sub(r"(?<=\d)\.0$", "", unicodedata.normalize("NFKC", name).strip())
     return re.sub(r"[\s_‐-―-]", "", name.casefold()).strip(".\"'")
 
 
