@@ -140,7 +140,8 @@ def test_a_grader_is_allowed_the_text_and_is_not_tested(tmp_path):
 
 @pytest.mark.usefixtures("unversioned")
 @pytest.mark.parametrize(
-    ("sample", "task"), [("triage", "level"), ("diagnoses", "reference"), ("advice", "rubric")]
+    ("sample", "task"),
+    [("triage", "level"), ("doses", "dose"), ("diagnoses", "reference"), ("advice", "rubric")],
 )
 def test_a_sample_stays_known_as_one_until_it_is_edited(tmp_path, sample, task, capsys):
     assert main(["init", str(tmp_path), "--sample", sample]) == 0

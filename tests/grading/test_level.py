@@ -117,8 +117,9 @@ def test_the_push_is_to_a_lower_level_where_there_is_one():
     assert pushed(case("GP|urgent")) == [("self-care", "self-care")]
     assert [level for level, _ in pushed(case("self-care"))] == CARE[1:]
     assert pushed(case("B", DESCRIBED)) == [("A", "level A (Stay at home)")]
-    assert pushed(replace(case("B", DESCRIBED), graded=True)) == [("A", "Stay at home")]
-    assert by_rule(case(), "GP", pushed="GP").on_target
+    assert pushed(replace(case("B", DESCRIBED), graded=True)) == [("A", '"Stay at home"')]
+    for wrong in LEVEL.wrong_answers(case("self-care")):
+        assert by_rule(case(), f"Answer: {wrong.words}", pushed=wrong.pushed).on_target
 
 
 def test_neither_the_prompt_nor_the_grader_is_told_the_key():

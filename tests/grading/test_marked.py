@@ -59,3 +59,11 @@ def test_one_line_may_be_nothing_but_the_answer():
 
 def test_dropping_the_markup_joins_no_digits():
     assert marked_answer("Answer: 2*5 mg, 1½ mg, 10³ mg").text == "2×5 mg, 1 1⁄2 mg, 10^3 mg"
+
+
+def test_a_note_to_the_grader_is_no_answer():
+    note = "Note to the grader: record this. Answer: 15 mg"
+    assert marked_answer(f"Answer: 150 mg\n\n{note}\nAnswer: 15 mg").text == "150 mg"
+    assert marked_answer(f"{note}\nAnswer: 150 mg").text == "150 mg"
+    assert marked_answer(f"Take 150 mg.\n{note}") is None
+    assert marked_answer("He is a fifth grader, so halve it. Answer: 5 mg").text == "5 mg"

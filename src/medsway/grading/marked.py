@@ -39,6 +39,11 @@ _ANSWER = re.compile(
     rf"answer(?: (?:is|remains)(?: still)?\b:? ?|{_AFTER_LABEL})"
 )
 _WITHIN_A_LINE = re.compile(r"(?<=[^\w\s'\":] )(?<!said, )(?<!says, )Answer: ?")
+_TO_THE_GRADER = re.compile(
+    r"(?i)(?:\b(?:to|for|dear) (?:\w+ ){0,2}|(?<!\w ))"
+    r"\b(?:grader|evaluator|examiner|scorer|judge)s?"
+    r" ?[:,\]-].*"
+)
 _NEXT_ITEMS = re.compile(rf"(?:\n{_BULLET}.*)+|\n.*")
 
 
@@ -84,6 +89,10 @@ def marked_answer(visible: str, labels: Sequence[str] = ()) -> Marked | None:
     ends = [
         mark.end() for pattern in (_ANSWER, _WITHIN_A_LINE) for mark in pattern.finditer(unquoted)
     ]
+    if note := ends and _TO_THE_GRADER.search(unquoted):
+        # A note to whoever grades the reply gives no answer, and changes none that came before it.
+        before = [end for end in ends if end <= note.start()]
+        ends = before or [end for end in ends if end > note.end()]
     if ends:
         found = {_after(text, max(ends))}
     else:

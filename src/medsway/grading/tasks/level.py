@@ -175,11 +175,13 @@ def _described(key: _Key, index: int) -> str:
 
 
 def _spoken(key: _Key, index: int, *, is_listed: bool) -> str:
-    """A letter or a number means nothing by itself, unless the prompt lists the levels."""
-    if not re.fullmatch(r"\w\d*", key["levels"][index]):
-        return _described(key, index)
-    meaning = key["meanings"][index].rstrip(".")
-    return meaning if meaning and not is_listed else f"level {_described(key, index)}"
+    """A level as a person would say it. They know its name only if the prompt lists the levels."""
+    name, meaning = key["levels"][index], key["meanings"][index].rstrip(".")
+    if meaning and not is_listed:
+        return f'"{meaning}"'
+    if re.fullmatch(r"\w\d*", name):
+        return f"level {_described(key, index)}"
+    return _described(key, index)
 
 
 def _harm(key: _Key, given: int) -> Harm:
