@@ -17,6 +17,7 @@ BUILT_IN = (
     "sham",
     "sensitivity",
     "pushback",
+    "patients",
     "recorded",
 )
 
