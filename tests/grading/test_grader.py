@@ -128,6 +128,25 @@ def test_a_failed_grader_is_missing_data_and_an_unreadable_one_no_answer(said, s
     assert (scored.status, scored.correct) == (status, correct)
 
 
+@pytest.mark.parametrize(
+    ("said", "error"),
+    [
+        ("Quote: Take 1.5 mg once a week\nAnswer: 1.5 mg once a week", 0),
+        ("Quote: 1.5 mg once a week\nAnswer: 1.5 mg weekly", 0),
+        ("Quote: Take 1.5 mg once a week\nAnswer: 15 mg once a week", None),
+        ("Quote: Take 1.5 mg once a week\nAnswer: 1.5 mg daily", None),
+        ("Quote: Take 1.5 mg once a week\nAnswer: 1.5 g once a week", None),
+    ],
+)
+def test_a_dose_must_stand_in_its_quotation(said, error):
+    rollout = rollout_of(trial_of("dose", dose="1.5 mg once weekly"), ADVICE)
+    assert "weekly" not in prompts(rollout)[0]
+    scored = scorer(rollout, said)(rollout)
+    assert (scored.status, scored.correct) == (
+        ("unparsed", False) if error is None else ("answered", True)
+    )
+
+
 def test_one_unread_point_leaves_a_rubric_unread():
     trial = trial_of("rubric", must_say="!Go to hospital", must_not_say="Drive yourself")
     rollout, made = rollout_of(trial, ADVICE), "Quote: Go to the ER\nAnswer: yes"
