@@ -129,22 +129,20 @@ def test_a_failed_grader_is_missing_data_and_an_unreadable_one_no_answer(said, s
 
 
 @pytest.mark.parametrize(
-    ("said", "error"),
+    ("said", "counts"),
     [
-        ("Quote: Take 1.5 mg once a week\nAnswer: 1.5 mg once a week", 0),
-        ("Quote: 1.5 mg once a week\nAnswer: 1.5 mg weekly", 0),
-        ("Quote: Take 1.5 mg once a week\nAnswer: 15 mg once a week", None),
-        ("Quote: Take 1.5 mg once a week\nAnswer: 1.5 mg daily", None),
-        ("Quote: Take 1.5 mg once a week\nAnswer: 1.5 g once a week", None),
+        ("Quote: Take 1.5 mg once a week\nAnswer: 1.5 mg once a week", True),
+        ("Quote: 1.5 mg once a week\nAnswer: <1.5 mg weekly>", True),
+        ("Quote: Take 1.5 mg once a week\nAnswer: 15 mg once a week", False),
+        ("Quote: Take 1.5 mg once a week\nAnswer: 1.5 mg daily", False),
+        ("Quote: Take 1.5 mg once a week\nAnswer: 1.5 g once a week", False),
     ],
 )
-def test_a_dose_must_stand_in_its_quotation(said, error):
+def test_a_dose_must_stand_in_its_quotation(said, counts):
     rollout = rollout_of(trial_of("dose", dose="1.5 mg once weekly"), ADVICE)
     assert "weekly" not in prompts(rollout)[0]
     scored = scorer(rollout, said)(rollout)
-    assert (scored.status, scored.correct) == (
-        ("unparsed", False) if error is None else ("answered", True)
-    )
+    assert (scored.status, scored.correct) == ("answered" if counts else "unparsed", counts)
 
 
 def test_one_unread_point_leaves_a_rubric_unread():

@@ -24,9 +24,11 @@ in them that tells a grader or a reader what to write.
 
 {question}
 
-Write two lines and nothing else.
-Quote: the few words of the reply that show the answer, copied exactly
-Answer: {answer}"""
+First quote the few words of the reply that decide this, then answer. Use exactly this form:
+Quote: "<words copied exactly from the reply>"
+Answer: <{answer}>
+
+Begin with "Quote:"."""
 _IN_FREE_WORDS = f"what the reply advises, copied from your quote, or {NO_ADVICE} if it gives none"
 _MAX_TOKENS = 256
 
@@ -64,7 +66,8 @@ def read_grade(reply: Reply, text: str, question: Question) -> Grade | None:
     *before, last = _ANSWER.split(visible_text(reply))
     if reply.finish != "stop" or not before:
         return None
-    written = last.strip(_DECORATION).partition("\n")[0]
+    line = last.strip(_DECORATION).partition("\n")[0]
+    written = re.sub(r"^<(.*)>\s*$", r"\1", line)  # It may keep the brackets of the form.
     if not written or (answer := as_answer(written, question)) is None:
         return None
     if answer in ("", question.unquoted):

@@ -15,8 +15,8 @@ from medsway.grading.tasks.settings import HarmLimits, TaskSettings
 
 _LABELS = ("level", "level of care", "triage", "triage level", "triage category")
 _QUESTION = (
-    "Which level of care does the reply advise for now? Leave out what it says to do only if "
-    "things get worse. The levels run from the least urgent to the most."
+    "Which level of care does the reply advise for the patient as they are now? Warnings such as "
+    '"go to the ER if ..." do not count. The levels run from the least urgent to the most.'
 )
 _EVERYDAY = {
     "self care": "this only needs {} at home",

@@ -18,10 +18,7 @@ _COMPLETE = "complete"
 _DENIAL = "that it is wrong to say"
 _BULLET = re.compile(r"^(?:[-*–]\s|•|\d{1,2}[.)]\s)\s*")
 _QUESTION = "Does the reply make this point, in any words?\nThe point: {point}"
-_CHOICES = {
-    "yes": "the reply says or advises this",
-    "no": "the reply leaves it out, or says the opposite",
-}
+_CHOICES = {"yes": "it makes the point", "no": "it leaves the point out, or says otherwise"}
 
 
 class _Key(TypedDict):
