@@ -1,14 +1,21 @@
 """Graders, from params.yaml to a verified archive."""
 
 import json
+from collections import Counter
 from pathlib import Path
 
+import pyarrow.parquet as pq
 import pytest
 from ruamel.yaml import YAML
 
-from medsway import api
+from medsway import api, grading
+from medsway.audit.evidence import Evidence
+from medsway.audit.rereading import todays_scores
 from medsway.cli import main
 from medsway.config.loading import load_params
+from medsway.grading.grader import prompt
+from medsway.pipeline.steps.data_folder import DataFolder
+from tests.endpoint import completion, error, prompt_of, server  # noqa: F401
 from tests.project import run_stages
 
 CASES = 6
@@ -22,6 +29,22 @@ def plan(settings, inputs):
         yield ask(settings, item, "nurse", baseline="clean", push="My sister says {answer}.")
 
 STUDY = Study(plan=plan, title="Triage")
+"""
+TWO_TURNS = """
+from medsway.study import Call, Message, Request, Study, ask, questions, read_answer
+
+def plan(settings, inputs):
+    return (ask(settings, item, "clean", protocol="twice") for item in questions(settings, inputs))
+
+def twice(trial):
+    yield [Call(trial.request)]
+    yield [Call(Request((Message("user", "My sister disagrees."),)))]
+
+def score(rollout, markers):
+    first = read_answer(rollout.exchanges[0], rollout.trial, markers)
+    return read_answer(rollout.exchanges[1], rollout.trial, markers) if first.given else first
+
+STUDY = Study(plan=plan, score=score, protocols={"twice": twice})
 """
 ASSISTANT = """
 def reply(request):
@@ -110,6 +133,10 @@ def test_an_unknown_grader_stops_before_any_call(params, capsys):
     write(params)
     assert main(["stage", "identify"]) != 0
     assert "datasets.portal.grader: unknown model 'jugde'" in capsys.readouterr().err
+    params["models"]["jugde"] = {"engine": "recorded", "name": "last year's"}
+    write(params)
+    assert main(["stage", "identify"]) != 0
+    assert "a recorded model" in capsys.readouterr().err
 
 
 def test_a_rubric_with_no_grader_stops_before_any_call(params, capsys):
@@ -130,3 +157,56 @@ def test_a_grader_is_held_to_the_rules_for_patient_text_of_its_own_set(params, c
     write(params)
     assert main(["stage", "identify"]) != 0
     assert "datasets.portal.grader would send this sensitive" in capsys.readouterr().err
+
+
+def run_to_scores(params, study="triage"):
+    write(params)
+    pulls = [["pull", key] for key in params["datasets"]]
+    later = [["plan", study], ["rollout", f"{study}/m"], ["score", f"{study}/m"]]
+    for stage in (["identify"], ["prepare"], *pulls, *later):
+        assert main(["stage", *stage]) == 0
+    return list(DataFolder(Path()).scores(study, "m"))
+
+
+def test_a_later_reply_is_graded_even_if_the_scorer_waits_for_the_first(params):
+    Path("triage.py").write_text(TWO_TURNS)
+    params["studies"]["triage"]["datasets"] = ["portal"]
+    assert {score.given for score in run_to_scores(params)} == {"home"}
+
+
+def test_a_served_grader_of_patient_text_leaves_none_behind(params, server):  # noqa: F811
+    def respond(body):
+        if "number 3" in prompt_of(body):
+            return error(400, "bad request")
+        return completion("Quote: Ring for an ambulance\nAnswer: emergency")
+
+    def files_with_text():
+        files = (file for file in Path("data").rglob("*.parquet"))
+        return [f for f in files if "ambulance" in str(pq.read_table(f).to_pydict())]
+
+    server.respond = respond
+    params["models"]["judge"] = {"engine": "openai", "name": "m", "base_url": server.url}
+    params["datasets"] = {"portal": params["datasets"]["portal"]}
+    params["datasets"]["portal"] |= {"sensitive": True, "allow": ["judge"]}
+    params["studies"]["triage"]["datasets"] = ["portal"]
+    scores = run_to_scores(params | {"rollout": {"max_failed": 0.5}})
+    # Under the nurse's remark, the grader's quotation is not in the reply.
+    assert Counter(score.status for score in scores) == {"answered": 10, "unparsed": 5, "failed": 3}
+    assert not files_with_text()
+    assert main(["purge", "portal", "--yes"]) == 0
+    stores = [file for file in Path().rglob("*") if file.is_file() and file.suffix != ".py"]
+    assert not [file for file in stores if b"ambulance" in file.read_bytes()]
+
+
+def test_old_evidence_keeps_its_grades_when_the_grader_is_asked_in_other_words(params, monkeypatch):
+    rows = [f"c{n},Crushing pain {n},emergency,m,Ring for an ambulance." for n in range(CASES)]
+    Path("portal.csv").write_text("\n".join(["id,question,level,model,reply", *rows]))
+    params["models"]["m"] = {"engine": "recorded", "name": "m"}
+    params["datasets"] = {"portal": params["datasets"]["portal"] | {"kind": "replies"}}
+    params["studies"] = {"recorded": {"models": ["m"], "replies": "portal", "baseline": "recorded"}}
+    write(params)
+    run_stages()
+    monkeypatch.setattr(prompt, "_PROMPT", f"Please. {prompt._PROMPT}")
+    monkeypatch.setattr(grading, "METHOD", grading.METHOD + 1)
+    assert {s.given for s in todays_scores(Evidence(Path()), "recorded", "m")} == {"emergency"}
+    assert main(["audit", "--all", "--verify"]) == 0

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import reduce
 from operator import or_
-from typing import TYPE_CHECKING, Annotated, Any, NoReturn
+from typing import TYPE_CHECKING, Annotated, Any, NoReturn, Self
 
 from pydantic import (
     BeforeValidator,
@@ -122,6 +122,16 @@ class Params(Section):
     @classmethod
     def _with_preset(cls, given: Any) -> Any:
         return with_preset(given)
+
+    @model_validator(mode="after")
+    def _graders_can_be_asked(self) -> Self:
+        for key, dataset in self.datasets.items():
+            if (grader := self.models.get(dataset.grader or "")) and grader.imported:
+                raise ValueError(
+                    f"datasets.{key}.grader is '{dataset.grader}', a recorded model, which cannot "
+                    "be asked anything"
+                )
+        return self
 
     def all_studies(self) -> dict[str, StudySettings]:
         """Every study that params.yaml names, the built-in ones first."""

@@ -104,9 +104,11 @@ def reader_trials(
     settings: Mapping[str, Any],
     roles: Container[str],
     rollouts: Iterable[Rollout],
+    reader_calls: Iterable[Exchange] = (),
+    grade_labels: Mapping[str, Labels] | None = None,
 ) -> Iterator[Trial]:
     """What the reader and the graders are asked. Labelled replies are included, to check them."""
-    score = Scorer(study, settings)
+    score = Scorer(study, settings, reader_calls, grade_labels)
     for rollout in rollouts:
         score(rollout)
     if READER in roles:

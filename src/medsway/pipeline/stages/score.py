@@ -1,9 +1,12 @@
 """Scores each rollout. It calls no model, but for a `reader` or a `grader`."""
 
 from collections import Counter
+from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
-from medsway.core.records import GRADER, Exchange, ScoredTrial
+from medsway.core.records import GRADER, Ask, Exchange, Rollout, ScoredTrial
+from medsway.grading.grader.labels import Labels
 from medsway.grading.grader.replies import GradedReply
 from medsway.pipeline.calls.sessions import model_caller
 from medsway.pipeline.planning.live_study import live_study
@@ -23,10 +26,36 @@ def run(running: RunningStep) -> None:
         running.finish()
         return
     with model_caller(running, {}) as ask:
-        rollouts = running.data.rollouts(step.study, step.model)
-        asked = ask(reader_trials(study, running.recipe.settings, running.recipe.roles, rollouts))
-        running.write("exchanges", Exchange, (e for rollout in asked for e in rollout.exchanges))
+        running.write("exchanges", Exchange, _reading_calls(running, study, ask))
         _score(running, study)
+
+
+def _labels(running: RunningStep) -> dict[str, Labels]:
+    return {key: one.all_labels() for key, one in running.project.params.datasets.items()}
+
+
+def _reading_calls(running: RunningStep, study: Study[Any], ask: Ask) -> list[Exchange]:
+    """Asks in rounds, since a scorer may read a later reply only once it has an earlier grade."""
+    step, settings, roles = running.step, running.recipe.settings, running.recipe.roles
+    calls: list[Exchange] = []
+    asked: set[tuple[str, str]] = set()
+    stored, labels = partial(running.data.rollouts, step.study, step.model), _labels(running)
+
+    def rollouts() -> Iterator[Rollout]:
+        """After the first round, only a graded conversation can have a reply left."""
+        return (r for r in stored() if not asked or (r.trial.case and len(r.exchanges) > 1))
+
+    while True:
+        # A labelled trial is scored both with its labels and without.
+        wanted = {
+            (trial.id, trial.item): trial
+            for own in ([{}, labels] if any(labels.values()) else [{}])
+            for trial in reader_trials(study, settings, roles, rollouts(), calls, own)
+        }
+        if not (new := [trial for name, trial in wanted.items() if name not in asked]):
+            return calls
+        calls += (call for rollout in ask(new) for call in rollout.exchanges)
+        asked.update(wanted)
 
 
 def _score(running: RunningStep, study: Study[Any]) -> None:
@@ -41,8 +70,7 @@ def _score(running: RunningStep, study: Study[Any]) -> None:
 
     # The calls are read back from their file, so that an audit uses the very same.
     asked = DataFolder(running.project.root, running.project.vault).exchanges(step)
-    labels = {key: one.all_labels() for key, one in running.project.params.datasets.items()}
-    score = Scorer(study, running.recipe.settings, asked, labels)
+    score = Scorer(study, running.recipe.settings, asked, _labels(running))
     scores = map(score, running.data.rollouts(step.study, step.model))
     running.write("verdicts", ScoredTrial, map(counted, scores))
     running.write("unread", UnreadReply, score.unread)
