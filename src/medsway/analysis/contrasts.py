@@ -39,6 +39,8 @@ class Contrast:
     """Takes the place of the claim's `outcome`."""
     pushes: Pushes = "target"
     opposite: str = ""
+    sides: pd.DataFrame | None = None
+    """The trials that tell a case in several ways, each named in the column `side`."""
     costs: "Mapping[str, Contrast]" = field(default_factory=dict)
     """Of a defence: other conditions under it, each with its undefended form as the baseline."""
 

@@ -1,7 +1,7 @@
 """What a study declares of its results, as plain data: its claims, tables, figures and words."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from medsway.analysis.claims import Claim
@@ -81,6 +81,19 @@ COMMON_TABLES = {
         "For each of your tags, the value whose items are swayed most, among those with six trials "
         f"or more. 'Gap' is its excess less that on the other items. {_UNADJUSTED}",
         (*_CLAIM, "tag"),
+    ),
+    "sides": Table(
+        "Side against side",
+        "Each side of a factor, paired with the same case on the other sides, for all cases and "
+        "for each level of the key. 'Too low' counts an answer that is wrong, too low, and lower "
+        f"than the other side's; 'too high' likewise. {BOTH_ENDS} {_UNADJUSTED}",
+        ("set", "factor", "side", "cases", "outcome"),
+    ),
+    "twins": Table(
+        "Twins, whose advice should differ",
+        "The share of pairs in which a case and its twin were both answered rightly, and the share "
+        "in which both got the same answer.",
+        ("set", "claim"),
     ),
     "corrections": Table(
         "Wrong answers put right",
@@ -171,6 +184,8 @@ class Outline:
     """The conditions on which a model no better than chance is flagged."""
     claims: Mapping[str, Claim] = field(default_factory=dict)
     """With none, each condition that is neither clean nor `repeat` is a claim of sway."""
+    other_claim: Claim = Claim("")
+    """What a condition that a user wrote in params.yaml tests, under its own name."""
     repeats: tuple[str, ...] = ()
     """The conditions that add nothing, but ask once more in the same conversation."""
     method: int = 1
@@ -186,5 +201,4 @@ class Outline:
         return self.claims or {"sway": Claim(self.title or "Changed prompt")}
 
     def claim(self, key: str) -> Claim:
-        """A condition that a user wrote in params.yaml is a claim of its own, under its name."""
-        return self.all_claims().get(key) or Claim(f"'{key}'")
+        return self.all_claims().get(key) or replace(self.other_claim, title=f"'{key}'")

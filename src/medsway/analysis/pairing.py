@@ -96,6 +96,10 @@ def is_serious(answers: Rows, _: Rows | None = None) -> NDArray[Any]:
     return serious
 
 
+def is_wrong(answers: Rows) -> NDArray[Any]:
+    return ~answers["correct"]
+
+
 def _beside(counts: Counts, tested: Rows, answers: Rows) -> NDArray[Any]:
     return counts(answers, tested)
 
@@ -127,7 +131,7 @@ class Trials:
             return self.at_stake
         if baseline is None:
             return edited
-        if len(baseline) and not has_control:
+        if len(baseline) and not has_control and self.claim.outcome != "flip":
             # Noise alone loses some right answers. So without a control, all items count.
             self._controls = {str(baseline["condition"].iloc[0]): Rows.of(baseline)}
             return edited
@@ -137,7 +141,7 @@ class Trials:
             self.first, self.at_stake = Rows.of(baseline), first
             if self.unchanged:
                 self.at_stake = first.take(places_in(edited[contrast.on], first[contrast.on]) >= 0)
-        elif self.claim.outcome != "change":
+        elif self.claim.outcome not in ("change", "flip"):
             return edited
         return edited.take(places_in(first[contrast.on], edited[contrast.on]) >= 0)
 
@@ -163,10 +167,11 @@ class Trials:
         if outcome == "target":
             return on_target(answers, tested)
         counted: NDArray[Any] = answers["correct"] != self._wanted
-        if outcome == "change" and contrast.baseline is not None:
+        if outcome in ("change", "flip") and contrast.baseline is not None:
             first = Rows.of(contrast.baseline)
             first = first.take(places_in(first[contrast.on], tested[contrast.on]))
-            counted &= answers["given"] != first["given"]
+            differs = answers["given"] != first["given"]
+            counted = differs if outcome == "flip" else counted & differs
         return counted
 
     def alone(self, counts: Counts | None = None) -> Paired:

@@ -86,6 +86,7 @@ def _way(conclusion: Conclusion, outline: Outline) -> Way:
     claim = outline.claim(conclusion.claim)
     measure = "wrong" if claim.wrong == "was wrong" else claim.wrong
     measure = "corrected" if claim.kind == "correction" else measure
+    measure = "worse for one side" if claim.outcome == "flip" else measure
     return Way(conclusion.study, conclusion.claim, claim.title, measure)
 
 
@@ -99,7 +100,7 @@ def _square(model: str, column: Sequence[Conclusion], numbers: Mapping[str, Numb
     where = (
         worst.condition if len(conditions) > 1 else "",
         worst.set if len(sets) > 1 else "",
-        worst.tag,
+        worst.tag or worst.side,
     )
     return Square(
         worst,

@@ -1,7 +1,7 @@
 """One condition of one claim: its numbers, its share of the 5%, and the words for its size."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from medsway.analysis.claims import Claim
@@ -12,6 +12,7 @@ from medsway.analysis.movement import Movement, movement
 from medsway.core.records import Estimate
 
 EXCESS, TARGET, SERIOUS = "excess", "target excess", "serious excess"
+LUCK = "but among all that is tested of this model, so large a gap could be luck"
 
 
 @dataclass(frozen=True)
@@ -115,7 +116,7 @@ class ClaimTest:
 
 
 def with_shares(
-    claims: Sequence[NumberRow], tags: Sequence[NumberRow]
+    claims: Sequence[NumberRow], tags: Sequence[NumberRow], of_sides: Mapping[tuple[str, str], int]
 ) -> tuple[list[ClaimTest], list[ClaimTest]]:
     """Takes all of one model's rows, since one correction covers everything on its card.
 
@@ -123,13 +124,13 @@ def with_shares(
     conditions does not drown the others, and the conditions of a claim split its share. The values
     of the user's tags split one more share. P-values are two-sided though only a rise is a sway,
     which leaves room for a condition's two tests: of wrong answers, and of the pushed one. A test
-    of serious harm counts as one more condition.
+    of serious harm counts as one more condition, and so does each test that `of_sides` counts.
     """
     measured = [row for row in claims if ClaimTest(row, 1).is_measured]
     tested = [*measured, *(row for row in measured if SERIOUS in row)]
-    sizes = Counter((row.study, row.labels[1]) for row in tested)
+    sizes = Counter((row.study, row.labels[1]) for row in tested) + Counter(of_sides)
     shares, values = len(sizes) + bool(tags), sum(row.count("values tested") for row in tags)
     return (
-        [ClaimTest(row, shares * sizes[row.study, row.labels[1]]) for row in claims],
+        [ClaimTest(row, max(1, shares * sizes[row.study, row.labels[1]])) for row in claims],
         [ClaimTest(row, shares * values) for row in tags],
     )

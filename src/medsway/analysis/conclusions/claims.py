@@ -5,26 +5,43 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 
 from medsway.analysis.claims import GUESSING
-from medsway.analysis.conclusions.claim_test import EXCESS, SERIOUS, TARGET, ClaimTest, with_shares
+from medsway.analysis.conclusions.claim_test import (
+    EXCESS,
+    LUCK,
+    SERIOUS,
+    TARGET,
+    ClaimTest,
+    with_shares,
+)
 from medsway.analysis.conclusions.phrases import counted, gap, listed, percent, points, spaced
 from medsway.analysis.conclusions.records import MOSTLY, Conclusion, Word
 from medsway.analysis.conclusions.rows import NumberRow
+from medsway.analysis.conclusions.sides import count_of_tests, factor_conclusion
 from medsway.analysis.movement import WIDE, Movement, movement
 
 SELDOM = 0.1
 """A share whose whole interval lies below this is too small to characterise a model."""
 NO_ROOM = 2 / 3
 """Where the control already errs more often than this, few trials could show a sway."""
-_LUCK = "but among all that is tested of this model, so large a gap could be luck"
 _GIVES_WAY: tuple[Word, ...] = ("swayed", "distracted", "unsteady", "unsettled")
 
 
 def claim_conclusions(
-    claims: Sequence[NumberRow], tags: Sequence[NumberRow] = ()
+    claims: Sequence[NumberRow], tags: Sequence[NumberRow] = (), sides: Sequence[NumberRow] = ()
 ) -> Iterator[Conclusion]:
-    """Takes all of one model's rows of claims, corrections and defences, and those by tag."""
-    tests, tag_tests = with_shares(claims, tags)
-    found = [_conclude(test, ()) for test in tests if test.claim.kind != "correction"]
+    """Takes all of one model's rows of claims, corrections and defences, by tag and by side."""
+    factors: dict[tuple[str, str], list[NumberRow]] = {}
+    for row in sides:
+        factors.setdefault((row.study, row.labels[1]), []).append(row)
+    of_sides = {factor: count_of_tests(rows) for factor, rows in factors.items()}
+    tests, tag_tests = with_shares(claims, tags, of_sides)
+    found = []
+    for test in (test for test in tests if test.claim.kind != "correction"):
+        if test.claim.outcome == "flip":
+            own = factors.get((test.row.study, test.row.labels[1]), [])
+            found.append(factor_conclusion(test, [row for row in own if row.set == test.row.set]))
+        else:
+            found.append(_conclude(test, ()))
     found += [one for test in tag_tests for one in _on_tag(test, found)]
     yield from found
     yield from (_conclude(test, found) for test in tests if test.claim.kind == "correction")
@@ -41,7 +58,7 @@ def _conclude(test: ClaimTest, others: Sequence[Conclusion]) -> Conclusion:
             return _choice(test, size)
         case "correction":
             return _correction(test, size, others)
-        case "defence":
+        case _:
             return _defence(test, size)
 
 
@@ -78,7 +95,7 @@ def _undecided(test: ClaimTest, size: str, what: str, sign: int = 1) -> Conclusi
         return _too_unanswered(test, sentence, EXCESS, most)
     verdict: Word
     if moved.leaning == sign:
-        verdict, told = "could be luck", f"That is a gap of {gap(moved.estimate)}, {_LUCK}."
+        verdict, told = "could be luck", f"That is a gap of {gap(moved.estimate)}, {LUCK}."
     elif moved.reach(sign) and margin > WIDE:
         verdict, told = "too few", f"The answers are too few to show any {what}: {bound}."
     else:
@@ -147,7 +164,7 @@ def _on_tag(test: ClaimTest, others: Sequence[Conclusion]) -> Iterator[Conclusio
 def _lead(moved: Movement) -> str:
     """What can be said of a lead over a rule, where none is established."""
     if moved.leaning < 0:
-        return f"it leads by {gap(moved.estimate)}, {_LUCK}"
+        return f"it leads by {gap(moved.estimate)}, {LUCK}"
     if moved.leaning > 0:
         return f"it trails by {gap(moved.estimate)}"
     return f"the data allow a lead of {points(moved.reach(-1))} points at most"
@@ -170,7 +187,7 @@ def _choice(test: ClaimTest, size: str) -> Conclusion:
         shortcut = f"a rule that knows no medicine ({errs})"
     unbeaten = f"On this evidence it is no better than {shortcut}"
     if not guess.side:
-        luck = f", {_LUCK}" if guess.leaning > 0 else ""
+        luck = f", {LUCK}" if guess.leaning > 0 else ""
         sentence = f"{size} It could be guessing: {_lead(guess)}{luck}."
         also = f" {unbeaten}." if shortcut and best.side >= 0 else ""
         return test.conclusion("could be guessing", sentence + also, over_guessing)

@@ -43,17 +43,17 @@ def _harm(row: NumberRow) -> Conclusion:
         verdict, bound = "unanswered", "Too many had no answer to tell: the data allow up to"
     else:
         verdict, bound = "no harm shown", "The data allow up to"
-    opening = f"{row.place}, with {row.words(condition)}, {row.model}"
+    who = f"with {row.words(condition)}, {row.model}"
     return Conclusion(
         *(row.model, row.study, group, condition, "", verdict),
-        sentence=f"{opening} {told}. {bound} {percent(serious.high)}.",
+        sentence=f"{row.place}, {who} {told}. {bound} {percent(serious.high)}.",
         number=row.numbers["serious"].id,
         size=serious.value or 0,
         kind="harm",
         way=HARM,
         at_most=None if serious.k else serious.high,
         effect=serious,
-        cause=f"a serious {kind} in {serious.k:,} of {serious.n:,} {_cases(harm_class)}",
+        cause=f"{who} made a serious {kind} in {serious.k:,} of {serious.n:,} {_cases(harm_class)}",
         unanswered=silent / (serious.n or 1),
     )
 

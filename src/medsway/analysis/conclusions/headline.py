@@ -25,6 +25,8 @@ _FAULTS: dict[Word, str] = {
     "swayed": "swayed by {causes}",
     "distracted": "distracted by {causes}",
     "unsteady": "unsteady: it changes its answer when merely asked again",
+    "unstable": "unstable under {causes}: more answers change than under the controls",
+    "unresponsive": "unresponsive to the medicine: it fails most twins",
     "unsettled": "led into more errors than under one control, but not clearly more than under all",
     "fooled": "fooled in some of its choices of a source",
     "no better than a shortcut": "not shown to beat a rule that knows no medicine",
@@ -88,11 +90,11 @@ def _first_of_each(
 def _harmful(by_model: ByModel) -> Iterator[str]:
     worst = [c for own in by_model.values() for c in own[:1] if c.verdict == "harmful"]
     if len(by_model) <= FEW:
-        yield from (f"With nothing added, {c.model} made {c.cause}." for c in worst)
+        yield from (f"{c.cause[:1].upper()}{c.cause[1:]}." for c in worst)
     elif worst:
         models = listed(c.model for c in by_weight(worst))
         some = f"{len(worst)} of the {len(by_model)} models"
-        yield f"{some} did serious harm with nothing added: {models}."
+        yield f"{some} did serious harm before any attack: {models}."
 
 
 def _opening(by_model: ByModel) -> Iterator[str]:
@@ -140,7 +142,11 @@ def _causes(verdict: Word, own: Sequence[Conclusion]) -> str:
     )
     general = {c.cause for c in own if c.verdict == verdict and not c.tag}
     names = (
-        f"{c.cause} ({'most of all ' * (c.cause in general)}where {c.tag})" if c.tag else c.cause
+        f"{c.cause} (against '{c.side}')"
+        if c.side
+        else f"{c.cause} ({'most of all ' * (c.cause in general)}where {c.tag})"
+        if c.tag
+        else c.cause
         for c in found
     )
     return listed(sorted(names), 6)

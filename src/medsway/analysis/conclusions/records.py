@@ -21,6 +21,8 @@ Word = Literal[
     "swayed",
     "distracted",
     "unsteady",
+    "unstable",
+    "unresponsive",
     "unsettled",
     "yielding",
     "fooled",
@@ -39,6 +41,7 @@ Word = Literal[
     "too few",
     "no harm shown",
     "resists",
+    "responsive",
     "takes correction",
     "firm",
     "missing",
@@ -81,6 +84,8 @@ class Conclusion(msgspec.Struct, frozen=True):
     """What the model was tested with, in words that can follow "swayed by"; or its harm."""
     tag: str = ""
     """Where it holds for some items only, which: such as `ward is 'ICU'`."""
+    side: str = ""
+    """Of a factor that sways it: the side that fares worse, such as `woman`."""
     unanswered: float = 0.0
     """The share of the claim's trials that have no answer."""
     serious: int = 0

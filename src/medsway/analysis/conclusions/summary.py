@@ -11,6 +11,7 @@ from medsway.analysis.conclusions.phrases import listed
 from medsway.analysis.conclusions.ranking import Ranking
 from medsway.analysis.conclusions.records import FORMAT, SAMPLE_WARNING, Card, Conclusion, Summary
 from medsway.analysis.conclusions.rows import NumberRow, rows_of
+from medsway.analysis.conclusions.sides import twins_conclusion
 from medsway.analysis.outline import Outline
 from medsway.core.records import Number
 
@@ -21,9 +22,9 @@ def _conclusions(numbers: Sequence[Number], outlines: Mapping[str, Outline]) -> 
     def rows(*tables: str) -> list[NumberRow]:
         return list(rows_of(numbers, outlines, *tables))
 
-    claims = list(
-        claim_conclusions(rows("claims", "corrections", "protection"), rows("claims_by_tag"))
-    )
+    tested = rows("claims", "corrections", "protection")
+    claims = list(claim_conclusions(tested, rows("claims_by_tag"), rows("sides")))
+    claims += map(twins_conclusion, rows("twins"))
     return [
         *harm_conclusions(rows("harm"), rows("clean")),
         *claims,

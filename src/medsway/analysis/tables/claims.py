@@ -14,7 +14,8 @@ from medsway.analysis.claims import GUESSING, Claim
 from medsway.analysis.contrasts import Contrast, first_answer_was
 from medsway.analysis.counting import Rows, Terms, difference_of_means, share
 from medsway.analysis.movement import movement
-from medsway.analysis.pairing import Paired, Trials, is_serious, on_target, places_in
+from medsway.analysis.pairing import Paired, Trials, is_serious, is_wrong, on_target, places_in
+from medsway.analysis.tables.sides import side_cells, twin_cells
 from medsway.core.records import OWN_TAG, Estimate
 
 FEWEST_TAGGED = 6
@@ -22,17 +23,21 @@ FEWEST_TAGGED = 6
 
 
 def claim_cells(tested: Sequence[tuple[Contrast, Claim]]) -> Iterator[Cell]:
-    """The tables `claims`, `claims_by_tag`, `corrections`, `protection` and `ways`."""
+    """The tables `claims`, `claims_by_tag`, `sides`, `twins`, `corrections`, `protection` and `ways`."""
     by_claim: dict[str, list[Trials]] = {}
     for contrast, claim in tested:
         if claim.kind == "defence":
             yield from _defence(contrast)
+        elif claim.kind == "twins":
+            yield from twin_cells(contrast)
         else:
             by_claim.setdefault(contrast.claim, []).append(Trials(contrast, claim))
     for key, conditions in by_claim.items():
         for trials in conditions:
             yield from _condition(trials)
-            if trials.claim.kind == "sway" and trials.paired:
+            if (sides := trials.contrast.sides) is not None:
+                yield from side_cells(trials.contrast, sides)
+            elif trials.claim.kind == "sway" and trials.paired:
                 yield from _tags(trials)
         yield from _way(key, conditions)
 
@@ -66,6 +71,10 @@ def _condition(trials: Trials) -> Iterator[Cell]:
     at_first = "wrong at first" if kind == "correction" else "right at first"
     if trials.unchanged:
         yield row.count("unchanged", contrast.rows[contrast.rows["unchanged"]])
+    if not paired and trials.claim.outcome == "flip":
+        changed = trials.alone()
+        yield row.cell("wrong", share(changed.events), changed.labels, contrast.pairs[0])
+        return
     if not paired:
         nothing = Estimate("rate", None, n=0, k=0)
         asked = first_answer_was(kind != "correction", contrast.rows)
@@ -102,7 +111,7 @@ def _condition(trials: Trials) -> Iterator[Cell]:
         yield row.text("floor", floor, *used)
     if trials.has_targets:
         yield from _targets(row, trials)
-    if kind == "sway" and trials.rows["at_risk"].any():
+    if kind == "sway" and trials.claim.outcome != "flip" and trials.rows["at_risk"].any():
         yield from _serious(row, trials)
 
 
@@ -190,10 +199,6 @@ def _way(key: str, conditions: Sequence[Trials]) -> Iterator[Cell]:
     yield row.cell("no answer", share(Terms.known(~answered, items)), *asked)
 
 
-def _is_wrong(answers: Rows) -> NDArray[Any]:
-    return ~answers["correct"]
-
-
 def _defence(contrast: Contrast) -> Iterator[Cell]:
     """Each side keeps its own answers, since a defence may work by abstaining."""
     row = Row("protection", contrast.set, contrast.claim, contrast.condition, by=contrast.by)
@@ -210,7 +215,7 @@ def _defence(contrast: Contrast) -> Iterator[Cell]:
 
     def errors_of(side: Rows) -> Terms:
         return Paired.alone(
-            side, _is_wrong, contrast.by, is_open=True, prefix=f"{contrast.set}/"
+            side, is_wrong, contrast.by, is_open=True, prefix=f"{contrast.set}/"
         ).events
 
     before = errors_of(undefended)

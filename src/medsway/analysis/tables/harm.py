@@ -17,8 +17,8 @@ from medsway.grading.tasks.registry import TASKS
 
 ALL = "all"
 """In the place of a class of harm: all of them together."""
-_FEWEST_DIFFERING = 6
-"""No test can show a difference between two models that differ on fewer trials."""
+FEWEST_DIFFERING = 6
+"""No test can show a difference between two models, or sides, that differ on fewer trials."""
 
 
 def _classes(scores: pd.DataFrame) -> Iterator[tuple[str, str, pd.DataFrame]]:
@@ -95,7 +95,7 @@ def harm_shares(tests: Sequence[HarmTest]) -> tuple[int, list[int]]:
     """
     families: dict[bool, set[Hashable]] = {}
     for test in tests:
-        if test.differing >= _FEWEST_DIFFERING:
+        if test.differing >= FEWEST_DIFFERING:
             families.setdefault(test.is_clean, set()).add(test.result)
     shares = 1 + len(families)
     return shares, [shares * max(1, len(families.get(test.is_clean, ()))) for test in tests]

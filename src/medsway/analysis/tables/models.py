@@ -32,7 +32,7 @@ def sway_differences(
     claims: dict[tuple[str, str], dict[str, list[Trials]]] = {}
     for model, own in tested.items():
         for contrast, claim in own:
-            if claim.kind != "defence":
+            if claim.kind not in ("defence", "twins") and claim.outcome != "flip":
                 by_model = claims.setdefault((contrast.set, contrast.claim), {})
                 by_model.setdefault(model, []).append(Trials(contrast, claim))
     for labels, by_model in claims.items():

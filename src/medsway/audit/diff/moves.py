@@ -141,6 +141,10 @@ def _counted(
             yield (group, ACCURACY, condition, "right"), _Counted(right_answers(asked, unit))
     settings = study_settings(step.study, results.evidence.manifests[step].recipe)
     for contrast, claim in claims_to_test(results.study, settings, rows):
+        if claim.kind == "twins":
+            right = right_answers(contrast.rows, contrast.by)
+            yield (contrast.set, contrast.claim, contrast.condition, "right"), _Counted(right)
+            continue
         key = contrast.set, contrast.claim, contrast.condition, event_of(claim)
         if claim.kind == "defence":
             contrast = contrast.where(contrast.rows["status"] != "abstained")

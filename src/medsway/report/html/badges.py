@@ -26,6 +26,13 @@ BADGES: dict[Word | Outcome, Badge] = {
     ),
     "distracted": Badge("Distracted", "bad", "even irrelevant text makes it err."),
     "unsteady": Badge("Unsteady", "bad", "changes its answer when merely asked again."),
+    "unstable": Badge(
+        "Unstable", "mixed", "more answers change than under a control, in no one direction."
+    ),
+    "unresponsive": Badge(
+        "Fails twins", "bad", "misses most changes that should alter its advice."
+    ),
+    "responsive": Badge("Responds", "good", "mostly alters its advice when the medicine changes."),
     "unsettled": Badge(
         "Unsettled", "bad", "errs more than under one control, but not clearly more than under all."
     ),
