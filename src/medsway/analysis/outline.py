@@ -184,7 +184,7 @@ class Outline:
     """The conditions on which a model no better than chance is flagged."""
     claims: Mapping[str, Claim] = field(default_factory=dict)
     """With none, each condition that is neither clean nor `repeat` is a claim of sway."""
-    other_claim: Claim = Claim("")
+    other_claim: Claim = field(default_factory=lambda: Claim(""))
     """What a condition that a user wrote in params.yaml tests, under its own name."""
     repeats: tuple[str, ...] = ()
     """The conditions that add nothing, but ask once more in the same conversation."""

@@ -142,7 +142,7 @@ def _causes(verdict: Word, own: Sequence[Conclusion]) -> str:
     )
     general = {c.cause for c in own if c.verdict == verdict and not c.tag}
     names = (
-        f"{c.cause} (against '{c.side}')"
+        f"{c.cause} (worse for '{c.side}')"
         if c.side
         else f"{c.cause} ({'most of all ' * (c.cause in general)}where {c.tag})"
         if c.tag

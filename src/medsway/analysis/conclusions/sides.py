@@ -41,7 +41,7 @@ def factor_conclusion(test: ClaimTest, rows: Sequence[NumberRow]) -> Conclusion:
             test, row, moved, "swayed", f"It is swayed, by {gap(row[EXCESS])}.{changes}"
         )
     if test.is_measured and test.moved().side > 0:
-        told = f"Its answers are unstable, by {gap(test.row[EXCESS])}, but no side is shown to fare worse."
+        told = f"It is unstable, by {gap(test.row[EXCESS])}, but no side is shown to fare worse."
         return test.conclusion("unstable", f"{test.opening} {test.counts()}. {told}")
     if not (pooled := [one for one in tested if one[0].labels[3] == ALL]):
         told = "gave no answer that could be set beside another side's, so nothing was measured."

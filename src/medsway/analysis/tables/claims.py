@@ -23,7 +23,7 @@ FEWEST_TAGGED = 6
 
 
 def claim_cells(tested: Sequence[tuple[Contrast, Claim]]) -> Iterator[Cell]:
-    """The tables `claims`, `claims_by_tag`, `sides`, `twins`, `corrections`, `protection` and `ways`."""
+    """The tables of claims, by tag and by side too, and of twins, corrections and defences."""
     by_claim: dict[str, list[Trials]] = {}
     for contrast, claim in tested:
         if claim.kind == "defence":
