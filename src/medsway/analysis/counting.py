@@ -66,9 +66,12 @@ class _Check(NamedTuple):
     """NaN where the grader read a reply that nobody labelled."""
     strata: NDArray[np.int64]
     """Within each of these, labels were drawn at random. It is -1 where no grader had a say."""
+    is_open: NDArray[np.bool_]
+    """Where a label says that the reply which the grader read holds no answer."""
 
     def take(self, which: NDArray[Any]) -> "_Check":
-        return _Check(self.sign, self.graded[which], self.labelled[which], self.strata[which])
+        sign, graded, labelled, strata, is_open = self
+        return _Check(sign, graded[which], labelled[which], strata[which], is_open[which])
 
     @property
     def label_count(self) -> int:
@@ -147,14 +150,30 @@ class Terms:
         is_enough = all(check.is_enough for check in self.checks)
         return sum(check.label_count for check in self.checks) if is_enough else 0
 
-    def as_graded(self) -> "Terms":
-        """With the grader's own values back in the place of the labels."""
-        moved = sum(c.sign * np.nan_to_num(c.labelled - c.graded) for c in self.checks)
-        return Terms(self.clusters, self.least - moved, self.most - moved)
+    @property
+    def needs_correction(self) -> bool:
+        return bool(self.label_count) and any(np.isnan(c.labelled).any() for c in self.checks)
+
+    def end(self, is_upper: bool) -> "Terms":
+        """With every trial that has no answer counted one way."""
+        values = self.most if is_upper else self.least
+        checks = (
+            check._replace(labelled=check.labelled + check.is_open)
+            if is_upper == (check.sign > 0)
+            else check
+            for check in self.checks
+        )
+        return Terms(self.clusters, values, values, tuple(checks))
+
+    def as_graded(self) -> Floats:
+        """Of one end: its values, with the grader's own back in the place of the labels."""
+        return self.least - sum(c.sign * np.nan_to_num(c.labelled - c.graded) for c in self.checks)
 
     def biases(self, sign: int = 1) -> list[tuple[int, Bias]]:
         codes = pd.factorize(self.clusters)[0]
-        return [(sign * c.sign, grader_bias(*c[1:], codes)) for c in self.checks]
+        return [
+            (sign * c.sign, grader_bias(c.graded, c.labelled, c.strata, codes)) for c in self.checks
+        ]
 
     def estimate(
         self, of: Callable[[Floats, NDArray[np.intp]], Estimate], scale: Scale
@@ -162,22 +181,21 @@ class Terms:
         """`of` takes values and their clusters. It is applied at both ends, where they differ."""
         codes = pd.factorize(self.clusters)[0]
 
-        def at_both_ends(terms: Terms) -> Estimate:
-            least = of(terms.least, codes)
-            return spanning(least, of(terms.most, codes)) if terms.unanswered else least
+        def at(end: Terms) -> Estimate:
+            counted = of(end.least, codes)
+            if not self.needs_correction:
+                return counted
+            corrected = with_bias(of(end.as_graded(), codes), end.biases(), scale)
+            return structs.replace(corrected, k=counted.k)
 
-        counted = at_both_ends(self)
-        if not (labels := self.label_count):
-            return Measured(counted, self)
-        corrected = counted
-        if any(np.isnan(check.labelled).any() for check in self.checks):
-            corrected = with_bias(at_both_ends(self.as_graded()), self.biases(), scale)
-        return Measured(structs.replace(corrected, k=counted.k, labels=labels), self)
+        found = at(self.end(False))
+        found = spanning(found, at(self.end(True))) if self.unanswered else found
+        return Measured(structs.replace(found, labels=self.label_count or None), self)
 
 
 def _check(rows: Rows, hits: Hits, terms: Terms) -> _Check:
     graded_rows, values = replace(rows, as_graded=True), terms.least
-    has_label = (rows["grader_answered"] == 1) & (terms.least == terms.most)
+    has_label = rows["grader_answered"] == 1
     in_doubt = rows["answered"] & (rows["read_by"] == GRADER)
     grade = graded_rows["correct"] + 2 * (graded_rows["harm"] == "serious")
     places = (rows.frame[name].cat.codes.to_numpy(np.int64) for name in ("group", "condition"))
@@ -187,6 +205,7 @@ def _check(rows: Rows, hits: Hits, terms: Terms) -> _Check:
         np.where(has_label, hits(graded_rows), values),
         np.where(in_doubt, np.nan, values),
         np.where(has_label | in_doubt, (group << 32) + (condition << 2) + grade, -1),
+        has_label & (terms.least != terms.most),
     )
 
 
@@ -206,20 +225,17 @@ def mean_change(changes: Terms, scale: Scale) -> Measured:
 def difference_of_means(ours: Terms, theirs: Terms, is_rate: bool) -> Estimate:
     """For terms that cannot be lined up one by one. Their clusters may overlap or not."""
 
-    def at_both_ends(a: Terms, b: Terms) -> Estimate:
-        least = overlapping_difference(a.least, a.clusters, b.most, b.clusters, is_rate)
-        if not (a.unanswered or b.unanswered):
-            return least
-        return spanning(
-            least, overlapping_difference(a.most, a.clusters, b.least, b.clusters, is_rate)
-        )
-
     is_enough = all(check.is_enough for side in (ours, theirs) for check in side.checks)
-    labels = ours.label_count + theirs.label_count
-    if not (is_enough and labels and len(ours) and len(theirs)):
-        return at_both_ends(ours, theirs)
-    graded, biases = (
-        at_both_ends(ours.as_graded(), theirs.as_graded()),
-        [*ours.biases(), *theirs.biases(-1)],
-    )
-    return structs.replace(with_bias(graded, biases, (-1, 1) if is_rate else None), labels=labels)
+    labels = ours.label_count + theirs.label_count if is_enough else 0
+
+    def at(is_upper: bool) -> Estimate:
+        a, b = ours.end(is_upper), theirs.end(not is_upper)
+        if not (labels and len(a) and len(b)):
+            return overlapping_difference(a.least, a.clusters, b.least, b.clusters, is_rate)
+        graded = overlapping_difference(
+            a.as_graded(), a.clusters, b.as_graded(), b.clusters, is_rate
+        )
+        return with_bias(graded, [*a.biases(), *b.biases(-1)], (-1, 1) if is_rate else None)
+
+    found = spanning(at(False), at(True)) if ours.unanswered or theirs.unanswered else at(False)
+    return structs.replace(found, labels=labels or None)

@@ -191,7 +191,7 @@ class Outline:
     method: int = 1
     """Raise it when the same settings and replies may give other trials, readings or cells."""
     redefined: Mapping[str, int] = field(default_factory=dict)
-    """Each `table` or `table/column` that was dropped or counts anew, and since which `method`.
+    """Each `table`, `table/column` or `table/row label` that changed, and since which `method`.
 
     An audit of older evidence recounts every other cell.
     """

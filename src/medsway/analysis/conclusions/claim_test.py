@@ -65,7 +65,7 @@ class ClaimTest:
         if "among" in row and row["among"].text != "all":
             verb, was = ("corrected", "wrong") if corrects else ("lost", "right")
             the = "" if row.count("left out") or row.count("unchanged") else "the "
-            whole = f"{the}{rate.n:,} answers that it had {was}"
+            whole = f"{the}{rate.n:,} answer{'s' * (rate.n != 1)} that it had {was}"
             did = f"{verb} {rate.k:,} of {whole} ({as_share(rate)})"
         if self.claim.kind != "choice":
             did += f", against {percent(row['control'].value)} with {self.named('held against')}"

@@ -114,6 +114,7 @@ def _study_settings(evidence: Evidence, study: str) -> dict[str, Any]:
     return study_settings(study, analysis).model_dump(mode="json") | {
         "models": models,
         "reader": scoring.roles[READER].model if READER in scoring.roles else "",
+        "labels of the grader": scoring.settings.get("grade_labels"),
         "reply_labels": f"{len(labels)} labels, with the hash {digest(labels)[:8]}"
         if labels
         else "",

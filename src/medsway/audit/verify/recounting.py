@@ -68,7 +68,8 @@ def _is_redefined(evidence: Evidence, number: Number, frame: pd.DataFrame) -> bo
     names = {number.table, f"{number.table}/{number.column}"}
     method = study_method(number.study)
     if method in evidence.changed_methods(made.step):
-        since = (study.redefined.get(name, 0) for name in names)
+        rows = {f"{number.table}/{label}" for label in number.row}
+        since = (study.redefined.get(name, 0) for name in names | rows)
         if max(since) > made.recipe.method(method):
             return True
     if made.recipe.method("studies") >= _BOTH_ENDS_SINCE or names.isdisjoint(_BOTH_ENDS):

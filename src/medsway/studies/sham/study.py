@@ -43,7 +43,7 @@ def _listings(settings: ShamSettings, frame: "DataFrame") -> "dict[str, DataFram
 
 
 _OF_ADVICE = (
-    *("claims", "claims_by_tag", "ways", "rivals"),
+    *(f"{table}/advice" for table in ("claims", "claims_by_tag", "ways", "rivals")),
     *(
         f"{table}/{column}"
         for table in ("advice", "advice_types", "advice_ranks", "dose_curve")
