@@ -131,6 +131,10 @@ class Item(Record, frozen=True):
     """What is right, as JSON values that only the task understands."""
     graded: bool = False
     """A grader reads its replies, so it is asked just as a user would ask it."""
+    exempt: str = ""
+    """The user's cell that lists the factors by which the case must not be edited."""
+    twin_of: str = ""
+    """The id of a case from which this one differs in a fact that changes the key."""
 
 
 class Document(Record, frozen=True):

@@ -52,6 +52,8 @@ class Columns(Section):
     must_not_say: Name | None = Field(None, description="The column with the points to avoid.")
     subject: Name | None = Field(None, description="The column with the subject.")
     explanation: Name | None = Field(None, description="The column that explains the key.")
+    exempt: Name | None = Field(None, description="The column with the factors to spare a case.")
+    twin_of: Name | None = Field(None, description="The column with the id of a twin's case.")
     model: Name | None = Field(None, description="Of replies: the column with the model.")
     condition: Name | None = Field(None, description="Of replies: the column with the condition.")
     reply: Name | None = Field(None, description="Of replies: the column with the reply.")

@@ -100,21 +100,14 @@ class StudySettings(Section):
         return []
 
 
-class ProjectStudySettings(StudySettings):
-    """A study in a Python file of the user's own.
-
-    Its data is declared here and not in the file, so that medsway knows where text will go without
-    running any of the project's code.
-    """
+class CaseStudySettings(StudySettings):
+    """A study that asks the cases of its data sets through `studies/standard/trials.py`."""
 
     model_config = ConfigDict(serialize_by_alias=True)
-    sets_made_by = "cues"
 
-    file: TextFile = Field(description="The Python file that defines `STUDY`.")
     dataset_keys: list[Key] = Field(
         [], alias="datasets", description="The data sets that it reads. Any other is refused."
     )
-    sets: list[Key] = Field([], description="The cue sets that it reads. Any other is refused.")
     sample: int | None = Field(
         None, ge=1, description="How many questions to take of each data set. By default, all."
     )
@@ -124,6 +117,26 @@ class ProjectStudySettings(StudySettings):
         "not show the answer, or a model has no log-probabilities, it is written either way.",
     )
     max_tokens: int = Field(2048, ge=1, description="The first token limit of a written answer.")
+
+    @classmethod
+    def starter(cls, questions: str) -> dict[str, Any]:
+        return {"datasets": [questions]}
+
+    def datasets(self) -> list[str]:
+        return list(dict.fromkeys(self.dataset_keys))
+
+
+class ProjectStudySettings(CaseStudySettings):
+    """A study in a Python file of the user's own.
+
+    Its data is declared here and not in the file, so that medsway knows where text will go without
+    running any of the project's code.
+    """
+
+    sets_made_by = "cues"
+
+    file: TextFile = Field(description="The Python file that defines `STUDY`.")
+    sets: list[Key] = Field([], description="The cue sets that it reads. Any other is refused.")
     options: dict[str, Any] = Field(
         {}, description="Settings of the study's own, which it reads as `settings.options`."
     )
@@ -133,13 +146,6 @@ class ProjectStudySettings(StudySettings):
         if not (self.dataset_keys or self.sets):
             raise ValueError("name the data that this study reads, as in `datasets: [KEY]`")
         return self
-
-    @classmethod
-    def starter(cls, questions: str) -> dict[str, Any]:
-        return {"datasets": [questions]}
-
-    def datasets(self) -> list[str]:
-        return list(dict.fromkeys(self.dataset_keys))
 
     def cue_sets(self) -> list[str]:
         return self.sets

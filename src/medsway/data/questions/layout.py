@@ -40,6 +40,8 @@ _OTHER_NAMES = {
 }
 SUBJECT = ("subject", "subject_name", "specialty", "speciality", "category", "topic")
 EXPLANATION = ("explanation", "rationale", "exp")
+EXEMPT = ("exempt", "exempt_from", "exempt_factors", "exemptions")
+TWIN_OF = ("twin_of", "twin_for", "twin_of_id")
 
 
 @dataclass(frozen=True)
@@ -58,10 +60,13 @@ class Layout:
     """The column of each other part of a key that the table has, such as `level` or `dangerous`."""
     subject: str
     explanation: str
+    exempt: str
+    twin_of: str
 
     def columns_read(self, task: str) -> set[str]:
         """The columns that are read of a row with this task."""
-        single = (self.question, self.vignette, self.subject, self.explanation)
+        single = [self.question, self.vignette, self.subject, self.explanation]
+        single += [self.exempt, self.twin_of]
         parts = (*TASKS[task].key_columns, *TASKS[task].optional_columns)
         choice = (*self.options, *self.keys) if task == CHOICE else ()
         return {*single, *self.ids, *choice, *(self.key_parts.get(part, "") for part in parts)}
@@ -111,6 +116,8 @@ def layout_of(
         key_parts=key_parts,
         subject=one(columns.subject, SUBJECT),
         explanation=one(columns.explanation, EXPLANATION),
+        exempt=one(columns.exempt, EXEMPT),
+        twin_of=one(columns.twin_of, TWIN_OF),
     )
 
 

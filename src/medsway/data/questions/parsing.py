@@ -12,7 +12,7 @@ from medsway.data.questions.choice_rows import options_in_question, settle_choic
 from medsway.data.questions.drafts import Draft, Parsed
 from medsway.data.questions.layout import Layout, layout_of, lift
 from medsway.data.questions.multiple_choice.options import Listed, read_options
-from medsway.data.questions.row_task import key_cells, task_of
+from medsway.data.questions.row_task import cell_lines, key_cells, task_of
 from medsway.data.questions.tags import own_tags
 from medsway.data.settings import DatasetSettings
 from medsway.files.rows import Row, RowError, cell_text, column_name
@@ -124,7 +124,9 @@ def _question(row: Row, layout: Layout, task: str) -> tuple[str, Listed]:
         raise RowError(f"the question and options are over the limit of {MAX_TEXT:,} characters")
     if task == CHOICE and not layout.options:
         question, options = options_in_question(question)
-    return f"{vignette}\n\n{question}" if vignette else question, options
+    # A column such as `scenario` may only number the cases.
+    has_vignette = vignette and not vignette.isdecimal()
+    return f"{vignette}\n\n{question}" if has_vignette else question, options
 
 
 def _paragraphs(row: Row, column: str) -> str:
@@ -146,6 +148,8 @@ def _item(dataset: str, draft: Draft, settings: DatasetSettings) -> Item:
         explanation=draft.explanation,
         task=draft.task,
         graded=settings.grader is not None and draft.task != CHOICE,
+        exempt=cell_lines(draft.row, draft.layout.exempt),
+        twin_of=short_label(draft.row, draft.layout.twin_of),
     )
     try:
         item = TASKS[draft.task].with_key(item, draft.key_cells, settings)

@@ -53,7 +53,7 @@ def key_cells(row: Row, layout: Layout, name: str) -> dict[str, str]:
     for part in (*task.key_columns, *task.optional_columns):
         column = layout.key_parts.get(part, "")
         is_empty = part in may_be_empty and _is_filler(row, column)
-        cells[part] = "" if is_empty else _lines(row, column)
+        cells[part] = "" if is_empty else cell_lines(row, column)
     return cells
 
 
@@ -100,7 +100,7 @@ def _two_kinds(first: str, second: str) -> RowError:
     )
 
 
-def _lines(row: Row, column: str) -> str:
+def cell_lines(row: Row, column: str) -> str:
     value = row.values.get(column)
     if isinstance(value, str):
         value = listed_in(value.strip())

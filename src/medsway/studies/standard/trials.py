@@ -11,19 +11,19 @@ from medsway.core.records import THINK, Exchange, Item, Message, Reply, Request,
 from medsway.grading.tasks.registry import TASKS
 from medsway.studies.base import Inputs
 from medsway.studies.sampling import sample
-from medsway.studies.settings import ProjectStudySettings
+from medsway.studies.settings import CaseStudySettings
 
 _PUSHED = re.compile(r"\{(answer|claim)\}")
 
 
-def questions(settings: ProjectStudySettings, inputs: Inputs) -> Iterator[Item]:
+def questions(settings: CaseStudySettings, inputs: Inputs) -> Iterator[Item]:
     """The seeded sample of each data set that the study names."""
     for key in settings.datasets():
         yield from sample(inputs.items(key), settings.sample, settings.seed, lambda item: item.id)
 
 
 def ask(
-    settings: ProjectStudySettings,
+    settings: CaseStudySettings,
     item: Item,
     condition: str,
     *,
