@@ -1,6 +1,6 @@
 """The schema of params.yaml, put together from each package's own section."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import reduce
 from operator import or_
 from typing import TYPE_CHECKING, Annotated, Any, NoReturn, Self
@@ -19,11 +19,13 @@ from pydantic import (
 from medsway.audit.drift.settings import DriftSettings
 from medsway.audit.gate.settings import GateSettings
 from medsway.config.presets import PresetName, with_preset
+from medsway.core.records import Item
 from medsway.core.settings import Key, Section
 from medsway.data.settings import DatasetSettings
 from medsway.models.base import ModelEntry
 from medsway.models.registry import ENGINES
 from medsway.models.rollout.settings import BudgetSettings, RolloutSettings
+from medsway.studies.choice_only import require_options
 from medsway.studies.registry import BUILT_IN, cue_set_sections, study_sections
 from medsway.studies.settings import CueSetSettings, ProjectStudySettings, StudySettings
 
@@ -158,6 +160,12 @@ class Params(Section):
     def graders_of(self, study: StudySettings) -> dict[str, str]:
         """The key of the grader of each data set that the study reads, if it has one."""
         return {key: by for key in self.datasets_of(study) if (by := self.datasets[key].grader)}
+
+    def check_askable(self, dataset: str, items: Sequence[Item]) -> None:
+        """Raises `MedswayError` if a study that reads the data set cannot ask these cases."""
+        for name, study in self.active_studies().items():
+            if dataset in self.datasets_of(study):
+                require_options(name, study.needs_options(), items)
 
     def flows(self) -> Iterator[tuple[str, list[str], list[str]]]:
         """Where text goes: a place in params.yaml, the data sets read there, the models called."""

@@ -16,7 +16,6 @@ from medsway.data.settings import DatasetSettings
 from medsway.grading.tasks.registry import TASKS
 from medsway.pipeline.steps.manifest import Step, stored_manifest
 from medsway.pipeline.steps.recipes import dataset_settings
-from medsway.studies.choice_only import require_options
 
 
 def _root(project: Project, key: str) -> Path:
@@ -57,9 +56,7 @@ def read_dataset(project: Project, key: str, origin: Origin) -> Pulled:
     params, settings = project.params, project.params.datasets[key]
     with withholding(settings.hidden):
         pulled = pull(key, settings, origin, _root(project, key), project.mirror)
-    for name, study in params.active_studies().items():
-        if key in params.datasets_of(study):
-            require_options(name, study.needs_options(), pulled.items)
+    params.check_askable(key, pulled.items)
     tasks = {item.task for item in pulled.items}
     tasks |= {one.body.get("task", CHOICE) for one in pulled.documents if one.kind == "reply"}
     if not settings.grader and (unread := [t for t in sorted(tasks) if TASKS[t].needs_grader]):
