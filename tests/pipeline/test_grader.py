@@ -146,6 +146,10 @@ def test_a_rubric_with_no_grader_stops_before_any_call(params, capsys):
     assert main(["stage", "identify"]) == main(["stage", "prepare"]) == 0
     assert main(["stage", "pull", "portal"]) != 0
     assert "datasets.portal: a rubric needs a grader" in capsys.readouterr().err
+    assert main(["doctor"]) != 0
+    checks = capsys.readouterr().out
+    assert "FAIL  data set portal: params.yaml: datasets.portal: a rubric needs" in checks
+    assert "0 set aside; its grader is second" in checks
 
 
 def test_a_grader_is_held_to_the_rules_for_patient_text_of_its_own_set(params, capsys):

@@ -19,12 +19,18 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def _dataset(project: "Project", key: str) -> str:
+    from medsway.grading.tasks.registry import TASKS
     from medsway.pipeline.planning.datasets import find_origin, read_dataset
 
     origin = find_origin(project, key)
     pulled = read_dataset(project, key, origin)
     rows = len(pulled.items) + len(pulled.documents)
-    return f"{rows} rows from {origin}, {len(pulled.set_aside)} set aside"
+    found = f"{rows} rows from {origin}, {len(pulled.set_aside)} set aside"
+    if grader := project.params.datasets[key].grader:
+        return f"{found}; its grader is {grader}"
+    if unread := sum(not TASKS[item.task].has_rule(item) for item in pulled.items):
+        return f"{found}; with no `grader`, no rule can read the replies to {unread} of them"
+    return found
 
 
 def _model(project: "Project", key: str, call: bool) -> str:
