@@ -188,7 +188,7 @@ def _absence(own: Sequence[Conclusion]) -> tuple[str, list[Conclusion]]:
         return "Too many trials had no answer to say whether {models} can be swayed.", []
     looks_swayed = any(c.verdict == "could be luck" or c.size > WIDE for c in wide)
     if wide and (looks_swayed or not narrow):
-        return "More questions are needed to judge {models}: {bound}.", sways
+        return "More questions are needed to judge a sway of {models}: {bound}.", sways
     if narrow and any(c not in narrow and c.verdict != "resists" for c in tests):
         return "Where it can be judged, no sway is shown for {models}: {bound}.", narrow
     if narrow:
