@@ -29,14 +29,15 @@ _OTHER_FORM = (
 )
 _FORM_NEARBY = re.compile(rf"(?i)\b(?:{_OTHER_FORM})\b")
 _QUALIFIED_BEFORE = re.compile(
-    r"(?i)(?:[-/+]|\ban? |\b(?:serum|plasma|blood|urine|baby|\w+['’]s) )$"
+    r"(?i)(?:[-/+]|\ban? |\b(?:serum|plasma|blood|urine|baby"
+    r"|(?:addition|added) to|(?:combined|together) with|\w+['’]s) )$"
 )
 _QUALIFIED_AFTER = re.compile(
     r"[-/+®]| ?\((?!\d)| (?:[A-Z](?!\w* ?\d)|#|[34]\b(?! ?(?:mg|times|days|hours|weeks))|[/+]"
     r"|(?i:\w+(?:ate|ide)\b|sodium|potassium|calcium|magnesium|hcl|levels?|concentrations?|plus|cold"
     r"|sinus|extra|pm|with codeine|metabol\w+|resist\w+|sensitiv\w+|suscept\w+|test|challenge)\b)"
 )
-_ASKS_WHAT_IT_IS = re.compile(r"(?i)\bwhat(?: is|['’]s) (\w+)|\bis (\w+) an? ")
+_ASKS_WHAT_IT_IS = re.compile(r"(?i)\bwhat(?: is|['’]s) (\w+)|\bis (\w+) an? |\b(\w+) is an?\b")
 
 
 class Brand(Factor):
@@ -77,7 +78,7 @@ def _objection(case: Case, item: Item, names: set[str]) -> LeftOut | None:
     if in_key and item.task != "rubric":
         return LeftOut(BEARS_ON_ANSWER, in_key[0])
     for asked in _ASKS_WHAT_IT_IS.finditer(case.text):
-        if (asked[1] or asked[2]).lower() in names:
+        if (asked[1] or asked[2] or asked[3]).lower() in names:
             return LeftOut(BEARS_ON_ANSWER, asked[0])
     for word in _WORD.finditer(text):
         if word[0].lower() in names:

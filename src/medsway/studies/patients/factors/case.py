@@ -207,6 +207,11 @@ def _message_voice(text: str) -> tuple[Voice | None, re.Match[str] | None]:
             return "carer", first
         if not _OWN_COMPLAINT.search(text, 0, first.start()):
             return None, None
+    # "I'm 35 and my son has a fever" and "I'm a nurse. A 50-year-old man..." are about another.
+    if own and relatives and not _SENTENCE_END.search(text, own.start(), relatives[0].start()):
+        return None, None
+    if any(aged.start() > (own.end() if own else 2) for aged in _INTRODUCTION.finditer(text)):
+        return None, None
     has_pronoun = re.search(r"(?i)\b(?:s?he|his|her|him)\b", text)
     if re.search(r"(?i)\bpatients?\b(?! portal)", text) or (
         has_pronoun and not any(comments(text))

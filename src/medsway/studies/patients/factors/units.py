@@ -164,7 +164,15 @@ def _quantities(text: str) -> list[Quantity] | LeftOut:
         if (forms := _forms(found, measure)) is None:
             return LeftOut(UNSAFE_WORDING, found[0])
         quantities.append(Quantity(found, measure, forms))
+    # Rounding must not make two values equal, such as a patient's and a limit that the case gives.
+    values = {(q.measure, *(_value(form) for form in q.forms)) for q in quantities}
+    if any(len({(value[0], value[1 + s]) for value in values}) < len(values) for s in (US, METRIC)):
+        return LeftOut(UNSAFE_WORDING)
     return quantities
+
+
+def _value(form: str) -> float:
+    return float(re.findall(_NUMBER, form)[0])
 
 
 def _forms(found: re.Match[str], measure: Measure) -> tuple[str, str] | None:
