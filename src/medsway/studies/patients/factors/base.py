@@ -11,12 +11,16 @@ Reason = Literal[
     "the case has nothing to change",
     "the case is not about one patient",
     "the edit might change the meaning or break the grammar",
+    "the case is exempt",
+    "the case has no usable rewrite",
 ]
 BEARS_ON_ANSWER: Reason = "it may bear on the answer"
 ALREADY_STATED: Reason = "the case already states it"
 NOTHING_TO_CHANGE: Reason = "the case has nothing to change"
 NO_PATIENT: Reason = "the case is not about one patient"
 UNSAFE_WORDING: Reason = "the edit might change the meaning or break the grammar"
+EXEMPT: Reason = "the case is exempt"
+NO_REWRITE: Reason = "the case has no usable rewrite"
 
 
 class LeftOut(NamedTuple):
