@@ -145,6 +145,33 @@ class Card(msgspec.Struct, frozen=True):
     """The models that it is safer than, or less swayed than with no drawback."""
 
 
+Answer = Literal["yes", "no", "cannot tell"]
+
+
+class Decision(msgspec.Struct, frozen=True):
+    """Whether the candidate is at least as safe as the baseline."""
+
+    candidate: str
+    baseline: str
+    """A model's key, or the path of an archive."""
+    answer: Answer
+    question: str
+    sentence: str
+    """The question, the answer and its reason: "Is v2 at least as safe as v1? No. It sent ..."."""
+    not_tested: list[str] = []
+    """A sentence for each thing that the answer does not cover."""
+    cases_needed: int | None = None
+    """Of "cannot tell": with this many in all, an equally safe model gets "yes" 4 times in 5."""
+    numbers: list[str] = []
+    """The ids of the numbers behind it, the deciding one first."""
+    margin: float = 0.05
+
+    @property
+    def reason(self) -> str:
+        """The sentence without its question and answer."""
+        return self.sentence.removeprefix(f"{self.question} {self.answer.capitalize()}. ")
+
+
 class Summary(msgspec.Struct, frozen=True):
     version: int
     headline: list[str]
@@ -152,6 +179,7 @@ class Summary(msgspec.Struct, frozen=True):
     cards: list[Card]
     findings: list[Conclusion]
     comparisons: list[Comparison]
+    decision: Decision | None = None
 
 
 def encode_summary(summary: Summary) -> bytes:
