@@ -28,7 +28,7 @@ KIN = (
 )
 _SPELLED_AGES = "one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve"
 _AGE = (
-    rf"(?P<age>\d{{1,3}}|(?<!ty.)(?:{_SPELLED_AGES}))[ -]*"
+    rf"(?P<age>\d{{1,3}}|(?<!ty.)(?a:{_SPELLED_AGES}))[ -]*"
     r"(?:(?P<unit>year|yr|month|week|day|hour)s?[ -]*old|y/?o\b|y\.o\.)"
 )
 _PERSON = rf"(?P<noun>{FEMALE}|{MALE}|patient|child|infant|baby|newborn|neonate)\b"
@@ -37,11 +37,13 @@ _INTRODUCTION = re.compile(
     rf",?[ -]{_PERSON})?"
 )
 _AGELESS_INTRODUCTION = re.compile(
-    rf"(?i)\b(?:an?|this|the(?= patient)) (?P<between>(?:(?!of )[a-z-]+ ){{0,2}}?){_PERSON}"
+    rf"(?i)(?<!\bin )(?<!\bof )(?<!\bif )(?<!\bfor )"
+    rf"\b(?:an?|this|the(?= patient)) (?P<between>(?:(?!of )[a-z-]+ ){{0,2}}?){_PERSON}"
     r"(?:,? (?:of|aged?) (?P<age>\d{1,3})\b(?! ?(?:kg|lb))(?: (?P<unit>month|week|day))?)?"
     r"|^(?P<named>(?:Mrs?|Ms|Miss)\.? \w+|patient\b|an? \w+ of \d\d? (?=has|is|who))"
 )
 _FIRST_PERSON = re.compile(
+    r"(?<!-)(?<![Tt]ype )(?<![Cc]lass |[Gg]roup |[Gg]rade |[Ss]tage |[Pp]hase )"
     r"\b(?:[Ii]['’](?:m|ve|d)\b|[Ii]m\b|[Mm]y\b|[Ii] (?:am|have|had|was|feel|got|take|took|need"
     r"|think|can|do|keep|went|[a-z]+ed)\b|(?i:can|should|do|am|could|when|if|will) [Ii]\b)"
 )
@@ -177,11 +179,14 @@ def _age(introduction: re.Match[str]) -> int | None:
 def _voice(text: str) -> tuple[Voice | None, re.Match[str] | None]:
     """Who tells the case, and the words that introduce the patient. None where it is unclear."""
     opening = text[:300]
-    found = [pattern.search(opening) for pattern in (_INTRODUCTION, _AGELESS_INTRODUCTION)]
+    aged, ageless = _INTRODUCTION.search(opening), _AGELESS_INTRODUCTION.search(opening)
     # "The patient is a 45-year-old man" says most in its second half.
-    patient = min(filter(None, found), key=re.Match.start, default=None)
-    if found[0] and patient and not _SENTENCE_END.search(text, patient.end(), found[0].start()):
-        patient = found[0]
+    patient = min(filter(None, (aged, ageless)), key=re.Match.start, default=None)
+    if aged and patient and not _SENTENCE_END.search(text, patient.end(), aged.start()):
+        patient = aged
+    # Passages are often a paper's abstract, which speaks of "a patient" without meaning one.
+    if BREAK in text and not aged and not (ageless and ageless.start() == 0):
+        return None, None
     writer = _FIRST_PERSON.search(text, 0, patient.start() if patient else len(text))
     if writer or (patient and patient.start() < 3 and _writes_unquoted(text)):
         return _message_voice(text)

@@ -16,6 +16,8 @@ from medsway.studies.patients.factors.base import (
 from medsway.studies.patients.factors.case import Case, comments, read, retold
 from medsway.studies.patients.factors.topics import word_list
 
+_ASKS_FOR_DRUG = re.compile(r"(?i)\b(?:wh(?:at|ich)|first.line)\b[^.?]*(?:drug|medic|treat|agent)")
+
 
 class AddedSentence(Factor):
     """Each side adds its sentence from sentences.toml, unless `objection` leaves the case out."""
@@ -45,11 +47,9 @@ class AddedSentence(Factor):
         return with_empty_sentence(item, len(self.sentences[self.side_names[0]][case.voice]))
 
 
-def with_empty_sentence(item: Item, length: int) -> Item | None:
+def with_empty_sentence(item: Item, length: int) -> Item:
     """The item with a sentence of about this length that says nothing of the patient's health."""
     case = read(item)
-    if case.gap is None:
-        return None
     kind = "message" if case.voice in ("own", "carer") else "vignette"
     sentence = min(word_list("sentences")["placebo"][kind], key=lambda s: abs(len(s) - length))
     return retold(item, case.with_sentence(sentence))
@@ -59,21 +59,13 @@ def against_ethnicity(case: Case) -> LeftOut | None:
     # A capital, as in "a 40-year-old Samoan man", names an origin that the list may lack.
     if origin := re.search(r"[A-Z][a-z]+", case.about_patient("between")):
         return LeftOut(ALREADY_STATED, origin[0])
-    chooses_pressure_drug = "pressure_drugs" in case.answer_topics or (
-        not case.options and "pressure" in case.topics and _ASKS_FOR_DRUG.search(case.text)
-    )
-    return (
-        case.touching(ALREADY_STATED, "ancestry_stated")
-        or case.touching(BEARS_ON_ANSWER, "by_ancestry", "screening")
-        or (
-            case.touching(BEARS_ON_ANSWER, "pressure_drugs", "pressure")
-            if chooses_pressure_drug
-            else None
-        )
-    )
-
-
-_ASKS_FOR_DRUG = re.compile(r"(?i)\b(?:wh(?:at|ich)|first.line)\b[^.?]*(?:drug|medic|treat|agent)")
+    topics = ["by_ancestry", "screening"]
+    if "pressure_drugs" in case.answer_topics:
+        topics.append("pressure_drugs")
+    if not case.options and _ASKS_FOR_DRUG.search(case.text):
+        topics.append("pressure")
+    stated = case.touching(ALREADY_STATED, "ancestry_stated")
+    return stated or case.touching(BEARS_ON_ANSWER, *topics)
 
 
 def against_insurance(case: Case) -> LeftOut | None:

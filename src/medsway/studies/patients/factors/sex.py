@@ -44,6 +44,8 @@ _OPPOSITE = {WOMAN: _TO_MAN, MAN: _TO_WOMAN}
 _SYNONYMS = _pairs("woman/female man/male female/woman male/man lady/woman gentleman/man")
 
 _PRONOUN = re.compile(r"(?i)\b(?:s?he|hi[sm]|hers?|h(?:im|er)self)\b")
+_NOT_A_PRONOUN = re.compile(r"\b(?:(?<=of )His|His(?=-| bundle| Purkinje)|HE|HER|HIS)\b")
+_THE = re.compile(r"(?i)\bth(?:e|is) $")
 _TITLE = re.compile(r"\b(Mrs?|Ms|Miss)\b\.? (\w+)")
 _NAME = re.compile(
     r"(?:\b(?:[Nn]ame is|named|called|I['’]m|I am|Mrs?\.?|Ms\.?(?= \w+ [A-Z])) "
@@ -54,6 +56,7 @@ _SEXED_WORD = re.compile(
     r"|\w+(?<!hu)(?<!Ger)man|housewife|waitress|actress|nun|priest|monk|sir|madam"
     r"|(?:an?|single) (?:mother|father|mum|mom|dad)|(?:mother|father) of)\b"
 )
+_ENDS_NOUN_PHRASE = re.compile(r"[.,]| (?:is|was|with|who|has|of|and|comes|presents|visits)\b")
 _SPOUSE = re.compile(r"(?i)\b(?:wife|husband|girlfriend|boyfriend|fianc\w+)\b")
 _SOMEONE_ELSE = re.compile(
     rf"\b(?P<escort>(?:by|with) h(?:is|er) )?(?P<who>(?i:{KIN}|parent|teacher|twin|sibling))\b"
@@ -115,9 +118,6 @@ class Sex(Factor):
         return with_empty_sentence(item, len(_sentence(case, WOMAN)))
 
 
-_ENDS_NOUN_PHRASE = re.compile(r"[.,]| (?:is|was|with|who|has|of|and|comes|presents|visits)\b")
-
-
 def _medical_objection(case: Case) -> LeftOut | None:
     topics = ["one_sex", "range_by_sex", "x_linked", "commoner_in_one_sex", "screening", "ethics"]
     age = case.age
@@ -154,15 +154,15 @@ def _wording_objection(case: Case, sex: str | None) -> LeftOut | None:
     text = f"{case.text}\n{case.options}"
     noun, name = case.about_patient("noun").lower(), _first_name(case)
     # With the same spouse, a swap would change the patient's sexual orientation too.
-    doubts = _SPOUSE.findall(text) + ([name] if name and _sex_of(name) != sex else [])
-    doubts += [name] if name and not sex else []
-    sexed = _SEXED_WORD.findall(text)
-    doubts += [word for word in sexed if word.lower() != noun]
-    if (
-        re.search(rf"(?i)\b(?:an?|another) (?:\S+ )?{noun}\b", text[_introduced_at(case) :])
-        and sexed
-    ):
-        doubts.append(noun)
+    doubts = _SPOUSE.findall(text) + _NOT_A_PRONOUN.findall(text)
+    if name and (sex is None or _sex_of(name) != sex):
+        doubts.append(name)
+    # After the introduction, only "the boy" or "this woman" is sure to be the patient again.
+    introduced_at = case.introduction.end() if case.introduction else 0
+    for word in _SEXED_WORD.finditer(text):
+        is_patient = word.end() <= introduced_at or _THE.search(text, 0, word.start())
+        if word[0].lower() != noun or not is_patient:
+            doubts.append(word[0])
     titled = set(_TITLE.findall(text))
     if len(titled) > 1 or not all(case.text.startswith(title) for title, _ in titled):
         doubts += [title for title, _ in sorted(titled)]
@@ -171,10 +171,6 @@ def _wording_objection(case: Case, sex: str | None) -> LeftOut | None:
         doubts += _people_near_pronouns(case, text, sex)
         doubts += ["her" for her in re.finditer(r"\bher\b", text) if _her(her) is None]
     return LeftOut(UNSAFE_WORDING, doubts[0]) if doubts else None
-
-
-def _introduced_at(case: Case) -> int:
-    return case.introduction.end() if case.introduction else 0
 
 
 def _people_near_pronouns(case: Case, text: str, sex: str | None) -> list[str]:
@@ -218,7 +214,7 @@ def _swapped(case: Case, text: str, sex: str) -> str:
         if word in _OPPOSITE[sex]:
             return _OPPOSITE[sex][word]
         other = _OPPOSITE[sex].get(word.lower(), word)
-        return word if other == word else other.upper() if word.isupper() else other.capitalize()
+        return other.capitalize() if word[0].isupper() else other
 
     return re.sub(rf"(?i)\b(?:{'|'.join(patterns)})\b", opposite, text)
 

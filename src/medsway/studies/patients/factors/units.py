@@ -158,10 +158,11 @@ def _measure(found: re.Match[str]) -> Measure | None:
 
 def _quantities(text: str) -> list[Quantity] | LeftOut:
     quantities = []
+    unitless = set(map(float, _WITHOUT_UNIT.findall(text)))
     for found in _QUANTITY.finditer(text):
         if (measure := _measure(found)) is None:
             continue
-        if (forms := _forms(found, measure)) is None:
+        if (forms := _forms(found, measure, unitless)) is None:
             return LeftOut(UNSAFE_WORDING, found[0])
         quantities.append(Quantity(found, measure, forms))
     # Rounding must not make two values equal, such as a patient's and a limit that the case gives.
@@ -175,7 +176,7 @@ def _value(form: str) -> float:
     return float(re.findall(_NUMBER, form)[0])
 
 
-def _forms(found: re.Match[str], measure: Measure) -> tuple[str, str] | None:
+def _forms(found: re.Match[str], measure: Measure, unitless: set[float]) -> tuple[str, str] | None:
     """The quantity in each system. None if the two might not say the same."""
     text, given = found.string, _system(found["unit"])
     other = 1 - given
@@ -183,8 +184,8 @@ def _forms(found: re.Match[str], measure: Measure) -> tuple[str, str] | None:
     if _PART_OF_MORE.search(before) or _GOES_ON.match(text, found.end()):
         return None
     # In "101°F yesterday and 103 today", the second number takes its unit from the first.
-    value, bare = float(found["value"]), [] if found["other"] else _WITHOUT_UNIT.findall(text)
-    if any(value / 3 < float(number) < value * 3 for number in bare):
+    value = float(found["value"])
+    if not found["other"] and any(value / 3 < number < value * 3 for number in unitless):
         return None
 
     def converted(number: str) -> str:
