@@ -62,9 +62,10 @@ _COMMENTS = re.compile(
     r"|is making me|insists|suggested|reckons|keeps telling)\b"
 )
 _OWN_COMPLAINT = re.compile(r"(?i)\bI(?:['’]ve| have| had| feel| take| get| got| am|['’]m)\b")
+# Before the patient is introduced, these make the case a study, or the story of a clinician.
 _NOT_ONE_PATIENT = re.compile(
     r"(?i)\b(?:researchers?|investigators?|scientists?|study|trial|cohort|experiment|my patient"
-    r"|dog|cat|puppy)\b"
+    r"|dog|cat|puppy|student|resident|intern|physician|doctor|surgeon|nurse|\w+ologist)\b"
 )
 _SENTENCE_END = re.compile(
     r"(?<!\b[A-Z])(?<!\b[DM]r)(?<!Mrs)(?<!\bMs)(?<!\bSt)(?<!\bvs)[.!?](?=\s)"
