@@ -1,0 +1,61 @@
+"""Reads the cases of a project or an archive: their results, and the text of chosen trials."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from functools import cached_property
+
+from medsway.grading.grader.replies import GradedReply
+from medsway.pipeline.steps.data_folder import DataFolder
+from medsway.pipeline.steps.manifest import Step, read_manifest
+from medsway.report.cases import Case, TrialKey, WorstTrial, find_cases, worst_trials
+from medsway.report.transcripts import Transcript, transcript
+
+
+class StoredCases:
+    """Hidden text reads as withheld, unless `data` has the vault."""
+
+    def __init__(self, data: DataFolder) -> None:
+        self._data = data
+        self._studies = read_manifest(data.root, Step("compare")).recipe.compared
+
+    @cached_property
+    def cases(self) -> list[Case]:
+        """The most harmful first."""
+        return find_cases(
+            (study, model, self._data.scores(study, model))
+            for study, models in self._studies.items()
+            for model in models
+        )
+
+    def worst(self, count: int, model: str = "") -> list[WorstTrial]:
+        return worst_trials(self.cases, self.transcripts, count, model)
+
+    def transcripts(self, wanted: Collection[TrialKey]) -> dict[TrialKey, Transcript]:
+        by_run: dict[tuple[str, str], set[str]] = defaultdict(set)
+        for study, model, trial in wanted:
+            by_run[study, model].add(trial)
+        return {
+            TrialKey(study, model, read.score.trial): read
+            for (study, model), trials in sorted(by_run.items())
+            for read in self._read(study, model, trials)
+        }
+
+    def _read(self, study: str, model: str, trials: set[str]) -> Iterator[Transcript]:
+        """Reads no further than the last trial that is wanted."""
+        grades, left = self._last_grades(study, model, trials), len(trials)
+        for rollout, score in self._data.scored(study, model):
+            if score.trial in trials:
+                yield transcript(study, model, rollout, score, grades.get(score.trial, ()))
+                if not (left := left - 1):
+                    return
+
+    def _last_grades(
+        self, study: str, model: str, trials: set[str]
+    ) -> dict[str, list[GradedReply]]:
+        step = Step.of("score", study, model)
+        found: dict[str, list[GradedReply]] = defaultdict(list)
+        if "graders" in read_manifest(self._data.root, step).recipe.settings:
+            for grade in self._data.records(step, "graded", GradedReply):
+                if grade.is_last and grade.trial in trials:
+                    found[grade.trial].append(grade)
+        return found
