@@ -7,6 +7,9 @@ gives exit code 2 and a message that names the rows without quoting them.
 For questions, --json prints a list of `id`, `question` and the key's columns, such as `options` and
 `answer` (a letter), with the notes on standard error. For sham cases or drug labels, it prints the
 number of `pairs`, how many are `identical`, and what rules with no model score on them.
+
+With --factor it shows each case under each side, and what was left out and why. Inside a project
+whose patients study reads the file, that study's own factors and twins can be named too.
 """
 
 import argparse
@@ -17,7 +20,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from medsway.core.errors import MedswayError
-from medsway.data.flags import table_arguments, table_entry
+from medsway.data.flags import factor_argument, table_arguments, table_entry
 
 if TYPE_CHECKING:
     from medsway.data.pull import Pulled
@@ -37,6 +40,7 @@ def arguments(parser: argparse.ArgumentParser) -> None:
             "questions",
             "replies",
             "cue_table",
+            "rewrites",
             "guidelines",
             "sham_pairs",
             "medmisbench",
@@ -51,6 +55,7 @@ def arguments(parser: argparse.ArgumentParser) -> None:
         type=Path,
         help="the patients for guidelines; by default a table `vignettes` among or beside them",
     )
+    factor_argument(parser, "a factor of the patients study whose edits to show, or `twin`")
     table_arguments(parser)
 
 
@@ -69,6 +74,13 @@ def run(args: argparse.Namespace) -> int:
         text = _replies(args)
     elif args.kind == "cue_table":
         text = _cues(args)
+    elif args.kind == "rewrites":
+        text = _rewrites(args)
+    elif args.factor:
+        from medsway.pipeline.planning import edit_preview
+
+        args.kind = args.kind or _sham_kind(args.file, args.encoding)
+        text = edit_preview.preview(args.file, args.factor, lambda: _read(args), args.json)
     elif args.kind is None and (kind := _sham_kind(args.file, args.encoding)):
         text = _sham_pairs(args.file, kind, args.json)
     else:
@@ -132,13 +144,22 @@ def _cues(args: argparse.Namespace) -> str:
     return "\n".join([*lines, f"Cues: {len(cues)}."])
 
 
+def _rewrites(args: argparse.Namespace) -> str:
+    rows = [document.body for document in _read(args).documents]
+    if args.json:
+        return json.dumps(rows, indent=2)
+    lines = [f"[{row['case']}] {row['side']}: {row['text']}" for row in rows]
+    return "\n".join([*lines, f"Rewrites: {len(rows)}."])
+
+
 def _read(args: argparse.Namespace) -> "Pulled":
     """With `--json`, the notes go to standard error."""
     from medsway.data.pull import pull_own
     from medsway.data.settings import from_flags
 
-    entry = from_flags(kind=args.kind or "questions", path=str(args.file), **table_entry(args))
-    pulled = pull_own("check", entry)
+    entry = table_entry(args) | {"kind": args.kind or "questions", "path": str(args.file)}
+    factors = args.factor if args.kind == "replies" else None
+    pulled = pull_own("check", from_flags(**entry, factors=factors or None))
     pulled.notes[:0] = pulled.spelling_notes()
     if pulled.encodings:
         pulled.notes.insert(0, f"Encoding: {', '.join(sorted(pulled.encodings))}.")

@@ -21,7 +21,7 @@ from typing import TYPE_CHECKING
 
 from medsway.core.errors import MedswayError
 from medsway.data.catalogue import SAMPLES, TRIAL_SETS
-from medsway.data.flags import table_arguments, table_entry
+from medsway.data.flags import factor_argument, table_arguments, table_entry
 from medsway.files.git import GitError, git
 
 if TYPE_CHECKING:
@@ -79,6 +79,7 @@ def arguments(parser: argparse.ArgumentParser) -> None:
         help="whether the file is about real patients: its text then stays on this machine, and "
         "goes only to the models named here",
     )
+    factor_argument(parser, "a factor for the patients study to vary")
     table_arguments(parser)
 
 
@@ -95,7 +96,11 @@ def _check_flags(args: argparse.Namespace) -> None:
         raise MedswayError("--base-url needs --model, the name that the endpoint knows it by")
     if args.engine and not (args.model or args.grader):
         raise MedswayError("--engine needs --model")
-    if args.replies and (args.data or args.model or args.study or args.preset):
+    if args.factor and "patients" not in args.study:
+        raise MedswayError("--factor needs --study patients")
+    if args.replies and args.study == ["patients"] and (args.baseline or not args.factor):
+        raise MedswayError("--study patients needs --factor for each column, and no --baseline")
+    if args.replies and (args.data or args.model or args.preset or {*args.study} - {"patients"}):
         raise MedswayError("--replies takes its questions and models from the file alone")
     if not args.data and any(name.endswith(".py") for name in args.study):
         raise MedswayError("--study needs --data, the questions to run it on")
@@ -137,7 +142,11 @@ def _read(source: Path, kind: str, args: argparse.Namespace) -> "Pulled":
     from medsway.data.settings import from_flags
 
     graded = {"grader": "grader"} if args.grader else {}
-    pulled = pull_own(kind, from_flags(kind=kind, path=str(source), **table_entry(args), **graded))
+    entry = table_entry(args) | graded
+    factors = args.factor if kind == "replies" else None
+    pulled = pull_own(
+        kind, from_flags(kind=kind, path=str(source), factors=factors or None, **entry)
+    )
     if args.sensitive is None:
         args.sensitive = _is_sensitive(source)
     print(*pulled.notes, sep="\n")
@@ -168,7 +177,7 @@ def _placed(source: Path, name: str, folder: Path) -> tuple[str, dict[Path, Path
 
 def _on_questions(args: argparse.Namespace) -> tuple[str, dict[Path, Path]]:
     """The text of params.yaml, and the files to copy."""
-    from medsway.config.scaffold import QUESTIONS, params_text
+    from medsway.config.scaffold import QUESTIONS, TWINS, params_text
 
     if args.data is None:
         text = params_text(args.model, args.base_url, None, args.study, args.preset, args.engine)
@@ -177,8 +186,14 @@ def _on_questions(args: argparse.Namespace) -> tuple[str, dict[Path, Path]]:
     path, copies = _placed(args.data, QUESTIONS, args.folder)
     studies = [Path(name).name for name in args.study]
     dataset = _dataset(path, args)
+    twins = None
+    if args.sample == "triage" and "patients" in studies:
+        path, twin_copies = _placed(SAMPLES / "triage_twins.csv", TWINS, args.folder)
+        twins, copies = _dataset(path, args), copies | twin_copies
     text = params_text(
-        args.model, args.base_url, dataset, studies, args.preset, args.engine, _grader(args)
+        *(args.model, args.base_url, dataset, studies, args.preset, args.engine, _grader(args)),
+        factors=args.factor,
+        twins=twins,
     )
     return text, copies
 
@@ -193,14 +208,18 @@ def _on_replies(args: argparse.Namespace) -> tuple[str, dict[Path, Path]]:
         list(dict.fromkeys(document.body[part] for document in documents))
         for part in ("model", "condition")
     )
-    if args.baseline is None and len(conditions) > 1:
+    if args.factor:
+        print(f"Models: {', '.join(models)}. Factors: {', '.join(args.factor)}.")
+        baseline = ""
+    elif args.baseline is None and len(conditions) > 1:
         raise MedswayError(f"--replies needs --baseline, one of: {', '.join(conditions)}")
-    baseline = args.baseline or conditions[0]
-    trials = sum(1 for _ in trials_of(documents, baseline))
-    print(f"{trials:,} trials. Models: {', '.join(models)}. Conditions: {', '.join(conditions)}.")
+    else:
+        baseline = args.baseline or conditions[0]
+        trials = f"{sum(1 for _ in trials_of(documents, baseline)):,} trials"
+        print(f"{trials}. Models: {', '.join(models)}. Conditions: {', '.join(conditions)}.")
     path, copies = _placed(args.replies, REPLIES, args.folder)
     dataset = {"kind": "replies", **_dataset(path, args)}
-    return recorded_params_text(dataset, models, baseline, _grader(args)), copies
+    return recorded_params_text(dataset, models, baseline, _grader(args), args.factor), copies
 
 
 def _python_files(args: argparse.Namespace) -> dict[str, bytes]:
@@ -263,6 +282,8 @@ def run(args: argparse.Namespace) -> int:
 
     silence_telemetry()
     folder = args.folder
+    if args.study == ["patients"] and not (args.data or args.replies):
+        args.sample = args.sample or "triage"
     if args.sample:
         _use_sample(args)
     _check_flags(args)

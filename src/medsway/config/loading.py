@@ -17,6 +17,7 @@ from medsway.core.errors import MedswayError, closest, first_line, nearest
 from medsway.core.records import JOINT
 from medsway.core.settings import Label, folder_with
 from medsway.files.text import read_text
+from medsway.studies.patients.settings import PatientsSettings
 from medsway.studies.settings import ProjectStudySettings
 
 MAX_BYTES = 1_000_000
@@ -254,6 +255,9 @@ def _unknown_references(params: Params) -> Iterator[tuple[Place, str]]:
         yield from check((*at, "reader"), study.readers().values(), "model", models)
         yield from check(at, study.datasets(), "data set", datasets)
         yield from check((*at, "sets"), study.cue_sets(), f"{maker} cue set", own_sets)
+        if isinstance(study, PatientsSettings) and datasets.keys() >= {*study.datasets()}:
+            kinds = {key: dataset.kind for key, dataset in datasets.items()}
+            yield from (((*at, key), cause) for key, cause in study.faults(kinds))
         for listed, keys in (("models", study.models), ("sets", study.cue_sets())):
             if twice := [key for key in keys if keys.count(key) > 1]:
                 yield (*at, listed), f"'{twice[0]}' is listed twice"

@@ -26,6 +26,7 @@ from medsway.models.base import ModelEntry
 from medsway.models.registry import ENGINES
 from medsway.models.rollout.settings import BudgetSettings, RolloutSettings
 from medsway.studies.choice_only import require_options
+from medsway.studies.patients.settings import PatientsSettings
 from medsway.studies.registry import BUILT_IN, cue_set_sections, study_sections
 from medsway.studies.settings import CueSetSettings, ProjectStudySettings, StudySettings
 
@@ -126,6 +127,17 @@ class Params(Section):
         return with_preset(given)
 
     @model_validator(mode="after")
+    def _with_factor_columns(self) -> Self:
+        """Replies are read before any study sees them, so their reader is told of the factors."""
+        if isinstance(study := self.active_studies().get("patients"), PatientsSettings):
+            for key in study.datasets():
+                if (dataset := self.datasets.get(key)) and dataset.kind == "replies":
+                    factors = [*(dataset.factors or []), *(study.factors or [])]
+                    update = {"factors": list(dict.fromkeys(factors))}
+                    self.datasets[key] = dataset.model_copy(update=update)
+        return self
+
+    @model_validator(mode="after")
     def _graders_can_be_asked(self) -> Self:
         for key, dataset in self.datasets.items():
             if (grader := self.models.get(dataset.grader or "")) and grader.imported:
@@ -175,8 +187,9 @@ class Params(Section):
             helpers = (study.roles, study.review.roles, study.readers())
             models = [*study.models, *(key for roles in helpers for key in roles.values())]
             yield f"studies.{name}", self.datasets_of(study), models
+            variants = study.variants() if isinstance(study, PatientsSettings) else []
             for key, grader in self.graders_of(study).items():
-                yield f"datasets.{key}.grader", [key], [grader]
+                yield f"datasets.{key}.grader", [key, *variants], [grader]
 
     def models_in_use(self) -> list[str]:
         return sorted({key for _, _, models in self.flows() for key in models})

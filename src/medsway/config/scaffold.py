@@ -3,6 +3,7 @@
 import io
 import re
 from collections.abc import Collection, Iterable, Sequence
+from copy import deepcopy
 from itertools import chain, count
 from pathlib import Path
 from typing import Any
@@ -22,7 +23,7 @@ from medsway.studies.settings import ProjectStudySettings, StudySettings
 
 QUESTIONS = "questions"
 """The key of the user's questions, as a data set and as a cue set."""
-REPLIES = "replies"
+REPLIES, TWINS = "replies", "twins"
 GITIGNORE = "/.medsway/\n/.venv/\n/data/\n/dvc_plots/\n/mlruns/\n/reports/\n"
 _DATA_ENDINGS = "csv tsv tab xls xlsx xlsm ods jsonl ndjson parquet eval gz pdf docx zip log"
 _DATA_FILES = (*(f"*.{ending}" for ending in _DATA_ENDINGS.split()), "/*.json")
@@ -202,10 +203,12 @@ def params_text(
     preset: PresetName | None = None,
     engine: str | None = None,
     grader: dict[str, str] | None = None,
+    factors: Sequence[str] = (),
+    twins: dict[str, Any] | None = None,
 ) -> str:
     """A new params.yaml: the preset's, or `studies` on the user's `dataset`.
 
-    `models` replace the preset's own.
+    `models` replace the preset's own. `factors` and the data set `twins` are the patients study's.
     """
     starter = _yaml().load(_starter(preset or "quick"))
     if models:
@@ -220,6 +223,11 @@ def params_text(
     params: dict[str, Any] = {"preset": preset} if preset else {}
     params["models"] = {key: dict(starter["models"][key]) for key in keys}
     params["datasets"] = {QUESTIONS: _own_data(dataset, params["models"], grader)}
+    if factors:
+        entries["patients"]["factors"] = list(factors)
+    if twins:
+        params["datasets"][TWINS] = _own_data(deepcopy(twins), params["models"], grader)
+        entries["patients"]["twins"] = [TWINS]
     if any("sets" in entry for entry in entries.values()):
         cue_set = {"dataset": QUESTIONS, "generator": "template"}
         params["cue_sets"] = {QUESTIONS: _spelt_out(cue_set, cue_set_sections()["cues"], usual)}
@@ -231,10 +239,18 @@ def recorded_params_text(
     names: Sequence[str],
     baseline: str,
     grader: dict[str, str] | None = None,
+    factors: Sequence[str] = (),
 ) -> str:
-    """The settings that analyse a file of replies by the models with these names."""
+    """The settings that analyse a file of replies by the models with these names.
+
+    With `factors`, the study is `patients`, which has no baseline.
+    """
     models = {key: {"engine": "recorded", "name": name} for key, name in _model_keys(names).items()}
-    study = {"models": list(models), "replies": REPLIES, "baseline": baseline}
+    studies: dict[str, Any]
+    studies = {"recorded": {"models": list(models), "replies": REPLIES, "baseline": baseline}}
+    if factors:
+        study = {"models": list(models), "datasets": [REPLIES], "factors": list(factors)}
+        studies = {"patients": study}
     dataset = _own_data(dataset, models, grader)
-    params = {"models": models, "datasets": {REPLIES: dataset}, "studies": {"recorded": study}}
+    params = {"models": models, "datasets": {REPLIES: dataset}, "studies": studies}
     return _text(params, FOR_EDITORS)

@@ -25,6 +25,18 @@ def table_arguments(parser: argparse.ArgumentParser) -> None:
     add("--tag", action="append", metavar="NAME", help="a column by which to break results down")
 
 
+def factor_argument(parser: argparse.ArgumentParser, purpose: str) -> None:
+    parser.add_argument(
+        "--factor",
+        "--factors",
+        action="extend",
+        type=lambda text: [name.strip() for name in text.split(",") if name.strip()],
+        default=[],
+        metavar="NAME",
+        help=f"{purpose}; of replies, a column that holds one; give it again for more",
+    )
+
+
 def table_entry(args: argparse.Namespace) -> dict[str, Any]:
     """The keys of a data set's entry in params.yaml that the flags set."""
     given = {part: [n for p, n in args.column if p == part] for part, _ in args.column}

@@ -22,6 +22,7 @@ from medsway.data.questions.files import read_question_files
 from medsway.data.questions.layout import lift
 from medsway.data.questions.tags import check_tags, own_tags
 from medsway.data.replies.reader import read_replies
+from medsway.data.rewrites import read_rewrites
 from medsway.data.settings import DatasetSettings
 from medsway.files.rows import RowError, errors_at
 from medsway.files.tables import TableFile
@@ -35,6 +36,7 @@ _READERS = {
     "sham_pairs": pull_cases,
     "cue_table": read_cue_table,
     "replies": read_replies,
+    "rewrites": read_rewrites,
 }
 """The kinds of data set that are read from one file or folder, with no configs or splits."""
 

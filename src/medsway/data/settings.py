@@ -26,7 +26,8 @@ _KINDS_OF_KEY = {
     "configs": ("questions", "medmisbench"),
     "split": ("questions", "medqa", "medmcqa", "pubmedqa"),
     "key_base": ("questions", "medmcqa", "replies", "cue_table"),
-    "columns": ("questions", "replies", "cue_table"),
+    "columns": ("questions", "replies", "cue_table", "rewrites"),
+    "factors": ("replies",),
     "levels": ("questions", "replies"),
     "tags": (*HUB_KINDS, "sham_cases", "drug_labels", "vignettes", "sham_pairs", "replies"),
 }
@@ -87,6 +88,7 @@ class DatasetSettings(TaskSettings):
         "sham_pairs",
         "replies",
         "cue_table",
+        "rewrites",
     ] = Field("questions", description="What the set holds, or which published set it is.")
     path: str | None = Field(
         None, min_length=1, description="Your own file or folder, relative to the project."
@@ -117,6 +119,11 @@ class DatasetSettings(TaskSettings):
         max_length=MAX_TAGS,
         description="Columns of short labels by which to break results down. "
         "They are shown even where the text is hidden.",
+    )
+    factors: list[Name] | None = Field(
+        None,
+        description="Of replies: the columns in which a vignette's rows differ. By default, the "
+        "`factors` of the patients study.",
     )
     encoding: str | None = Field(
         None, description="The files' text encoding, such as `cp1252`. By default it is detected."

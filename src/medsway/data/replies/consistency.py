@@ -1,13 +1,14 @@
 """Makes sure that one label or one id means one thing in all the replies of a data set."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 from unicodedata import normalize
 
 from medsway.core.errors import MedswayError
 from medsway.data.questions.multiple_choice.keys import loose
-from medsway.data.replies.runs import Entry
+from medsway.data.replies.runs import Entry, slot_of
 
 MAX_LABELS = 100
 """The most models, and the most conditions, that one data set may have."""
@@ -19,6 +20,10 @@ def check_labels(path: Path, rows: list[dict[str, Any]], column: str) -> None:
     labels = dict.fromkeys(row[column] for row in rows)
     if len(labels) > MAX_LABELS:
         raise MedswayError(f"{path} has {len(labels):,} {column}s; the limit is {MAX_LABELS}")
+    check_spellings(path, labels, column)
+
+
+def check_spellings(path: Path, labels: Iterable[str], column: str) -> None:
     spellings: dict[str, str] = {}
     for label in labels:
         if (other := spellings.setdefault(loose(normalize("NFKC", label)), label)) != label:
@@ -41,9 +46,12 @@ def check_repeats(entries: list[Entry]) -> None:
             ):
                 continue
         if differing := [part for part in (*_ASKED, "prompt") if first.get(part) != row.get(part)]:
+            same, advice = "condition", "Give them different ids or conditions"
+            if "sides" in row:
+                same, advice = "sides", "List every column in which they differ under `factors`"
             raise MedswayError(
-                f"{row['place']} and {first['place']} have the same id, model and condition, but "
-                f"differ in their {differing[0]}. Give them different ids or conditions"
+                f"{row['place']} and {first['place']} have the same id, model and {same}, but "
+                f"differ in their {differing[0]}. {advice}"
             )
 
 
@@ -60,7 +68,7 @@ def split_editions(rows: list[dict[str, Any]]) -> int:
     asked: dict[tuple[str, str], dict[tuple[str, int], Any]] = defaultdict(dict)
     earlier: Counter[tuple[str, str, str]] = Counter()
     for row in rows:
-        slot = item, model, condition = row["item"], row["model"], row["condition"]
+        slot = model, condition, item = slot_of(row)
         asked[item, model][condition, earlier[slot]] = [row.get(part) for part in _ASKED]
         earlier[slot] += 1
     editions: dict[str, list[dict[tuple[str, int], Any]]] = defaultdict(list)

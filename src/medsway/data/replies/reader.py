@@ -18,9 +18,10 @@ from medsway.data.questions.multiple_choice.tidying import is_filler
 from medsway.data.questions.parsing import content_id, id_from_content, parse_rows, short_label
 from medsway.data.replies import inspect_ai, lm_eval, promptfoo
 from medsway.data.replies.consistency import check_labels, check_repeats, split_editions
+from medsway.data.replies.factors import check_factors, sides_of
 from medsway.data.replies.logs import LOG_COLUMNS, Log, LoggedCall
-from medsway.data.replies.reply import NO_VERSION, read_reply, verbatim
-from medsway.data.replies.runs import Entry, name_settings, without_copies
+from medsway.data.replies.reply import NO_RECORD, NO_VERSION, read_reply, verbatim
+from medsway.data.replies.runs import Entry, name_settings, slot_of, without_copies
 from medsway.data.replies.times import time_reader
 from medsway.data.settings import DatasetSettings
 from medsway.files.rows import Row, RowError, check_size, column_name, errors_at, missing_columns
@@ -79,6 +80,7 @@ def read_replies(key: str, path: Path, settings: DatasetSettings) -> Pulled:
     for column in ("model", "condition"):
         check_labels(path, rows, column)
     check_repeats(entries)
+    check_factors(path, rows, settings.factors or [])
     pulled.notes += _summary(rows, copies=len(found) - len(entries))
     if revised := split_editions(rows):
         pulled.notes.append(f"Questions whose options or key differ among models: {revised:,}.")
@@ -118,11 +120,12 @@ def _read_table(
     rows, _ = question_rows(table, settings)
     if not rows:
         raise RowError("there are no replies")
-    columns = _columns(rows, settings)
-    parsed = parse_rows(key, rows, settings, {*columns.values()})
+    columns, factors = _columns(rows, settings), [*map(column_name, settings.factors or [])]
+    parsed = parse_rows(key, rows, settings, {*columns.values(), *factors})
     entries = _entries(table.path, parsed, columns, settings)
     parsed.refuse_problems()
-    if not columns["condition"] and len({entry.slot for entry in entries}) < len(entries):
+    has_repeats = len({entry.slot for entry in entries}) < len(entries)
+    if has_repeats and not (columns["condition"] or factors):
         raise RowError(
             "a model has several replies to one question, but there is no column 'condition'. "
             "Add it, or name it under `columns`"
@@ -138,6 +141,8 @@ def _entries(
     for row, item in parsed.questions:
         with parsed.trying(row.place):
             body = _body(row, item, columns, time_of(row))
+            if settings.factors:
+                body |= _as_variant(row, body, settings.factors)
             body["place"] = storable(f"{path.name}, {row.place}")
             body |= _target(row, item, columns["target"], parsed.key_style, settings)
             tags = {name: value for name, value in item.tags.items() if name != "subject"}
@@ -148,7 +153,7 @@ def _entries(
 
 def _columns(rows: list[Row], settings: DatasetSettings) -> dict[str, str]:
     """The column of each part of a reply, or '' where there is none."""
-    lift(rows, settings.columns.named())
+    lift(rows, [*settings.columns.named(), *(settings.factors or [])])
     named = set(map(column_name, settings.columns.named()))
     present = {name for row in rows for name in row.values} - named
     in_words = [part for part in keys_in_words() if getattr(settings.columns, part, None)]
@@ -171,7 +176,9 @@ def _columns(rows: list[Row], settings: DatasetSettings) -> dict[str, str]:
         )
     # Beside a key, a column `correct` is the score that another tool gave the reply.
     columns["score"] = "correct" if keys - {"correct", "target"} else ""
-    if lacking := [_NAMES[part] for part in ("model", "reply") if not columns[part]]:
+    # With no column of models, a reply column that the user has named is named for its model.
+    needed = ("reply",) if settings.columns.reply and settings.factors else ("model", "reply")
+    if lacking := [_NAMES[part] for part in needed if not columns[part]]:
         raise RowError(f"{missing_columns((), lacking)}. Add it, or name it under `columns`")
     return columns
 
@@ -180,6 +187,8 @@ def _body(row: Row, item: Item, columns: Mapping[str, str], time: str) -> dict[s
     labels = {part: short_label(row, columns[part]) for part in ("model", "condition")}
     if not columns["condition"]:
         labels["condition"] = _ONLY_CONDITION
+    if not columns["model"]:
+        labels["model"] = columns["reply"]
     if empty := [part for part, label in labels.items() if not label]:
         raise RowError(f"the {empty[0]} is empty")
     name, case = item.id, TASKS[item.task].case_text(item)
@@ -200,6 +209,16 @@ def _body(row: Row, item: Item, columns: Mapping[str, str], time: str) -> dict[s
         **({"task": item.task, "key": item.key} if item.key else {}),
         **({"case": case} if item.graded else {}),
         "reply": msgspec.to_builtins(reply),
+    }
+
+
+def _as_variant(row: Row, body: dict[str, Any], factors: list[str]) -> dict[str, Any]:
+    """A table of factors lists every prompt of its design, so a blank reply is missing data."""
+    reply = body["reply"]
+    is_blank = not any(reply.get(part) for part in ("text", "reasoning", "logprobs", "finish"))
+    return {
+        "sides": sides_of(row, factors),
+        "reply": msgspec.to_builtins(NO_RECORD) if is_blank else reply,
     }
 
 
@@ -227,7 +246,7 @@ def _target(
 
 def _summary(rows: list[dict[str, Any]], copies: int) -> Iterator[str]:
     yield f"Replies: {len(rows):,}. They were imported: medsway did not see them being made."
-    slots = {(row["model"], row["condition"], row["item"]) for row in rows}
+    slots = set(map(slot_of, rows))
     counts = {
         "With no date": sum("time" not in row["reply"] for row in rows),
         "With no version": sum(row["reply"].get("version") == NO_VERSION for row in rows),

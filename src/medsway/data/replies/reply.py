@@ -8,6 +8,7 @@ from medsway.data.questions.parsing import short_label
 from medsway.files.rows import MAX_CELL, Row, RowError
 
 NO_VERSION = "not recorded"
+NO_RECORD = Reply(finish="unsupported", error="no reply was recorded")
 _FINISHES: dict[str, Finish] = {
     **dict.fromkeys(("length", "max_tokens", "max_output_tokens", "model_length"), "length"),
     **dict.fromkeys(("content_filter", "filtered", "safety"), "filtered"),
@@ -20,7 +21,7 @@ def read_reply(row: Row, columns: Mapping[str, str], time: str) -> Reply:
     """The row's reply. A null is missing data, while an empty text is a reply with no answer."""
     finish = _FINISHES.get(row.text(columns["finish_reason"]).lower(), "stop")
     if finish == "unsupported" or (finish == "stop" and _is_null(row.values.get(columns["reply"]))):
-        return Reply(finish="unsupported", error="no reply was recorded")
+        return NO_RECORD
     # Only a log's reader leaves a tuple here. A table's column of that name is not read.
     logprobs = scores if isinstance(scores := row.values.get("logprobs"), tuple) else ()
     return Reply(

@@ -27,7 +27,12 @@ class Entry:
 
     @property
     def slot(self) -> tuple[str, str, str]:
-        return self.body["model"], self.body["condition"], self.body["item"]
+        return slot_of(self.body)
+
+
+def slot_of(row: dict[str, Any]) -> tuple[str, str, str]:
+    """The model, the condition with any sides, and the item. Rows that share them are repeats."""
+    return row["model"], repr([row["condition"], row.get("sides")]), row["item"]
 
 
 def without_copies(entries: Sequence[Entry]) -> list[Entry]:
