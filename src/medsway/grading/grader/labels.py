@@ -31,11 +31,11 @@ def choices_text(question: Question) -> str:
     return "\n".join([*lines, *no_advice])
 
 
-def _answer(label: Label, question: Question) -> str:
+def named_answer(text: str, question: Question) -> str | None:
     """A choice may be given by its name, its letter, its meaning, or its whole line."""
-    if (answer := as_answer(label.text, question)) is not None:
+    if (answer := as_answer(text, question)) is not None:
         return answer
-    written, letters = words(label.text), _letters(question)
+    written, letters = words(text), _letters(question)
 
     def spellings(name: str, meaning: str) -> tuple[str, ...]:
         letter = letters.get(name, "")
@@ -46,8 +46,12 @@ def _answer(label: Label, question: Question) -> str:
         for name, meaning in question.choices.items()
         if written and written in map(words, spellings(name, meaning))
     ]
-    if len(named) == 1:
-        return named[0]
+    return named[0] if len(named) == 1 else None
+
+
+def _answer(label: Label, question: Question) -> str:
+    if (answer := named_answer(label.text, question)) is not None:
+        return answer
     # A reference's choices are letters. No message quotes their meanings, or a label: either
     # may be patient text.
     choices = [*question.choices, *([] if question.unquoted else [NO_ADVICE])]
