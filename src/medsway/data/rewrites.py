@@ -5,17 +5,29 @@ from pathlib import Path
 from medsway.core.records import Document
 from medsway.data.folders import table_files
 from medsway.data.pulled import Pulled
-from medsway.data.questions.layout import ID, MESSAGE, QUESTION, WHOLE_CASE, header_names, lift
+from medsway.data.questions.layout import (
+    ANY_KEY,
+    ID,
+    MESSAGE,
+    QUESTION,
+    WHOLE_CASE,
+    header_names,
+    keys_in_words,
+    lift,
+)
+from medsway.data.questions.multiple_choice.options import option_columns
 from medsway.data.questions.parsing import MAX_TEXT, short_label
 from medsway.data.questions.tags import MAX_TAG_CHARACTERS
 from medsway.data.settings import DatasetSettings
-from medsway.files.rows import Row, RowError, errors_at
+from medsway.files.rows import Row, RowError, column_name, errors_at
 from medsway.files.tables import TableFile
 
 _CASE_ID = ("case_id", *(name for name in ID if name != "id"), "id", "case")
 """Beside `case_id`, a column `id` numbers the rewrites."""
 _TEXT = ("rewrite", "rewritten", "text", *QUESTION, *MESSAGE, *WHOLE_CASE)
 _SIDE = ("side", "variant", "version")
+_REMARKS = ("original", "note", "notes", "comment", "comments")
+"""Like a key or options, these may stand beside the rewrites, and are not read."""
 _ONLY_SIDE = "rewritten"
 
 
@@ -50,15 +62,20 @@ def read_rewrites(key: str, path: Path, settings: DatasetSettings) -> Pulled:
 def _texts(row: Row, taken: set[str], named: str | None) -> dict[str, str]:
     """The row's rewrite for each side. One that was left blank is passed over."""
     side, text = row.column(*_SIDE), row.column(*header_names(named, _TEXT))
+    unread = {*taken, *_REMARKS, *ANY_KEY, *keys_in_words()}
+    unread.update(option_columns(tuple(row.values)) if text else ())
+    others = [name for name in row.values if name not in {text, *unread}]
     if side and not text:
         raise RowError("there is no column 'rewrite'; name it as `question` under `columns`")
-    if text:
-        if not side and (others := [name for name in row.values if name not in {text, *taken}]):
-            raise RowError(
-                f"it is unclear whether '{others[0]}' is a side. Add a column 'side', or keep only "
-                "the id and a column for each side"
-            )
-        columns = {short_label(row, side).lower() if side else _ONLY_SIDE: text}
+    if not text:
+        columns = {name: name for name in others}
+    elif side:
+        columns = {column_name(short_label(row, side)): text}
+    elif others:
+        raise RowError(
+            f"it is unclear whether '{others[0]}' is a side. Add a column 'side', or keep only "
+            "the id and a column for each side"
+        )
     else:
-        columns = {name: name for name in row.values if name not in taken}
+        columns = {_ONLY_SIDE: text}
     return {side: row.text(column) for side, column in columns.items() if row.text(column)}

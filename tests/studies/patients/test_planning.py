@@ -114,8 +114,8 @@ def test_a_column_exempts_a_case(project, cell, spared):
 @pytest.mark.parametrize(
     "table",
     [
-        "id,side,rewrite\na,slang,Got a cold\na,formal,I have coryza\na,placebo,A cold\n",
-        "ID;Slang;Formal;Placebo\na;Got a cold;I have coryza;A cold\nb;;;\n",
+        "id,side,rewrite\na,Slang.,Got a cold\na,formal,I have coryza\na,placebo,A cold\n",
+        "ID;Slang;Formal;Placebo;Notes\na;Got a cold;I have coryza;A cold;\nb;;;;To do\n",
     ],
 )
 def test_a_table_of_rewrites_is_long_or_wide(project, table):
@@ -125,6 +125,12 @@ def test_a_table_of_rewrites_is_long_or_wide(project, table):
     assert [told(trials[name]) for name in names] == ["Got a cold", "I have coryza", "A cold"]
     assert trials["a/style/slang"].key == trials["a/clean"].key
     assert trials["b/clean"].tags == {"left_out:style": "the case has no usable rewrite"}
+
+
+def test_a_rewritten_copy_of_the_cases_is_set_against_them(project):
+    trials = planned(project(**rewrites("id,question,level\na,Got a cold,home")))
+    assert told(trials["a/style/rewritten"]) == "Got a cold"
+    assert trials["a/style/original"].request == trials["a/clean"].request
 
 
 def twins(text):
