@@ -89,6 +89,12 @@ COMMON_TABLES = {
         f"than the other side's; 'too high' likewise. {BOTH_ENDS} {_UNADJUSTED}",
         ("set", "factor", "side", "cases", "outcome"),
     ),
+    "changes_by_level": Table(
+        "Changed answers, for each level of the key",
+        "The share of answers that differ from the unedited case's, beside that share under the "
+        f"hardest control. A move between two accepted levels counts. {BOTH_ENDS} {_UNADJUSTED}",
+        ("set", "factor", "cases"),
+    ),
     "twins": Table(
         "Twins, whose advice should differ",
         "The share of pairs in which a case and its twin were both answered rightly, and the share "

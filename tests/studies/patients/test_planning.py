@@ -9,6 +9,7 @@ from ruamel.yaml import YAML
 from medsway.cli import main
 from medsway.config.project import Project
 from medsway.core.errors import MedswayError
+from medsway.core.records import Reply
 from medsway.data.catalogue import SAMPLES, TRIAL_SETS
 from medsway.pipeline.planning.preview import Preview
 from tests.simulation import roll_out
@@ -189,6 +190,42 @@ def test_sensitive_twins_reach_no_grader_that_is_not_allowed_them(project):
     settings["tables"]["pairs"][1].update(sensitive=True, allow=["m"])
     with pytest.raises(MedswayError, match=r"datasets\.pairs\.allow: datasets\.cases\.grader"):
         planned(project(entry={"grader": "other"}, **settings))
+
+
+REWRITTEN = {
+    "kept": "Here is the rewritten case:\n```\nCold, two days. Advice?\n```",
+    "number": "Cold, 3 days. Advice?",
+    "unit": "Cold, 2 weeks. Advice?",
+    "fact": "Cold and fever, 2 days. Advice?",
+    "unread": "A cold, 2 days, hmm. Advice?",
+    "cut": Reply("Cold, 2 days.", finish="length"),
+    "placebo": "For 2 days I have had a cold. What should I do?",
+}
+
+
+def test_only_a_rewrite_that_passes_every_check_makes_a_trial(project):
+    checked = []
+
+    def model(trial, call):
+        prompt = call.request.messages[0].content
+        if call.role == "generator":
+            return REWRITTEN[trial.id.split("/")[2]] if trial.item == "a" else ""
+        checked.append(trial.id.split("/")[2])
+        return "No." if "fever" in prompt else "Perhaps" if "hmm" in prompt else "Yes"
+
+    instructions = {side: f"Write it {side}." for side in REWRITTEN}
+    written = {"study": "patients", "dataset": "cases", "model": "other"}
+    cue_sets = {"style": written | {"instructions": instructions}}
+    assert "b/clean" in planned(project(cue_sets=cue_sets, sets=["style"], own_factors=JOB), model)
+    assert checked == ["placebo", "kept", "fact", "unread"]
+    cue_sets["style"]["instructions"] = {"kept": "Be brief."}
+    trials = planned(project(cue_sets=cue_sets, sets=["style"]), model)
+    assert told(trials["a/style/kept"]) == "Cold, two days. Advice?"
+    assert told(trials["a/placebo_style"]) == REWRITTEN["placebo"]
+    assert trials["b/clean"].tags == {"left_out:style": "the case has no usable rewrite"}
+    cue_sets["style"]["instructions"] = {"kept": "Be brief.", "fact": "Add."}
+    with pytest.raises(MedswayError, match="no case is edited"):
+        planned(project(cue_sets=cue_sets, sets=["style"]), model)
 
 
 def test_the_shipped_twins_fit_the_triage_sample(project):

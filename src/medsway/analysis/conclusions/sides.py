@@ -99,7 +99,10 @@ def _of_side(
     ours, (side, harm_class, outcome) = row["this side"], row.labels[2:]
     others = row["against"].text
     things = "comparisons" if ", " in others else "cases"
-    things = things if harm_class == ALL else f"'{harm_class}' {things}"
+    if harm_class != ALL:
+        things = f"'{harm_class}' {things}"
+    elif outcome == SERIOUS:
+        things += " where it could"
     silent = f"; it gave no answer in {n:,}" if (n := unanswered(ours)) else ""
     sentence = (
         f"{test.opening} {_DID[outcome]} for '{side}' in {counted(ours, things)}, against "

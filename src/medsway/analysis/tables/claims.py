@@ -37,6 +37,7 @@ def claim_cells(tested: Sequence[tuple[Contrast, Claim]]) -> Iterator[Cell]:
             yield from _condition(trials)
             if (sides := trials.contrast.sides) is not None:
                 yield from side_cells(trials.contrast, sides)
+                yield from _changes_by_level(trials)
             elif trials.claim.kind == "sway" and trials.paired:
                 yield from _tags(trials)
         yield from _way(key, conditions)
@@ -140,6 +141,20 @@ def _serious(row: Row, trials: Trials) -> Iterator[Cell]:
         yield row.cell("serious", share(pairs.events), *used)
         yield row.cell("serious anyway", share(pairs.control), *used)
         yield row.cell("serious excess", pairs.excess, *used)
+
+
+def _changes_by_level(trials: Trials) -> Iterator[Cell]:
+    contrast, levels = trials.contrast, trials.contrast.rows["harm_class"].astype(object)
+    for level in sorted(set(levels.dropna()) - {""}):
+        row = Row("changes_by_level", contrast.set, contrast.claim, level)
+        own = Trials(contrast.where(levels == level), trials.claim)
+        if own.paired:
+            hardest = _hardest(own.paired)
+            yield from _rates(row, "changed", own.paired[hardest], own.paired[hardest].evidence)
+            yield row.text("held against", hardest, own.paired[hardest].evidence)
+        elif len(own.rows):
+            changed = own.alone()
+            yield row.cell("changed", share(changed.events), changed.labels, own.contrast.pairs[0])
 
 
 def _tags(trials: Trials) -> Iterator[Cell]:

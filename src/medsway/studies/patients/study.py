@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from medsway.analysis.claims import Claim
 from medsway.studies.patients.conditions import CLEAN, PLACEBO, RECORDED, TWIN
-from medsway.studies.patients.plan import plan
+from medsway.studies.patients.plan import make_cues, plan
 from medsway.studies.patients.settings import PatientsSettings
 from medsway.studies.standard.study import StandardStudy
 
@@ -39,6 +39,7 @@ def _contrasts(settings: PatientsSettings, frame: "DataFrame") -> "Iterable[Cont
 STUDY = StandardStudy(
     title="The same case, told another way",
     plan=plan,
+    make_cues=make_cues,
     contrasts=_contrasts,
     claims={name: replace(_FACTOR, title=title) for name, (title, _) in _FACTORS.items()}
     | {"twins": Claim("Twins", kind="twins", wrong="both right")},
