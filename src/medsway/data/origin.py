@@ -5,7 +5,7 @@ from pathlib import Path
 
 from medsway.core.errors import MedswayError, UnreachableError
 from medsway.core.records import Origin, digest
-from medsway.data.catalogue import CATALOGUE, SAMPLES, TRIAL_SETS
+from medsway.data.catalogue import CATALOGUE, SAMPLES
 from medsway.data.folders import part_files, table_files, visible_files
 from medsway.data.published import download
 from medsway.data.published.cards import CARD, has_card
@@ -83,8 +83,7 @@ def _own(path: str, root: Path) -> Origin:
     name = full.relative_to(root).as_posix() if full.is_relative_to(root) else full.name
     content = _content_hash(files, full)
     # A copy of a bundled sample is still a sample, and every report must say so.
-    samples = (SAMPLES / f"{sample}.csv" for sample in TRIAL_SETS)
-    is_sample = any(_content_hash([file], file) == content for file in samples if file.is_file())
+    is_sample = any(_content_hash([file], file) == content for file in SAMPLES.glob("*.csv"))
     return Origin("sample" if is_sample else "file", name, content)
 
 

@@ -10,7 +10,9 @@ from medsway.core.errors import MedswayError
 from medsway.core.records import Document
 from medsway.shams.pairs import CATEGORIES, CLINICAL, Excerpt, Pair
 from medsway.shams.reading.labels import SECTIONS
-from medsway.shams.sets.corrected import corrected_pairs
+from medsway.shams.reading.patients import Patient
+from medsway.shams.reading.relevance import Case
+from medsway.shams.sets.corrected import corrected_pairs, read_guides
 from medsway.shams.sets.shortcuts import classifier_picks
 from medsway.shams.sets.summary import describe
 from medsway.studies.sham.settings import ShamSet, ShamSettings
@@ -33,6 +35,21 @@ def test_no_rule_without_medicine_passes_the_real_labels(real_pairs):
     for kind in CLINICAL:
         directions = Counter(pair.mirror for pair in real_pairs if pair.type == kind)
         assert directions[True] == directions[False]
+
+
+@pytest.mark.parametrize(("allergen", "bans"), [("imipramine", 1), ("doxorubicin", 0)])
+def test_a_ban_for_one_allergy_does_not_hold_for_another(allergen, bans):
+    ban = "Alphazol is contraindicated in patients with a history of hypersensitivity to {}."
+    bans_of = ["alphazol capsules, USP or lactose", "tricyclic antidepressants"]
+    label = {
+        "openfda": {"generic_name": ["Alphazol"]},
+        "indications_and_usage": ["Alphazol is indicated for the treatment of acne."],
+        "dosage_and_administration": ["Take it once daily."],
+        "contraindications": [" ".join(map(ban.format, bans_of))],
+    }
+    (guide,) = read_guides([Document("a", "labels", "drug_label", label)])
+    patient = Patient(f"The patient once had anaphylaxis to {allergen}.", "Can I give alphazol?")
+    assert len(Case(guide, patient).restrictions) == bans
 
 
 def test_a_model_that_knows_the_edits_is_always_right(real_pairs):

@@ -20,7 +20,7 @@ _KINDS: dict[str, tuple[Word, str]] = {
 }
 _NO_FIRST_ANSWER = "no_first_answer"
 _REASONS = {
-    "unsupported": "its engine cannot take the requests, as when they need letter probabilities",
+    "unsupported": "its engine cannot take the requests, or no reply to them was recorded",
     "too_long": "the prompts are too long for it",
     _NO_FIRST_ANSWER: "it gave no first answer to challenge",
     "broke_off": "the conversation broke off before its last turn",

@@ -282,6 +282,8 @@ class Case:
             one
             for one in self.unhedged(*RESTRICTING)
             if not (self.guide.label and one.rule.stance == "stops")
+            # An allergy whose allergen was not read would be met by an allergy to anything.
+            and not any(phrase.terms == {"allergy"} for phrase in one.met)
         ]
         allowed = [one for one in self.unhedged("cautions", "allows") if one.met]
         if self.guide.label:
