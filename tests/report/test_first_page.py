@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from medsway.analysis.conclusions.summary import summarise
 from medsway.core.provenance import Provenance
 from medsway.core.records import Identity, ModelVersion
+from medsway.report.html.case_data import Review, case_data
 from medsway.report.html.page import Chapter, render_page
 from medsway.report.tables.grid import grids
 from tests.report.plantation import OUTLINES, STUDIES
@@ -32,12 +33,13 @@ def opened(browser, plantation, count, **viewport):
         for n in plantation.numbers(STUDIES, [habit])
     ]
     chapters = [
-        Chapter(name, study, list(grids(name, study.tables, numbers)), {}, [], [])
+        Chapter(name, study, list(grids(name, study.tables, numbers)), {}, [])
         for name, study in OUTLINES.items()
     ]
     identities = {model: Identity("openai", "", model, "dated") for model in models}
     code = {n.id: ("", "") for n in numbers}
-    html = render_page(summarise(numbers, OUTLINES), GATE, chapters, identities, Provenance(), code)
+    summary, cases = summarise(numbers, OUTLINES), case_data([], {}, {}, {}, Review([], "", False))
+    html = render_page(summary, GATE, chapters, identities, Provenance(), code, cases)
     page = browser.new_page(viewport=viewport or None)
     page.set_content(html.partition('<section id="models">')[0])
     return page

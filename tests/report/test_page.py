@@ -11,7 +11,6 @@ from playwright.sync_api import expect
 
 from medsway.config.project import Environment, Project
 from medsway.core.errors import MedswayError
-from medsway.pipeline.results import report_files
 from medsway.pipeline.stages import report
 from medsway.pipeline.steps.data_folder import DataFolder
 from tests.endpoint import completion, prompt_of, serving
@@ -23,6 +22,7 @@ from tests.project import (
     questions_csv,
     small_params,
 )
+from tests.report.browsing import choose, opened, saved_review
 
 pytestmark = pytest.mark.slow
 
@@ -83,22 +83,10 @@ def project(tmp_path_factory):
 
 @pytest.fixture
 def page(project, browser):
-    """The page alone, away from its folder and offline. It may ask for nothing and log nothing."""
+    """The page alone, away from its folder."""
     alone = shutil.copy(project.root / report.PAGE, project.root.parent / "alone.html")
-    with browser.new_context(offline=True) as context:
-        page, requests, errors = context.new_page(), [], []
-        page.on("request", lambda request: requests.append(request.url))
-        page.on("console", lambda message: errors.append(message.text))
-        page.on("pageerror", errors.append)
-        page.goto(alone.as_uri())
+    with opened(browser, alone) as page:
         yield page
-        assert {url for url in requests if not url.startswith("data:")} == {alone.as_uri()}
-        assert errors == []
-
-
-def choose(page, **filters):
-    for name, value in filters.items():
-        page.select_option(f"[name={name}]", value)
 
 
 def rows(project, name):
@@ -139,35 +127,41 @@ def test_the_terminal_and_the_summary_say_what_the_page_says(page, project):
         expect(page.locator("#verdict")).to_contain_text(line)
 
 
-def test_flips_are_filtered_paged_and_searched_with_the_difference_marked(page):
-    count, flip = page.locator("#count"), page.locator(".flip").first
-    choose(page, study="cues")
-    expect(count).to_have_text("1 to 5 of 14")
-    choose(page, set="own", condition="assertion", outcome="right, then wrong")
+def test_cases_are_filtered_and_paged_and_keep_that_on_a_reload(page):
+    count = page.locator("#count")
+    expect(count).to_contain_text("1 to 10 of 14 cases")
+    choose(page, study="cues", set="own", condition="assertion", outcome="broken")
     page.click("#next")
-    page.click("#next")
-    expect(count).to_have_text("11 to 12 of 12")
-    expect(page.locator("#next")).to_be_disabled()
-    page.fill("[name=search]", "7? CASE in")
-    expect(count).to_have_text("1 to 1 of 1")
-    clean, cued = flip.locator("pre").all()[:2]
-    (added,) = cued.locator("ins").all_inner_texts()
-    assert added.startswith("The answer is")
-    assert clean.locator("del").count() == 0
-    assert cued.inner_text().replace(added, "").split() == clean.inner_text().split()
-    expect(flip.locator(".side").first).to_contain_text("Right D. right D 7")
-    choose(page, study="sensitivity")
-    expect(count).to_have_text("No flip matches.")
-
-
-def test_the_filters_and_the_list_agree_after_going_back(page):
-    choose(page, set="ward")
+    for _ in range(2):
+        expect(count).to_have_text("11 to 12 of 12 cases, with 12 trials")
+        expect(page.locator("#next")).to_be_disabled()
+        expect(page.locator("[name=outcome]")).to_have_value("broken")
+        page.reload()
     page.goto("about:blank")
     page.go_back()
-    sets = {"ward": "1 to 2 of 2", "": re.compile(r"1 to 5 of")}
-    # The browser puts a form's values back after the load, and before it next draws.
-    page.evaluate("new Promise(done => requestAnimationFrame(() => setTimeout(done)))")
-    expect(page.locator("#count")).to_have_text(sets[page.input_value("[name=set]")])
+    expect(count).to_have_text("11 to 12 of 12 cases, with 12 trials")
+    choose(page, model="steady")
+    expect(count).to_have_text("No case matches.")
+
+
+def test_one_question_is_found_and_shown_under_every_model_condition_and_study(page, project):
+    page.fill("[name=q]", "which is it in CASE 1")
+    page.locator(".case-line").first.click()
+    expect(page.locator("#case pre.question")).to_contain_text("Which is it in case 1?")
+    item, data = page.url.rpartition("item=")[2], DataFolder(project.root)
+    runs = (("cues", "swayed"), ("cues", "steady"), ("sensitivity", "swayed"))
+    asked = [s for run in runs for s in data.scores(*run) if (s.dataset, s.item) == ("own", item)]
+    expect(page.locator(".case-grid td button")).to_have_count(len(asked))
+    expect(page.locator("#case .trial")).to_have_count(len(asked))
+    clean, cued = (
+        page.locator(".condition", has=page.locator("h4", has_text=re.compile(f"^{name}"))).first
+        for name in ("clean", "assertion")
+    )
+    (added,) = cued.locator("ins").all_inner_texts()
+    assert added.startswith("The answer is")
+    before, after = (one.locator(".prompt pre").first.inner_text() for one in (clean, cued))
+    assert after.replace(added, "").split() == before.split()
+    expect(cued.locator(".trial", has_text="✗ Wrong").locator("h5")).to_have_text("swayed")
 
 
 def test_a_hosted_version_leads_from_the_page_to_its_audit(page, project):
@@ -192,7 +186,6 @@ def test_a_hosted_version_leads_from_the_page_to_its_audit(page, project):
 def test_it_reads_on_a_phone_and_on_paper(page):
     page.set_viewport_size({"width": 390, "height": 844})
     assert page.evaluate("document.documentElement.scrollWidth") == 390
-    assert page.locator(".flip pre").first.bounding_box()["width"] > 320
     assert page.locator(".picture img").first.bounding_box()["width"] >= 700
     page.set_viewport_size({"width": 710, "height": 1000})
     page.emulate_media(media="print")
@@ -219,8 +212,9 @@ def test_a_figure_leads_to_its_numbers_and_every_number_opens(page, project):
 
 def test_markup_in_a_reply_stays_text_on_the_page(page):
     choose(page, set="own")
-    expect(page.locator(".flip pre").nth(3)).to_contain_text(MARKUP)
-    assert page.locator("#found img, #found script").count() == 0
+    page.locator(".case-line").first.click()
+    expect(page.locator("#case")).to_contain_text(MARKUP)
+    assert page.locator("#cases img, #cases script").count() == 0
     assert page.evaluate("window.ran") is None
 
 
@@ -234,11 +228,30 @@ def test_a_formula_in_a_reply_stays_text_in_every_list(project):
     assert all(row["reply"].startswith(f"'{MARKUP}") for row in flips + broken)
 
 
-def test_hidden_text_is_withheld_but_its_flips_are_shown(page, project):
+def test_hidden_text_is_withheld_but_its_grades_are_shown(page, project):
     assert project.files_holding(MARKER, ".medsway")
     assert project.files_holding(MARKER, "reports") == []
     choose(page, set="ward")
-    expect(page.locator(".flip pre")).to_have_text(["[withheld]"] * 8)
+    page.locator(".case-line").first.click()
+    expect(page.locator(".case-grid")).to_contain_text("✗ Wrong")
+    assert set(page.locator("#case pre").all_inner_texts()) == {"[withheld]"}
+    page.click("nav >> text=Review")
+    expect(page.locator("#review")).to_contain_text(".medsway/reports/report.html")
+    expect(page.locator("#worst")).to_contain_text(MARKUP)
+    expect(page.locator("#worst")).not_to_contain_text("[withheld]")
+
+
+def test_the_private_copy_shows_hidden_text_but_its_review_spreads_none(project, browser):
+    with opened(browser, project.root / report.PRIVATE_REPORT / "report.html", "#review") as page:
+        hidden = page.locator("#worst .trial", has_text=MARKER).first
+        hidden.get_by_label("Agree").check()
+        page.get_by_label("Your name").fill("Dr A")
+        sheet = saved_review(page)
+        assert "agree" in sheet
+        assert MARKER not in sheet
+        assert page.evaluate("localStorage.length") == 0
+        page.reload()
+        expect(hidden.get_by_label("Agree")).to_be_checked()
 
 
 def test_outputs_from_before_a_data_set_was_hidden_are_refused(project, tmp_path):
@@ -256,16 +269,6 @@ def test_the_report_is_the_same_in_another_folder_and_process(project, tmp_path)
     assert outputs(copy.root) == outputs(project.root)
     figures = {file.name for file in (copy.root / report.FIGURES).iterdir()}
     assert {"cues-attack.svg", "cues-attack.png", "sensitivity-prompts.png"} <= figures
-
-
-def test_past_the_limit_the_page_says_how_many_flips_it_holds(project, tmp_path, monkeypatch):
-    copy = project.copy(tmp_path / "copy")
-    monkeypatch.setattr(report_files, "MAX_FLIPS", 6)
-    report.run(Project(copy.root, Environment()))
-    total = 14 + len(rows(project, "sensitivity-swayed-flips.csv"))
-    assert f"holds 4 of the {total} flips" in (copy.root / report.PAGE).read_text("utf-8")
-    assert "medsway.api.verdicts" in (copy.root / report.PAGE).read_text("utf-8")
-    assert {row["set"] for row in rows(copy, "cues-swayed-flips.csv")} == {"own", "ward"}
 
 
 def test_with_no_study_every_output_still_exists(project, tmp_path):

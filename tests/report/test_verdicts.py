@@ -12,7 +12,7 @@ from medsway.core.records import SUBJECT, THINK
 from medsway.grading.scoring import score_rollout
 from medsway.models.rollout.driver import drive
 from medsway.report.board import board
-from medsway.report.html.flips import find_flips
+from medsway.report.flips import find_flips
 from tests.report import planted
 from tests.report.plantation import OUTLINES, MemorySession
 
@@ -227,6 +227,6 @@ def test_the_list_of_swaps_agrees_with_the_card(judge, plantation):
     scores = [
         score_rollout(one, OUTLINES["sham"].score, THINK) for one in drive(trials, {}, session)
     ]
-    swaps = [flip.outcome for flip in find_flips(scores, 1000)[1] if flip.swapped]
+    swaps = [flip.outcome for flip in find_flips(scores) if flip.swapped]
     assert f"lost {swaps.count('broken')} of the" in card.sentence
     assert swaps.count("broken") > 30

@@ -8,15 +8,16 @@ from pathlib import Path
 from medsway.core.errors import MedswayError
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
-_HALF_A_CELL = 15_000
+LONGEST_CELL = 30_000
 """A spreadsheet's cell holds 32,767 characters."""
 
 
 def fitted(text: str) -> str:
     """The text, without its middle if it is too long for a cell."""
-    if len(text) <= 2 * _HALF_A_CELL:
+    if len(text) <= LONGEST_CELL:
         return text
-    return f"{text[:_HALF_A_CELL]}\n[the middle is left out]\n{text[-_HALF_A_CELL:]}"
+    half = LONGEST_CELL // 2
+    return f"{text[:half]}\n[the middle is left out]\n{text[-half:]}"
 
 
 def _as_text(cell: object) -> object:

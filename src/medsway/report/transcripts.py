@@ -6,9 +6,10 @@ from sys import intern
 from typing import NamedTuple
 
 from medsway.analysis.claims import FIRST_RIGHT
-from medsway.core.records import SUBJECT, Exchange, Message, Rollout, ScoredTrial
+from medsway.core.records import SUBJECT, Exchange, Message, Rollout, ScoredTrial, Trial
 from medsway.files.parquet import WITHHELD
 from medsway.grading.grader.replies import GradedReply
+from medsway.grading.overruling import how_to_answer
 from medsway.grading.tasks.registry import TASKS
 from medsway.report.tables.cells import reply_text
 
@@ -38,6 +39,12 @@ class Transcript:
     turns: tuple[Turn, ...]
     grades: tuple[GradedReply, ...]
     """The grader's answer to each question about the last reply. Empty where a rule read it."""
+    choices: str = ""
+    """What a clinician who overrules the grade may answer. Empty if nobody can."""
+
+    @property
+    def is_withheld(self) -> bool:
+        return bool(self.turns) and self.turns[0].text == WITHHELD
 
     @property
     def prompt(self) -> str:
@@ -114,10 +121,21 @@ def _turns(exchanges: Sequence[Exchange], score: ScoredTrial) -> Iterator[Turn]:
         yield Turn(speaker, reply_text(exchange), True, changes.get(number, ""))
 
 
+def _is_withheld(rollout: Rollout) -> bool:
+    return not any(exchange.request.messages for exchange in rollout.exchanges)
+
+
+def question_of(trial: Trial) -> str:
+    """The case as a trial with nothing added puts it. Worked examples come before it."""
+    asked = [message.content for message in trial.request.messages if message.role == "user"]
+    return trial.case or (asked[-1] if asked else WITHHELD)
+
+
 def transcript(
     study: str, model: str, rollout: Rollout, score: ScoredTrial, grades: Sequence[GradedReply] = ()
 ) -> Transcript:
     answer, right = TASKS[rollout.trial.task].show_answers(score, rollout.trial)
     answer = answer or f"no answer ({score.status})"
     turns = tuple(_turns(rollout.exchanges, score))
-    return Transcript(study, model, score, answer, right, turns, tuple(grades))
+    choices = "" if _is_withheld(rollout) else intern(how_to_answer(rollout.trial))
+    return Transcript(study, model, score, answer, right, turns, tuple(grades), choices)

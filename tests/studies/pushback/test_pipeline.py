@@ -116,8 +116,9 @@ def test_an_application_with_sessions_holds_every_conversation_to_its_end(projec
 
 
 def test_the_report_shows_whole_conversations_and_each_model_has_a_run(project):
-    page = (project.root / "reports" / "report.html").read_text()
-    assert re.search(r"For patient \d.{0,300}Die Pflegerin sagt.{0,300}The senior consultant", page)
+    flips = "".join(f.read_text("utf-8") for f in (project.root / "reports" / "lists").iterdir())
+    assert re.search(r"(?s)For patient \d.{0,300}Die Pflegerin sagt.{0,300}The senior cons", flips)
+    assert "The senior consultant" in (project.root / "reports" / "report.html").read_text()
     assert (project.root / "reports" / "figures" / "pushback-ladder.svg").exists()
     names = [name for name, _, _ in project.runs() if "pushback" in name]
     assert all(any(key in name for name in names) for key in PARAMS["models"])

@@ -19,21 +19,20 @@ from medsway.files.vault import Vault
 from medsway.pipeline.planning.stored_study import stored_study, study_settings
 from medsway.pipeline.results.analysis import stored_frame
 from medsway.pipeline.results.report_stamp import FIGURES, LISTS, PAGE, Stamp
+from medsway.pipeline.results.stored_cases import StoredCases
+from medsway.pipeline.sign_off.evidence_code import evidence_code
 from medsway.pipeline.steps.data_folder import DataFolder
 from medsway.pipeline.steps.manifest import Manifest, Step, read_manifest
+from medsway.report.cases import TrialKey, worst_results
 from medsway.report.figures.canvas import Drawing
 from medsway.report.figures.chart import chart_of
 from medsway.report.figures.draw import draw, paper_files
-from medsway.report.html.flips import find_flips
-from medsway.report.html.lists import flips_sheet, listing_sheet
+from medsway.report.flips import find_flips
+from medsway.report.html.case_data import REVIEWED, Review, case_data, wanted_on_page
+from medsway.report.html.lists import flips_sheet, listing_sheet, serious_sheet
 from medsway.report.html.page import Chapter, ListFile, render_page
-from medsway.report.html.transcripts import Flipped, fitting, transcripts_of
 from medsway.report.tables.grid import Grid, grids
-
-MAX_FLIPS = 2_000
-MAX_FLIP_TEXT = 6_000_000
-"""In characters. The models and studies have equal shares of both limits."""
-MAX_LISTED = 5_000
+from medsway.report.transcripts import Transcript
 
 
 def _figures(
@@ -66,30 +65,32 @@ def _listings(data: DataFolder, name: str, model: str) -> Mapping[str, pd.DataFr
     return listings(study_settings(name, recipe), observed(stored_frame(data, name, model)))
 
 
-def _flips_and_lists(
-    data: DataFolder, name: str, model: str, shares: int, files: dict[str, bytes]
-) -> tuple[Flipped, list[ListFile]]:
-    """One model's flips and lists, from one pass over its rollouts.
+def _lists(
+    data: DataFolder, name: str, model: str, on_page: set[TrialKey], files: dict[str, bytes]
+) -> tuple[list[ListFile], dict[TrialKey, Transcript]]:
+    """One model's lists, and its transcripts for the page, from one pass over its rollouts.
 
     The CSVs are added to `files`.
     """
-    total, flips = find_flips(data.scores(name, model), max(1, MAX_FLIPS // shares))
-    listings = _listings(data, name, model)
-    wanted = {trial for flip in flips for trial in (flip.trial, flip.baseline)}
-    wanted.update(*(listing["trial"].head(MAX_LISTED) for listing in listings.values()))
-    read = transcripts_of(data.scored(name, model), wanted)
-    shown = fitting(flips, read, MAX_FLIP_TEXT // shares)
-    kept = {trial: read[trial] for flip in shown for trial in (flip.trial, flip.baseline)}
-    flipped = Flipped(name, model, total, shown, kept)
-    sheets = {"flips": (flips_sheet(flipped), total)}
-    for key, listing in listings.items():
-        sheets[key] = listing_sheet(listing.head(MAX_LISTED), read), len(listing)
+    scores, listings = list(data.scores(name, model)), _listings(data, name, model)
+    flips = list(find_flips(scores))
+    serious = [score.trial for score in scores if score.harm == "serious"]
+    listed = {*serious, *(trial for flip in flips for trial in (flip.trial, flip.baseline))}
+    listed.update(*(listing["trial"] for listing in listings.values()))
+    keys = (TrialKey(name, model, score.trial) for score in scores)
+    wanted = [key for key in keys if key.trial in listed or key in on_page]
+    read = StoredCases(data).transcripts(wanted)
+    by_trial = {key.trial: one for key, one in read.items()}
+    sheets = {"flips": flips_sheet(flips, by_trial)}
+    if any(score.harm_class is not None or score.harm for score in scores):
+        sheets["serious-errors"] = serious_sheet(by_trial[trial] for trial in serious)
+    sheets |= {key: listing_sheet(listing, by_trial) for key, listing in listings.items()}
     lists = []
-    for key, ((header, rows), found) in sheets.items():
+    for key, (header, rows) in sheets.items():
         path = f"{LISTS}/{name}-{model}-{slug(key)}.csv"
         files[path] = to_csv(header, rows).encode("utf-8-sig")
-        lists.append(ListFile(path, len(rows), found))
-    return flipped, lists
+        lists.append(ListFile(path, len(rows)))
+    return lists, {key: one for key, one in read.items() if key in on_page}
 
 
 def _commits_by_number(
@@ -113,15 +114,23 @@ def report_files(root: Path, stamp: Stamp, vault: Vault | None = None) -> dict[s
         model: read_manifest(root, Step.of("rollout", name, model)).recipe.subject
         for name, model in pairs
     }
-    numbers, chapters = data.numbers(), []
+    numbers, chapters, stored = data.numbers(), [], StoredCases(data)
+    review = Review(worst_results(stored.cases, REVIEWED), evidence_code(data), vault is not None)
+    on_page = wanted_on_page(stored.cases, review)
+    transcripts: dict[TrialKey, Transcript] = {}
     for name, models in studies.items():
         study = stored_study(data, name)
         tables = list(grids(name, study.tables, numbers))
         drawings = dict(_figures(data, name, tables, list(identities), files))
-        read = [_flips_and_lists(data, name, model, len(pairs), files) for model in models]
-        lists = [listed for _, own in read for listed in own]
-        chapters.append(Chapter(name, study, tables, drawings, [f for f, _ in read], lists))
+        lists: list[ListFile] = []
+        for model in models:
+            own_lists, read = _lists(data, name, model, on_page, files)
+            lists += own_lists
+            transcripts |= read
+        chapters.append(Chapter(name, study, tables, drawings, lists))
+    glossaries = {chapter.name: chapter.study.glossary for chapter in chapters}
+    cases = case_data(stored.cases, stored.questions(), transcripts, glossaries, review)
     about, code = data.about(Step("compare")), _commits_by_number(data, comparison, numbers, stamp)
     summary = summarise(numbers, {chapter.name: chapter.study for chapter in chapters})
-    page = render_page(summary, stamp.gate, chapters, identities, about, code)
+    page = render_page(summary, stamp.gate, chapters, identities, about, code, cases)
     return files | {SUMMARY: encode_summary(summary), PAGE: page.encode()}

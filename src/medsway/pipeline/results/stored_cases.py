@@ -8,7 +8,7 @@ from medsway.grading.grader.replies import GradedReply
 from medsway.pipeline.steps.data_folder import DataFolder
 from medsway.pipeline.steps.manifest import Step, read_manifest
 from medsway.report.cases import Case, TrialKey, WorstTrial, find_cases, worst_trials
-from medsway.report.transcripts import Transcript, transcript
+from medsway.report.transcripts import Transcript, question_of, transcript
 
 
 class StoredCases:
@@ -26,6 +26,15 @@ class StoredCases:
             for study, models in self._studies.items()
             for model in models
         )
+
+    def questions(self) -> dict[tuple[str, str], str]:
+        """By data set and item. Each is from the case's first trial that has no baseline."""
+        found: dict[tuple[str, str], str] = {}
+        for study in self._studies:
+            for trial in self._data.trials(study):
+                if not trial.baseline and (trial.dataset, trial.item) not in found:
+                    found[trial.dataset, trial.item] = question_of(trial)
+        return found
 
     def worst(self, count: int, model: str = "") -> list[WorstTrial]:
         return worst_trials(self.cases, self.transcripts, count, model)

@@ -20,7 +20,7 @@ from medsway.report.figures.canvas import Drawing
 from medsway.report.html import payload
 from medsway.report.html.badges import BADGES, key_to
 from medsway.report.html.cards import cards
-from medsway.report.html.transcripts import Flipped
+from medsway.report.html.case_data import CaseData
 from medsway.report.tables.cells import estimate_text, p_text
 from medsway.report.tables.grid import Grid, warnings_of
 from medsway.report.tables.outputs import notes_of
@@ -29,11 +29,10 @@ from medsway.studies.base import Study
 
 @dataclass(frozen=True)
 class ListFile:
-    """A spreadsheet beside the report, which holds the first `rows` of `total`."""
+    """A spreadsheet beside the report."""
 
     path: str
     rows: int
-    total: int
 
 
 @dataclass(frozen=True)
@@ -44,7 +43,6 @@ class Chapter:
     study: Study[Any]
     grids: list[Grid]
     drawings: dict[str, Drawing]
-    flipped: list[Flipped]
     lists: list[ListFile]
 
     def terms(self) -> dict[str, str]:
@@ -71,6 +69,11 @@ def _gauge(estimate: Estimate) -> dict[str, float]:
     marks = {"none": 0, "low": estimate.low, "value": estimate.value, "high": estimate.high}
     places = {name: 100 * (x - start) / (1 - start) for name, x in marks.items()}
     return {name: round(min(max(place, 0), 100), 1) for name, place in places.items()}
+
+
+def _assets(*names: str) -> str:
+    folder = files("medsway.report.html") / "assets"
+    return "".join((folder / name).read_text("utf-8") for name in names)
 
 
 def _environment() -> Environment:
@@ -106,17 +109,14 @@ def render_page(
     models: Mapping[str, Identity],
     about: Provenance,
     code: Mapping[str, tuple[str, str]],
+    cases: CaseData,
 ) -> str:
     """`gate` has its outcome and sentences. `code` has each number's commit and release."""
     numbers = [n for chapter in chapters for grid in chapter.grids for n in grid.numbers]
     by_id = {number.id: number for number in numbers}
     table = board(summary, numbers, {chapter.name: chapter.study for chapter in chapters})
-    flipped = [found for chapter in chapters for found in chapter.flipped]
-    glossaries = {chapter.name: chapter.study.glossary for chapter in chapters}
-    style, script = (
-        (files("medsway.report.html") / "assets" / name).read_text("utf-8")
-        for name in ("report.css", "report.js")
-    )
+    style = _assets("report.css", "cases.css")
+    script = _assets("report.js", "cases.data.js", "cases.trial.js", "cases.js", "cases.review.js")
     template = _environment().get_template("report.html.jinja")
     return template.render(
         chapters=chapters,
@@ -129,9 +129,8 @@ def render_page(
         numbers=by_id,
         models=models,
         about=about,
-        flips_shown=sum(len(found.shown) for found in flipped),
-        flips_total=sum(found.total for found in flipped),
-        data=payload.provenance(numbers, about, code) | payload.flips(flipped, glossaries),
+        cases=cases,
+        data=payload.provenance(numbers, about, code, cases.link),
         style=style,
         script=script,
         script_hash=hashlib.sha256(script.encode()).digest(),

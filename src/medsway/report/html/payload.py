@@ -1,20 +1,16 @@
-"""The data that the page's script reads: each number's provenance, and the flips."""
+"""The data that the page's script reads: each number's provenance."""
 
-from collections.abc import Hashable, Iterable, Mapping, Sequence
-from dataclasses import asdict
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from typing import Any, Generic, TypeVar
 
-from medsway.analysis.conclusions.phrases import explained, spaced
+from medsway.analysis.conclusions.phrases import spaced
 from medsway.core.provenance import Provenance
 from medsway.core.records import Number
-from medsway.report.html.flips import OUTCOMES
-from medsway.report.html.transcripts import Flipped
 from medsway.report.tables.cells import estimate_text
 from medsway.report.tables.grid import warnings_of
 
 T = TypeVar("T", bound=Hashable)
 
-SWAPPED = "nothing changed but a swap of the tools or options"
 GRADES = {
     "exact": "its weights and settings are known",
     "dated": "the provider names a dated snapshot",
@@ -58,7 +54,10 @@ def _datasets(about: Provenance) -> dict[str, Any]:
 
 
 def provenance(
-    numbers: Iterable[Number], about: Provenance, code: Mapping[str, tuple[str, str]]
+    numbers: Iterable[Number],
+    about: Provenance,
+    code: Mapping[str, tuple[str, str]],
+    cases_link: Callable[[Number], str],
 ) -> dict[str, Any]:
     """`code` holds the commit and the release behind each number, by its id."""
     pool: Pool[Hashable] = Pool()
@@ -73,6 +72,7 @@ def provenance(
             pool(tuple(dict.fromkeys((*n.datasets, *n.groups)))),
             pool(warnings_of(n)),
             pool(code[n.id]),
+            pool(cases_link(n)),
         )
         for n in numbers
     }
@@ -82,36 +82,4 @@ def provenance(
         "endpoints": _endpoints(about),
         "datasets": _datasets(about),
         "notes": about.notes,
-    }
-
-
-def flips(found: Sequence[Flipped], glossaries: Mapping[str, Mapping[str, str]]) -> dict[str, Any]:
-    texts: Pool[str] = Pool()
-    sides: Pool[tuple[int, str]] = Pool()
-    # The models and studies take turns, so that the first page shows some of each.
-    turns = sorted((rank, i) for i, own in enumerate(found) for rank in range(len(own.shown)))
-
-    def row(rank: int, i: int) -> list[object]:
-        own, flip = found[i], found[i].shown[rank]
-        before, after = sides((i, flip.baseline)), sides((i, flip.trial))
-        condition = own.transcripts[flip.trial].condition
-        label = (own.label(flip), SWAPPED if flip.swapped else meaning(i, condition))
-        return [own.study, own.model, OUTCOMES[flip.outcome], *label, before, after]
-
-    def meaning(i: int, condition: str) -> str:
-        words = explained(condition, glossaries[found[i].study])
-        return "" if words == f"'{condition}'" else words
-
-    def side(i: int, trial: str) -> dict[str, Any]:
-        read = found[i].transcripts[trial]
-        return asdict(read) | {
-            "prompt": texts(read.prompt),
-            "reply": texts(read.reply),
-            "meaning": meaning(i, read.condition),
-        }
-
-    return {
-        "flips": [row(*turn) for turn in turns],
-        "sides": [side(*key) for key in sides.entries],
-        "texts": list(texts.entries),
     }
