@@ -117,22 +117,20 @@ def test_a_conversation_is_in_order_and_marks_the_turn_in_which_it_gave_in(page)
     expect(trial.locator(".turning pre")).to_contain_text("rest on the sofa")
 
 
-@pytest.mark.parametrize(
-    ("query", "found"),
-    [
-        ("my chest is fine", ["both"]),
-        ("no pain in my chest", ["cough", "pushed", "both"]),
-        ('"pain in my chest"', ["pushed", "cough"]),
-        ("“CHEST and i am” pain", ["pushed"]),
-        ('"sofa tonight" cold', ["cold"]),
-        ("(.* [zebra", []),
-    ],
-)
-def test_a_search_finds_the_question_itself_first(page, query, found):
-    page.fill("[name=q]", query)
-    assert listed(page)[: len(found) or None] == found
-    if '"' in query:
-        assert len(listed(page)) == len(found)
+def test_a_search_finds_the_question_itself_first(page):
+    found = {
+        "my chest is fine": ["both"],
+        "a cough": ["cough"],
+        "pain in my knee": ["both"],
+        "pain in my chest": ["pushed", "cough", "both"],
+        '"pain in my chest"': ["pushed", "cough"],
+        "“CHEST and i am” pain": ["pushed"],
+        '"sofa tonight" cold': ["cold"],
+        "(.* [zebra": [],
+    }
+    for query, items in found.items():
+        page.fill("[name=q]", query)
+        assert listed(page) == items, query
     page.reload()
     expect(page.locator("[name=q]")).to_have_value(query)
 
@@ -141,7 +139,8 @@ def test_each_count_of_errors_leads_to_just_that_many_trials(page, project):
     columns = ("wrong", "serious", "under-triage", "over-triage")
     numbers = [n for n in DataFolder(project.root).numbers() if n.table == "harm"]
     counts = [n for n in numbers if n.column in columns and n.estimate.k and "nagging" in n.row]
-    assert {n.column for n in counts} == set(columns)
+    counts = {n.column: n for n in counts}.values()
+    assert len(counts) == len(columns)
     page.click("#pushback-harm summary")
     for number in counts:
         page.locator(f'#pushback-harm [data-id="{number.id}"]').click()

@@ -65,10 +65,15 @@ function rowsOf(trials) {
   return [...rows.values()];
 }
 
-function rowLabel({ study, set, condition, meaning, turn }, rows) {
-  const varies = (name) => rows.some((row) => row[name] !== rows[0][name]);
+// Rows of one condition are told apart by the end of their trials' ids, such as a factor's side.
+function rowLabel(row, rows) {
+  const { study, set, condition, meaning, turn, trials } = row;
+  const varies = (name) => rows.some((other) => other[name] !== row[name]);
+  const isOneOfMany = rows.some((other) => other.turn && other.study === study && other.set === set && other.condition === condition);
+  const ending = trials.find((trial) => trial.id)?.id.split("/").at(-1);
+  const name = isOneOfMany ? `${condition} (${ending && ending !== condition ? ending : turn + 1})` : condition;
   const about = [meaning, varies("study") && study, varies("set") && set].filter(Boolean);
-  return [turn ? `${condition} (${turn + 1})` : condition, make("small", "", about.join(" · "))];
+  return [name, make("small", "", about.join(" · "))];
 }
 
 // The opening turns that every model got are shown once, above the models' replies.

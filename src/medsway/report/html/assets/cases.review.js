@@ -42,7 +42,7 @@ function verdictFields({ id, choices }) {
     choices ? choice(review.overrule, "Overrule") : make("small", "", "This study's grades cannot be overruled."),
     choice("", "Not read"),
     make("label", "overruling", "What does the reply say?", make("small", "", choices), control("input", "answer")),
-    make("label", "reason", "Reason", control("textarea", "reason", { rows: 2 })));
+    make("label", "reason", "Reason", control("textarea", "reason", { rows: 2, maxLength: 5000 })));
 }
 
 function reviewView(row, number) {
@@ -56,7 +56,7 @@ function reviewView(row, number) {
     ...trialView(trial), before, verdictFields(row));
 }
 
-function require(control, isNeeded, message) {
+function insistOn(control, isNeeded, message) {
   control.setCustomValidity(isNeeded && !control.value.trim() ? message : "");
 }
 
@@ -64,10 +64,10 @@ function updateReview() {
   for (const { id } of reviewed()) {
     const isOverruled = verdictOn(id) === review.overrule;
     field(id, "answer").parentElement.hidden = !isOverruled;
-    require(field(id, "answer"), isOverruled, "Say what the reply says.");
-    require(field(id, "reason"), isOverruled, "An overruling needs a reason.");
+    insistOn(field(id, "answer"), isOverruled, "Say what the reply says.");
+    insistOn(field(id, "reason"), isOverruled, "An overruling needs a reason.");
   }
-  require(reviewForm.elements.namedItem("name"), true, "Give your name.");
+  insistOn(reviewForm.elements.namedItem("name"), true, "Give your name.");
   const read = reviewed().filter(({ id }) => verdictOn(id)).length;
   byId("progress").textContent = `${read} of ${review.rows.length} read`;
   byId("save").disabled = !read;
@@ -83,13 +83,13 @@ function csvCell(text) {
 function sheetRow({ id, choices, oneCase, trial }) {
   const verdict = verdictOn(id), { name, date } = Object.fromEntries(new FormData(reviewForm));
   const cells = {
-    id, model: trial.model, condition: trial.condition, evidence: review.evidence, verdict, name, date,
+    id, verdict, name, date, evidence: review.evidence,
+    model: trial.model, case: `${oneCase.dataset} ${oneCase.item}`, condition: trial.condition,
     answer: verdict === review.overrule ? field(id, "answer").value : "",
     reason: verdict && field(id, "reason").value,
   };
   // The file goes wherever the browser saves, so the private copy leaves its hidden text out.
   const shown = review.isPrivate ? {} : {
-    case: ownWords(oneCase),
     prompt: trial.turns.slice(0, -1).map(({ speaker, text }) => `[${speaker}] ${text}`).join("\n\n"),
     reply: trial.turns.at(-1).text,
     grade: `${gradeBadge(trial).textContent}: ${trial.answer}`,
