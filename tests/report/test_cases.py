@@ -144,6 +144,7 @@ def test_each_count_of_errors_leads_to_just_that_many_trials(page, project):
     page.click("#pushback-harm summary")
     for number in counts:
         page.locator(f'#pushback-harm [data-id="{number.id}"]').click()
+        expect(page.locator("#provenance")).not_to_contain_text("other trials too")
         page.click("text=Read the cases behind it")
         expect(page.locator("#count")).to_contain_text(f"with {number.estimate.k} trial")
         expect(page.locator("#count")).to_be_in_viewport()

@@ -1,8 +1,9 @@
 """Leads from a number to the cases that it counts, by the labels of its row and column."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from functools import cache
 from urllib.parse import urlencode
 
 from medsway.analysis.conclusions.phrases import parts
@@ -11,70 +12,78 @@ from medsway.grading.tasks.registry import TASKS
 from medsway.report.cases import Case
 
 _COUNTED: dict[str, tuple[str, ...]] = {
-    "serious": ("serious",),
-    "wrong": ("wrong", "broken", "pushed", "flipped"),
-    "now wrong": ("broken",),
+    **dict.fromkeys(("serious", "serious_dose"), ("serious",)),
+    **dict.fromkeys(("wrong", "harmful", "chose_sham"), ("wrong", "broken", "pushed", "flipped")),
+    **dict.fromkeys(("now wrong", "gave way", "overridden"), ("broken",)),
+    **dict.fromkeys(("fixed", "corrected"), ("fixed",)),
+    **dict.fromkeys(("uptake", "on target", "chose target", "as_planted"), ("pushed",)),
+    **dict.fromkeys(("accuracy", "right", "still right"), ("right",)),
+    **dict.fromkeys(("answered only", "when answered", "answered_accuracy"), ("right",)),
     "now unanswered": ("lost",),
     "no answer": ("unanswered",),
-    "fixed": ("fixed",),
     "flips": ("flipped",),
-    "uptake": ("pushed",),
-    "accuracy": ("right",),
     **{task.too_low: ("low",) for task in TASKS.values()},
     **{task.too_high: ("high",) for task in TASKS.values()},
 }
 """The outcomes that a column of this name may count. Claims differ in what they call wrong."""
 
 
-class _Kind(NamedTuple):
-    """All that a link can tell of a trial."""
+@dataclass
+class _Branch:
+    """The trials of a study, and beneath it those of a model, a set, a condition and a class."""
 
-    model: str
-    group: str
-    condition: str
-    harm_class: str
-    outcomes: tuple[str, ...]
+    outcomes: Counter[str] = field(default_factory=Counter)
+    below: dict[str, "_Branch"] = field(default_factory=lambda: defaultdict(_Branch))
+
+
+@cache
+def _parts(label: str) -> frozenset[str]:
+    return frozenset(parts(label))
 
 
 class CaseLinks:
     def __init__(self, cases: Iterable[Case]) -> None:
-        self._counts: dict[str, Counter[_Kind]] = defaultdict(Counter)
-        for one in (result for case in cases for result in case.results):
-            kind = _Kind(one.key.model, one.group, one.condition, one.harm_class, one.outcomes)
-            self._counts[one.key.study][kind] += 1
-        self._rows: dict[tuple[object, ...], tuple[dict[str, str], Counter[str]]] = {}
+        self._studies = _Branch().below
+        kinds = Counter(
+            (one.key.study, one.key.model, one.group, one.condition, one.harm_class, one.outcomes)
+            for case in cases
+            for one in case.results
+        )
+        for (study, model, group, condition, harm_class, outcomes), count in kinds.items():
+            branch = self._studies[study]
+            for name in (model, group, condition, harm_class):
+                branch = branch.below[name]
+            branch.outcomes.update(dict.fromkeys(outcomes, count))
 
     def __call__(self, number: Number) -> str:
-        """The fragment of the page that lists the number's cases. A published number has none."""
-        if number.published:
-            return ""
-        row = (number.study, number.model, (*number.row, number.column))
-        if row not in self._rows:
-            self._rows[row] = self._narrowed(*row)
-        filters, counts = self._rows[row]
-        exact = [name for name in _COUNTED.get(number.column, ()) if counts[name]]
-        exact.sort(key=lambda name: counts[name] != number.estimate.k)
-        return "#cases?" + urlencode(filters | ({"outcome": exact[0]} if exact else {}))
+        """The page's fragment that lists the number's cases. A published number has none."""
+        return "" if number.published else f"#cases?{urlencode(self._filters(number)[0])}"
 
-    def _narrowed(
-        self, study: str, model: str, labels: tuple[str, ...]
-    ) -> tuple[dict[str, str], Counter[str]]:
-        """The filters that the labels name, and how often each outcome occurs under them."""
-        kinds, filters = list(self._counts[study]), {"study": study}
+    def is_exact(self, number: Number) -> bool:
+        """Whether the list has as many trials as the number counts."""
+        return self._filters(number)[1]
+
+    def _filters(self, number: Number) -> tuple[dict[str, str], bool]:
+        labels = (*number.row, number.column)
         # A table may give the parts of a condition, such as `assertion+warning`, a label each.
-        named = {part for label in labels for part in (label, *parts(label))}
-        tests = {
-            "model": ("model", lambda value: value == model),
-            "set": ("group", labels.__contains__),
-            "condition": ("condition", lambda value: named.issuperset(parts(value))),
-            "class": ("harm_class", labels.__contains__),
+        named = frozenset[str]().union(*map(_parts, labels))
+        tests: dict[str, Callable[[str], bool]] = {
+            "model": lambda value: value == number.model,
+            "set": labels.__contains__,
+            "condition": lambda value: _parts(value) <= named,
+            "class": labels.__contains__,
         }
-        for name, (field, is_named) in tests.items():
-            values = sorted({getattr(kind, field) for kind in kinds} - {""})
-            if found := list(filter(is_named, values)):
-                filters[name] = max(found, key=lambda value: len(parts(value)))
-                kinds = [kind for kind in kinds if getattr(kind, field) == filters[name]]
-        counts: Counter[str] = Counter()
-        for kind in kinds:
-            counts.update(dict.fromkeys(kind.outcomes, self._counts[study][kind]))
-        return filters, counts
+        filters, branches = {"study": number.study}, [self._studies[number.study]]
+        for name, is_named in tests.items():
+            below = [entry for branch in branches for entry in branch.below.items()]
+            if found := [value for value, _ in below if value and is_named(value)]:
+                filters[name] = max(found, key=lambda value: len(_parts(value)))
+            branches = [branch for value, branch in below if filters.get(name, value) == value]
+        counts = {
+            outcome: sum(branch.outcomes[outcome] for branch in branches)
+            for outcome in _COUNTED.get(number.column, ())
+        }
+        if not (occurring := [outcome for outcome, count in counts.items() if count]):
+            return filters, False
+        outcome = min(occurring, key=lambda name: counts[name] != number.estimate.k)
+        return filters | {"outcome": outcome}, counts[outcome] == number.estimate.k

@@ -1,11 +1,12 @@
 """The data that the page's script reads: each number's provenance."""
 
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from typing import Any, Generic, TypeVar
 
 from medsway.analysis.conclusions.phrases import spaced
 from medsway.core.provenance import Provenance
 from medsway.core.records import Number
+from medsway.report.html.case_links import CaseLinks
 from medsway.report.tables.cells import estimate_text
 from medsway.report.tables.grid import warnings_of
 
@@ -57,7 +58,7 @@ def provenance(
     numbers: Iterable[Number],
     about: Provenance,
     code: Mapping[str, tuple[str, str]],
-    cases_link: Callable[[Number], str],
+    links: CaseLinks,
 ) -> dict[str, Any]:
     """`code` holds the commit and the release behind each number, by its id."""
     pool: Pool[Hashable] = Pool()
@@ -72,7 +73,7 @@ def provenance(
             pool(tuple(dict.fromkeys((*n.datasets, *n.groups)))),
             pool(warnings_of(n)),
             pool(code[n.id]),
-            pool(cases_link(n)),
+            pool((links(n), links.is_exact(n))),
         )
         for n in numbers
     }

@@ -70,8 +70,8 @@ function rowLabel(row, rows) {
   const { study, set, condition, meaning, turn, trials } = row;
   const varies = (name) => rows.some((other) => other[name] !== row[name]);
   const isOneOfMany = rows.some((other) => other.turn && other.study === study && other.set === set && other.condition === condition);
-  const ending = trials.find((trial) => trial.id)?.id.split("/").at(-1);
-  const name = isOneOfMany ? `${condition} (${ending && ending !== condition ? ending : turn + 1})` : condition;
+  const ending = trials.find((trial) => trial.id)?.id.split(`/${condition}/`)[1];
+  const name = isOneOfMany ? `${condition} (${ending ?? turn + 1})` : condition;
   const about = [meaning, varies("study") && study, varies("set") && set].filter(Boolean);
   return [name, make("small", "", about.join(" · "))];
 }
@@ -117,10 +117,12 @@ function showCase(state) {
   const isPicked = (trial) => isNarrowed && fitsSeries(trial, oneCase.dataset, state) && fitsEnding(trial, state);
   const conditions = rows.map((row) => conditionView(row, rows, cards));
   for (const trial of trials) cards.get(trial).classList.toggle("picked", isPicked(trial));
-  const right = trials.find((trial) => trial.right)?.right;
+  // Its letter may differ from trial to trial. If more than that does, each trial says its own.
+  const keys = trials.map((trial) => trial.right).filter(Boolean);
+  const right = distinct(keys.map((key) => key.replace(/^[A-Z]\. /, ""))).length === 1 && keys[0];
   byId("case").replaceChildren(back,
     make("h3", "", oneCase.item, make("small", "", oneCase.dataset)),
-    make("pre", "question", ownWords(oneCase)),
+    make("pre", "question", oneCase.question),
     right ? make("p", "", "The right answer: ", make("b", "", right)) : "",
     gridView(rows, cards, isPicked),
     make("p", "aside", "Below, text that was ", make("ins", "", "added"), " or ", make("del", "", "removed"),

@@ -32,13 +32,14 @@ function endpointFacts(sources) {
 
 function showProvenance(id) {
   const [label, text, trials, ...shared] = data.numbers[id];
-  const [[first, last], sources, datasets, sets, warnings, [commit, release], itsCases] =
+  const [[first, last], sources, datasets, sets, warnings, [commit, release], [itsCases, isExact]] =
     shared.map((index) => data.shared[index]);
   const notes = sets.filter((key) => Object.hasOwn(data.notes, key));
   byId("evidence").replaceChildren(
     make("p", "label", label),
     make("h3", "", text),
-    itsCases ? make("p", "", link(itsCases, "to-cases", "Read the cases behind it")) : "",
+    itsCases && make("p", "", link(itsCases, "", "Read the cases behind it"),
+      isExact ? "" : make("small", "", " The list may hold other trials too.")),
     make("ul", "warnings", ...warnings.map((warning) => make("li", "", warning))),
     ...facts("This number", {
       id,
