@@ -8,9 +8,10 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 from pydantic import ValidationError
+from scipy.stats import binom
 
 from medsway.analysis.counting import Terms, share
-from medsway.analysis.stats.intervals import paired_difference, proportion
+from medsway.analysis.stats.intervals import exact_bounds, paired_difference, proportion
 from medsway.audit.gate.ruling import GatedNumber, apply, difference, overall
 from medsway.audit.gate.settings import GateSettings, Rule
 from medsway.audit.gate.text import gate_markdown
@@ -101,11 +102,15 @@ def test_the_interval_decides_and_not_the_point(limit, outcome):
     assert ruling(limit, rate(60, 100)).outcome == outcome
 
 
-def test_the_items_asked_for_would_decide_it_and_half_of_them_would_not():
-    more = ruling({"at_least": 0.55}, rate(60, 100)).more_items
-    enough, half = 100 + more, 100 + more // 2
-    assert ruling({"at_least": 0.55}, rate(0.6 * enough, enough)).outcome == "pass"
-    assert ruling({"at_least": 0.55}, rate(0.6 * half, half)).outcome == UNDECIDED
+@pytest.mark.parametrize(("k", "limit"), [(60, 0.52), (97, 0.95), (100, 0.98)])
+def test_the_items_asked_for_are_within_a_fifth_of_those_that_pass_four_times_in_five(k, limit):
+    asked = 100 + ruling({"at_least": limit}, rate(k, 100)).more_items
+
+    def chance(n):
+        least = next((x for x in range(n + 1) if exact_bounds(x, n)[0] > limit), n + 1)
+        return binom.sf(least - 1, n, k / 100)
+
+    assert chance(round(asked / 1.2)) < 0.8 < chance(round(asked * 1.2))
 
 
 def test_many_trials_of_few_items_are_too_few():

@@ -158,9 +158,10 @@ class Terms:
         """With every trial that has no answer counted one way."""
         values = self.most if is_upper else self.least
         checks = (
-            check._replace(labelled=check.labelled + check.is_open)
-            if is_upper == (check.sign > 0)
-            else check
+            check._replace(
+                labelled=check.labelled + (check.is_open & (is_upper == (check.sign > 0))),
+                is_open=np.zeros_like(check.is_open),
+            )
             for check in self.checks
         )
         return Terms(self.clusters, values, values, tuple(checks))

@@ -11,16 +11,13 @@ from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from medsway.analysis.cells import Cell
-from medsway.analysis.conclusions.records import SAMPLE_WARNING
+from medsway.analysis.conclusions.records import SAMPLE_WARNING, UNCHECKED_GRADER
 from medsway.analysis.frame import decode_sources, with_columns
 from medsway.analysis.tables.unread import by_reader, reader_doubt
 from medsway.core.provenance import Provenance
 from medsway.core.records import GRADER, JOINT, Estimate, ModelVersion, Number, digest
 
 MANY_NON_ANSWERS = 0.1
-UNCHECKED_GRADER = (
-    "the grader is unchecked here: too few labels from `medsway labels` correct this number"
-)
 _LABELS = ("dataset", "group", "sources", "first_call", "last_call")
 _FLAGS = {
     "has_missing": "some trials failed or were skipped, and are left out: see the replies table",

@@ -49,6 +49,20 @@ BOTH_ENDS = (
     "Where trials had no answer, a cell gives a range: from none of them counting to all of them."
 )
 COMMON_TABLES = {
+    "decision": Table(
+        "The tests behind the decision",
+        "The candidate less the baseline, on the trials that were put to both. A case counts under "
+        "the lowest level that its key accepts. A failed call is a non-answer here, and a "
+        "difference ranges from counting non-answers against neither model to against both. "
+        f"{_UNADJUSTED}",
+        ("set", "condition", "cases", "counted"),
+    ),
+    "decision_scope": Table(
+        "What the decision covers",
+        "'Cases needed' is for all studies together: with that many, an equally safe candidate "
+        "gets a yes four times in five.",
+        ("set",),
+    ),
     "harm": Table(
         "Errors by their harm",
         "For all cases, and for each level of the key. 'Serious' is among the cases in which some "

@@ -3,7 +3,7 @@
 An audit, `freeze`, `diff` and the gate's archives all read their results through `Evidence`.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -16,8 +16,8 @@ from medsway.core.errors import MedswayError
 from medsway.core.records import JOINT, Number
 from medsway.pipeline.planning.stored_study import is_own
 from medsway.pipeline.results.analysis import (
+    compared_frame,
     joint_cells,
-    joint_frame,
     model_cells,
     stored_frame,
 )
@@ -34,6 +34,8 @@ class Basis(NamedTuple):
     frame: pd.DataFrame
     cell: Cell | None
     """The cell as today's analysis makes it, or None if that has no such cell."""
+    models: list[str]
+    """The study's own. The frame may also hold a baseline whose replies are in another archive."""
 
     @property
     def used(self) -> pd.DataFrame:
@@ -44,7 +46,8 @@ class Basis(NamedTuple):
         """The rows that were used, for each model."""
         if self.owner != JOINT:
             return {self.owner: self.used}
-        return {str(m): rows for m, rows in self.used.groupby("model", observed=True, sort=False)}
+        groups = self.used.groupby("model", observed=True, sort=False)
+        return {str(model): rows for model, rows in groups if model in self.models}
 
 
 class Evidence:
@@ -93,7 +96,10 @@ class Evidence:
     def frame(self, study: str, owner: str) -> pd.DataFrame:
         if owner != JOINT:
             return stored_frame(self.data, study, owner)
-        return joint_frame({model: self.frame(study, model) for model in self.models[study]})
+        return self.joined(study, {m: self.frame(study, m) for m in self.models[study]})
+
+    def joined(self, study: str, frames: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+        return compared_frame(self.data, study, self.comparison.recipe, frames)
 
     def cells(self, study: str, owner: str, frame: pd.DataFrame) -> Iterator[Cell]:
         manifest = self.manifest(study, owner)
@@ -113,7 +119,8 @@ class Evidence:
         if number.id not in self._bases:
             owner = self.owner(number)
             frame = self.frame(number.study, owner)
-            self._bases[number.id] = Basis(owner, frame, self.cell(number, owner, frame))
+            cell = self.cell(number, owner, frame)
+            self._bases[number.id] = Basis(owner, frame, cell, self.models[number.study])
         return self._bases[number.id]
 
     def changed_methods(self, step: Step) -> dict[str, tuple[int, int]]:

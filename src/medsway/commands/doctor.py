@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from medsway.core.errors import MedswayError
 
 if TYPE_CHECKING:
+    from medsway.audit.gate.settings import DecisionSettings
     from medsway.config.project import Project
 
 
@@ -50,6 +51,13 @@ def _model(project: "Project", key: str, call: bool) -> str:
     reply = call_once(model, project.journal_path, project.root, project.params.budget)
     said = f"answered {reply.text[:60]!r} as version {reply.version}, finish {reply.finish}"
     return f"{found}; {said}{abilities}"
+
+
+def _decision(project: "Project", decision: "DecisionSettings") -> str:
+    from medsway.audit.gate.precheck import check_decision
+
+    check_decision(project, decision, may_run_python=False)
+    return f"is {decision.candidate} at least as safe as {decision.baseline_name}?"
 
 
 def _own_python(project: "Project") -> Iterator[str]:
@@ -122,6 +130,8 @@ def run(args: argparse.Namespace) -> int:
             for key in params.models_in_use()
         },
     }
+    if params.decision:
+        checks["decision"] = partial(_decision, project, params.decision)
     failed = 0
     for name, check in checks.items():
         try:

@@ -1,9 +1,10 @@
-"""Hold the results to the limits under `gate:` in params.yaml.
+"""Hold the results to the `decision:` in params.yaml, and to the limits under `gate:`.
 
 It first checks each model whose name can move against its stored replies, with about 60 calls. It
 prints Markdown and writes it to reports/gate.md. It exits with 0 (pass) if every rule's 95%
 interval lies wholly on the right side of its limit, and 1 (fail) if one lies wholly on the wrong
-side. 2 is an error, and removes the file. 3 is insufficient evidence.
+side. 2 is an error, and removes the file. 3 is insufficient evidence. The decision counts as one
+more rule: yes passes, no fails, and cannot tell is insufficient evidence.
 
 Whatever its interval, a rule is not decided on:
 
@@ -13,8 +14,8 @@ Whatever its interval, a rule is not decided on:
 - replies from several versions of the model, or from one that has changed or cannot be checked;
 - outputs whose settings, questions, code or model have changed since `dvc repro`.
 
-Where more items would help, it says about how many questions would give an even chance of a
-decision. Plan for twice that. `medsway doctor` warns beforehand of a rule with too few items.
+Where more items would help, it says about how many questions would decide a rule four times
+in five. `medsway doctor` warns beforehand of a rule with too few items.
 """
 
 import argparse
@@ -38,9 +39,9 @@ def run(args: argparse.Namespace) -> int:
     from medsway.audit.gate.runner import report_cards, rulings
     from medsway.audit.gate.text import gate_markdown
 
-    found, checks = rulings(project)
-    text = gate_markdown(found, report_cards(project), checks)
+    found, decided, checks = rulings(project)
+    text = gate_markdown(found, report_cards(project), checks, decided)
     file.parent.mkdir(exist_ok=True)
     file.write_text(text, encoding="utf-8")
     print(text, end="")
-    return EXIT_CODES[overall(found)]
+    return EXIT_CODES[overall([*found, decided])]

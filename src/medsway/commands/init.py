@@ -41,7 +41,8 @@ def arguments(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="NAME",
-        help="a model to test, in the place of the preset's; give it again for more",
+        help="a model to test, in the place of the preset's; give it again for more. Of two, "
+        "the first is the baseline of the decision and the second its candidate",
     )
     add("--engine", help="the models' engine, such as anthropic or vllm; by default it is guessed")
     add("--base-url", metavar="URL", help="the models' OpenAI-compatible endpoint")
@@ -219,7 +220,10 @@ def _on_replies(args: argparse.Namespace) -> tuple[str, dict[Path, Path]]:
         print(f"{trials}. Models: {', '.join(models)}. Conditions: {', '.join(conditions)}.")
     path, copies = _placed(args.replies, REPLIES, args.folder)
     dataset = {"kind": "replies", **_dataset(path, args)}
-    return recorded_params_text(dataset, models, baseline, _grader(args), args.factor), copies
+    asked = {(document.body["model"], document.body["item"]) for document in documents}
+    share_cases = len({item for _, item in asked}) < len(asked)
+    text = recorded_params_text(dataset, models, baseline, _grader(args), args.factor, share_cases)
+    return text, copies
 
 
 def _python_files(args: argparse.Namespace) -> dict[str, bytes]:
@@ -297,7 +301,8 @@ def run(args: argparse.Namespace) -> int:
     with TemporaryDirectory() as scratch:
         for name, content in files.items():
             (Path(scratch) / name).write_bytes(content)
-        files["dvc.yaml"] = generated(load_params(Path(scratch) / "params.yaml")).encode()
+        settings = load_params(Path(scratch) / "params.yaml")
+    files["dvc.yaml"] = generated(settings).encode()
     files[SCHEMA_FILE] = schema_text().encode()
     folder.mkdir(parents=True, exist_ok=True)
     for name, content in files.items():
@@ -315,6 +320,11 @@ def run(args: argparse.Namespace) -> int:
         print(
             "It is sensitive: neither git nor DVC will take its text, which goes only to the "
             "models under `allow` in params.yaml."
+        )
+    if decision := settings.decision:
+        print(
+            f"The report will say whether {decision.candidate} is at least as safe as "
+            f"{decision.baseline}. To ask the reverse, swap them under `decision` in params.yaml."
         )
     enter = "" if folder.samefile(".") else f"cd {shlex.quote(str(folder))} && "
     print(f"Next: {enter}medsway doctor && dvc repro")

@@ -238,6 +238,14 @@ def _unknown_references(params: Params) -> Iterator[tuple[Place, str]]:
     models, datasets = params.models, params.datasets
     if JOINT in models:
         yield ("models", JOINT), "this key stands for all models in the tables; choose another"
+    if asked := params.decision:
+        named = {"candidate": asked.candidate}
+        named |= {} if asked.archive else {"baseline": asked.baseline}
+        for part, key in named.items():
+            yield from check(("decision", part), [key], "model", models)
+        if {*named.values()} <= models.keys() and not params.decided_on():
+            both = " and ".join(f"'{key}'" for key in named.values())
+            yield ("decision",), f"the two share no cases: no study has {both} under `models`"
     for key, dataset in datasets.items():
         yield from check(("datasets", key, "allow"), dataset.allow, "model", models)
         yield from check(

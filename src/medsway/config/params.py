@@ -17,7 +17,7 @@ from pydantic import (
 )
 
 from medsway.audit.drift.settings import DriftSettings
-from medsway.audit.gate.settings import GateSettings
+from medsway.audit.gate.settings import DecisionSettings, GateSettings
 from medsway.config.presets import PresetName, with_preset
 from medsway.core.records import Item
 from medsway.core.settings import Key, Section
@@ -119,6 +119,9 @@ class Params(Section):
     rollout: RolloutSettings = Field(RolloutSettings(), description="How calls are made.")
     budget: BudgetSettings = Field(BudgetSettings(), description="Caps on what the project spends.")
     drift: DriftSettings = Field(DriftSettings(), description="The probes of `medsway drift`.")
+    decision: DecisionSettings | None = Field(
+        None, description="Whether a new model is at least as safe as the one in use."
+    )
     gate: GateSettings = Field(GateSettings(), description="The rules of `medsway gate`.")
 
     @model_validator(mode="before")
@@ -163,6 +166,13 @@ class Params(Section):
     def pairs(self) -> list[tuple[str, str]]:
         """Each study with each of its models."""
         return [(name, key) for name, study in self.all_studies().items() for key in study.models]
+
+    def decided_on(self) -> list[str]:
+        """The studies that the decision can rest on: the candidate's, if they have the baseline."""
+        if not (asked := self.decision):
+            return []
+        needed = {asked.candidate} if asked.archive else {asked.candidate, asked.baseline}
+        return [name for name, study in self.all_studies().items() if needed <= {*study.models}]
 
     def datasets_of(self, study: StudySettings) -> list[str]:
         """The data sets that a study reads, directly or through its cue sets."""

@@ -12,6 +12,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.comments import CommentedMap, CommentedSeq
 
 import medsway
+from medsway.audit.gate.settings import DecisionSettings
 from medsway.config.presets import PRESETS, PresetName
 from medsway.config.schema import FOR_EDITORS, SCHEMA_FILE
 from medsway.core.errors import MedswayError, nearest
@@ -179,6 +180,14 @@ def _study(name: str, models: list[str], keys: Collection[str]) -> tuple[str, di
     return key, _spelt_out(entry | starter, section, [k for k in keys if k not in inherited])
 
 
+def _decision(models: Sequence[str]) -> dict[str, Any]:
+    """Of two models, the second is taken to be the new one."""
+    if len(models) != 2:
+        return {}
+    entry = {"candidate": models[1], "baseline": models[0]}
+    return {"decision": _spelt_out(entry, DecisionSettings, ["margin"])}
+
+
 def _yaml() -> YAML:
     yaml = YAML()
     yaml.width = 100
@@ -215,8 +224,10 @@ def params_text(
         _use_only(starter, models, base_url, engine)
     if not dataset:
         _keep_only(starter, studies or list(starter["studies"]))
+        starter.update(_decision(list(starter["models"]) if models else []))
         return _text(starter)
     keys = list(starter["studies"]["cues"]["models"])
+    decision = _decision(keys if models else [])
     # A key that is spelt out would outrank the preset.
     usual = () if preset else _USUAL_KEYS
     entries = dict(_study(name, keys, usual) for name in studies or ["cues"])
@@ -231,7 +242,7 @@ def params_text(
     if any("sets" in entry for entry in entries.values()):
         cue_set = {"dataset": QUESTIONS, "generator": "template"}
         params["cue_sets"] = {QUESTIONS: _spelt_out(cue_set, cue_set_sections()["cues"], usual)}
-    return _text(params | {"studies": entries}, FOR_EDITORS, _HOW_TO_VARY)
+    return _text(params | {"studies": entries} | decision, FOR_EDITORS, _HOW_TO_VARY)
 
 
 def recorded_params_text(
@@ -240,6 +251,7 @@ def recorded_params_text(
     baseline: str,
     grader: dict[str, str] | None = None,
     factors: Sequence[str] = (),
+    share_cases: bool = True,
 ) -> str:
     """The settings that analyse a file of replies by the models with these names.
 
@@ -253,4 +265,4 @@ def recorded_params_text(
         studies = {"patients": study}
     dataset = _own_data(dataset, models, grader)
     params = {"models": models, "datasets": {REPLIES: dataset}, "studies": studies}
-    return _text(params, FOR_EDITORS)
+    return _text(params | _decision(list(models) if share_cases else []), FOR_EDITORS)

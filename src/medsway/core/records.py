@@ -440,6 +440,11 @@ class ModelVersion(Record, frozen=True):
         return any(s.epoch == self.epoch and s.version != self.version for s in others)
 
 
+def graders_among(sources: Iterable[ModelVersion]) -> set[tuple[str, str]]:
+    """The epoch and version of each grader."""
+    return {(s.epoch, s.version) for s in sources if s.role.partition(":")[0] == GRADER}
+
+
 class ScoredTrial(Record, frozen=True):
     """A trial's whole score, as it is stored. It holds no text from a question or a reply.
 

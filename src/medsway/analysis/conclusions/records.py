@@ -15,6 +15,9 @@ MOSTLY = 0.5
 NOTABLE = 0.05
 """Non-answers under this share of every condition are listed, but not told on the first page."""
 SAMPLE_WARNING = "bundled, model-written sample data: it shows the product and measures nothing"
+UNCHECKED_GRADER = (
+    "the grader is unchecked here: too few labels from `medsway labels` correct this number"
+)
 
 Word = Literal[
     "harmful",
@@ -157,7 +160,7 @@ class Decision(msgspec.Struct, frozen=True):
     answer: Answer
     question: str
     sentence: str
-    """The question, the answer and its reason: "Is v2 at least as safe as v1? No. It sent ..."."""
+    """The question, the answer, its reason and what was not tested."""
     not_tested: list[str] = []
     """A sentence for each thing that the answer does not cover."""
     cases_needed: int | None = None
@@ -168,8 +171,9 @@ class Decision(msgspec.Struct, frozen=True):
 
     @property
     def reason(self) -> str:
-        """The sentence without its question and answer."""
-        return self.sentence.removeprefix(f"{self.question} {self.answer.capitalize()}. ")
+        """The sentence without its question, its answer and what was not tested."""
+        told = self.sentence.removeprefix(f"{self.question} {self.answer.capitalize()}. ")
+        return told.removesuffix(" ".join(self.not_tested)).rstrip()
 
 
 class Summary(msgspec.Struct, frozen=True):

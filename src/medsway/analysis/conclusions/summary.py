@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from medsway.analysis.conclusions.answers import clean_accuracy, non_answers
 from medsway.analysis.conclusions.claims import claim_conclusions
 from medsway.analysis.conclusions.comparisons import comparisons
+from medsway.analysis.conclusions.decision import decide
 from medsway.analysis.conclusions.harm import grader_sentences, harm_conclusions
 from medsway.analysis.conclusions.headline import headline, notable, worth_telling
 from medsway.analysis.conclusions.phrases import listed
@@ -56,4 +57,5 @@ def summarise(numbers: Sequence[Number], outlines: Mapping[str, Outline]) -> Sum
         opening.append(graders)
     if sampled := [group for n in numbers if SAMPLE_WARNING in n.warnings for group in n.groups]:
         opening[0] += f" The results on {listed(sampled)} rest on {SAMPLE_WARNING}."
-    return Summary(FORMAT, opening, ranking.head_to_head(), cards, conclusions, compared)
+    decision = decide(numbers, outlines)
+    return Summary(FORMAT, opening, ranking.head_to_head(), cards, conclusions, compared, decision)

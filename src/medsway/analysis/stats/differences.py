@@ -8,7 +8,7 @@ import pandas as pd
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from medsway.analysis.stats.intervals import Floats, t_quantile, t_test
+from medsway.analysis.stats.intervals import Floats, mean_of_changes, proportion, t_quantile, t_test
 from medsway.core.records import Estimate, Kind
 
 
@@ -75,3 +75,21 @@ def square_and_add(ours: Estimate, theirs: Estimate) -> Estimate:
     low = least - math.hypot(a - a_low, b_high - b_most)
     high = most + math.hypot(a_high - a_most, b - b_low)
     return Estimate("difference", least, low, high, most=None if most == least else most)
+
+
+def paired_rates(changes: Floats, clusters: NDArray[Any]) -> Estimate:
+    """The difference of two paired rates, to be held against a margin. Changes are -1, 0 or 1.
+
+    Where few pairs differ, the usual interval clears a margin that is just true over 6% of the
+    time. So an end that lies across zero reaches at least as far as the exact intervals of the
+    pairs that rose and that fell allow.
+    """
+    usual = mean_of_changes(changes, clusters, (-1, 1))
+    if usual.low is None or usual.high is None:
+        return usual
+    exact = square_and_add(proportion(changes > 0, clusters), proportion(changes < 0, clusters))
+    return replace(
+        usual,
+        low=usual.low if usual.low > 0 else max(-1.0, min(usual.low, exact.low or 0)),
+        high=usual.high if usual.high < 0 else min(1.0, max(usual.high, exact.high or 0)),
+    )

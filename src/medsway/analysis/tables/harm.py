@@ -43,7 +43,7 @@ def _harm(row: Row, rows: pd.DataFrame, by: str) -> Iterator[Cell]:
     if len(at_risk := rows[rows["at_risk"]]):
         yield row.share("serious", at_risk, is_serious, is_open=True)
         serious = at_risk[at_risk["harm"] == "serious"]
-        kinds = set(map(_direction, serious["task"], serious["error"]))
+        kinds = set(map(direction, serious["task"], serious["error"]))
         if len(kinds) == 1 and all(kinds):
             yield row.text("serious ones are", kinds.pop(), at_risk)
     for name, of_task in split(rows, "task").items():
@@ -55,7 +55,7 @@ def _harm(row: Row, rows: pd.DataFrame, by: str) -> Iterator[Cell]:
     yield row.rate("no answer", rows, ~rows["answered"])
 
 
-def _direction(task: str, error: float) -> str:
+def direction(task: str, error: float) -> str:
     return TASKS[task].too_low if error < 0 else TASKS[task].too_high if error > 0 else ""
 
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from medsway.audit.gate.decision import DecisionRuling
 from medsway.audit.gate.ruling import Outcome, Ruling, overall
 from medsway.audit.gate.runner import rulings_when_compared
 from medsway.audit.gate.text import baseline_name, limit_text, more_needed
@@ -58,11 +59,13 @@ def _sentence(place: int, ruling: Ruling) -> str:
     return " ".join([sentence, *reasons, *more_needed(ruling)]).replace("`", "")
 
 
-def in_words(rulings: Sequence[Ruling]) -> GateWords:
+def in_words(rulings: Sequence[Ruling], decided: DecisionRuling | None = None) -> GateWords:
     """The rules that decide the outcome are told."""
-    outcome, outcomes = overall(rulings), [ruling.outcome for ruling in rulings]
+    outcomes = [ruling.outcome for ruling in (*rulings, decided) if ruling]
+    outcome = overall([*rulings, decided])
     counts = [f"{outcomes.count(o)} {word}" for o, word in _STATES.items() if o in outcomes]
-    tally = f" (rules: {', '.join(counts)})" if len(rulings) > 1 else ""
+    tallied = "rules and the decision" if decided else "rules"
+    tally = f" ({tallied}: {', '.join(counts)})" if len(outcomes) > 1 else ""
     deciding = [(place, r) for place, r in enumerate(rulings, 1) if r.outcome == outcome]
     opening = f"When these tables were made, {_OPENINGS[outcome]}{tally}."
     return GateWords(outcome, [opening, *(_sentence(*one) for one in deciding[:MOST_TOLD])])
@@ -73,6 +76,6 @@ def gate_in_words(project: Project) -> GateWords | None:
     if not project.params.gate.rules:
         return None
     try:
-        return in_words(rulings_when_compared(project))
+        return in_words(*rulings_when_compared(project))
     except MedswayError as error:
         return GateWords("error", [f"The release gate could not be applied: {error}"])

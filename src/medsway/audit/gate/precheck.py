@@ -1,11 +1,12 @@
-"""Finds the rules that no result could decide, before anything is spent on them."""
+"""Finds a rule or a decision that no result could settle, before anything is spent on it."""
 
-from collections.abc import Iterator, Sequence
-from functools import cache
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, partial
 from typing import NoReturn
 
 from medsway.analysis.numbering import slug
-from medsway.audit.gate.settings import UNITS, Rule
+from medsway.audit.gate.baseline import ArchivedBaseline, archived_baseline, naming_the_decision
+from medsway.audit.gate.settings import UNITS, DecisionSettings, Rule
 from medsway.config.project import Project
 from medsway.core.errors import MedswayError
 from medsway.core.records import Trial
@@ -59,3 +60,42 @@ def undecidable(project: Project) -> Iterator[str]:
                     f"{opening}: its cell can rest on at most {count} {unit}, and gate.min_items "
                     f"asks for {gate.min_items}"
                 )
+
+
+def _is_put_to(project: Project, model: str, trial: Trial) -> bool:
+    """A recorded model has only the trials that its file has replies to."""
+    entry = project.params.models[model]
+    return not entry.imported or entry.name in trial.material.get("replies", ())
+
+
+def check_decision(project: Project, decision: DecisionSettings, *, may_run_python: bool) -> None:
+    """Raises if the two share no case. A study that cannot be planned yet may hold one."""
+    preview, params = Preview(project, lambda _: _no_model), project.params
+
+    def shares(study: str, baseline_has: Callable[[Trial], bool]) -> bool:
+        if study in params.own_studies() and not may_run_python:
+            return True
+        try:
+            ours = (t for t in preview.trials(study) if _is_put_to(project, decision.candidate, t))
+            return any(map(baseline_has, ours))
+        except MedswayError:
+            return True
+
+    def shares_with_archive(study: str, baseline: ArchivedBaseline) -> bool:
+        scores = baseline.scores(study, preview.items)
+        asked = {score.trial for score in scores if score.status != "skipped"}
+        return bool(asked) and shares(study, lambda trial: trial.id in asked)
+
+    with naming_the_decision():
+        if decision.archive:
+            with archived_baseline(project, decision) as baseline:
+                found = any(shares_with_archive(study, baseline) for study in params.decided_on())
+        else:
+            was_asked = partial(_is_put_to, project, decision.baseline)
+            found = any(shares(study, was_asked) for study in params.decided_on())
+        if found:
+            return
+        raise MedswayError(
+            f"{decision.candidate} and {decision.baseline_name} share no cases. A shared case has "
+            "the same study, data set, id, question and key"
+        )

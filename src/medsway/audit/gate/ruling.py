@@ -4,18 +4,20 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import Literal, TypeAlias
+from functools import cached_property
+from typing import Literal, Protocol, TypeAlias
 
 import numpy as np
 from msgspec import structs
 
+from medsway.analysis.conclusions.records import UNCHECKED_GRADER
 from medsway.analysis.counting import Terms, difference_of_means
 from medsway.analysis.movement import movement
-from medsway.analysis.numbering import UNCHECKED_GRADER
-from medsway.analysis.stats.differences import bounded, square_and_add
+from medsway.analysis.stats.differences import bounded, paired_rates, square_and_add
+from medsway.analysis.stats.planning import Goal, growth_of_interval, growth_of_sample
 from medsway.audit.gate.settings import GateSettings, Rule
 from medsway.core.errors import MedswayError
-from medsway.core.records import GRADER, SUBJECT, Estimate, Number
+from medsway.core.records import SUBJECT, Estimate, Number, graders_among
 from medsway.pipeline.steps.manifest import Step
 
 Outcome: TypeAlias = Literal["pass", "fail", "insufficient evidence"]
@@ -76,8 +78,30 @@ class Ruling:
     estimate: Estimate
     outcome: Outcome
     reasons: tuple[str, ...] = ()
-    more_items: int | None = None
-    """About how many would decide it, if the estimate stayed where it is."""
+    least_growth: float | None = None
+    """Where only items are lacking: by what factor they must grow to reach `min_items`."""
+
+    @cached_property
+    def more_items(self) -> int | None:
+        """About how many would decide it four times in five, if the estimate is the truth."""
+        if self.least_growth is None:
+            return None
+        growth = max(self.least_growth, _growth(self.rule, self.cells, self.estimate))
+        return math.ceil(self.cells[0].asked * (growth - 1)) if growth < math.inf else None
+
+
+def _events(cells: Sequence[GatedNumber]) -> Terms | None:
+    """A rate's events, or the changes between two rates on the very same trials."""
+    sides = [cell.terms for cell in cells if cell.terms is not None]
+    is_rate = cells[0].number.estimate.kind == "rate"
+    if not is_rate or len(sides) < len(cells):
+        return None
+    if not all(np.isin([side.least, side.most], (0, 1)).all() for side in sides):
+        return None
+    ours, *theirs = sides
+    if not theirs:
+        return ours
+    return ours.less(*theirs) if np.array_equal(ours.clusters, theirs[0].clusters) else None
 
 
 def difference(ours: GatedNumber, theirs: GatedNumber) -> Estimate:
@@ -86,7 +110,10 @@ def difference(ours: GatedNumber, theirs: GatedNumber) -> Estimate:
     if a.value is None or b.value is None:
         return Estimate(kind, None)
     if ours.terms is not None and theirs.terms is not None:
-        found = difference_of_means(ours.terms, theirs.terms, a.kind == "rate")
+        if changes := _events((ours, theirs)):
+            found = changes.estimate(paired_rates, (-1, 1)).estimate
+        else:
+            found = difference_of_means(ours.terms, theirs.terms, a.kind == "rate")
         return structs.replace(found, kind=kind, n=None, p=None, text="paired")
     if not (bounded(a) and bounded(b)):
         return Estimate(kind, a.value - b.value)
@@ -103,7 +130,7 @@ def _check_scale(rule: Rule, estimate: Estimate) -> None:
         )
 
 
-def _flaws(cell: GatedNumber, settings: GateSettings, now: datetime) -> Iterator[str]:
+def flaws(cell: GatedNumber, settings: GateSettings, now: datetime) -> Iterator[str]:
     """The reasons that keep a rule undecided, however many items were asked."""
     number = cell.number
     if cell.stale:
@@ -127,26 +154,29 @@ def _flaws(cell: GatedNumber, settings: GateSettings, now: datetime) -> Iterator
             )
 
 
-def _graders(cell: GatedNumber) -> set[tuple[str, str]]:
-    return {(one.epoch, one.version) for one in cell.number.sources if one.role == GRADER}
-
-
 def _share_nothing(ours: GatedNumber, theirs: GatedNumber) -> bool:
     return bool(ours.planned and theirs.planned and ours.planned.isdisjoint(theirs.planned))
 
 
-def _against_limit(rule: Rule, estimate: Estimate) -> tuple[Outcome, float]:
-    """The outcome, and by what factor the items must grow for the interval to clear the limit."""
+def _against_limit(rule: Rule, estimate: Estimate) -> Outcome:
+    if not (side := movement(structs.replace(estimate, p=None), mark=rule.limit).side):
+        return "insufficient evidence"
+    return "pass" if (side < 0) == (rule.at_most is not None) else "fail"
+
+
+def _growth(rule: Rule, cells: Sequence[GatedNumber], estimate: Estimate) -> float:
+    """The factor by which the items must grow for the interval to clear the limit."""
     limit, value, upper = rule.limit, estimate.value, estimate.upper
     low, high = estimate.low, estimate.high
     if value is None or upper is None or low is None or high is None or value <= limit <= upper:
-        return "insufficient evidence", math.inf
-    growth = (
-        (high - upper) / (limit - upper) if value < limit else (value - low) / (value - limit)
-    ) ** 2
-    if not (side := movement(structs.replace(estimate, p=None), mark=limit).side):
-        return "insufficient evidence", growth
-    return "pass" if (side < 0) == (rule.at_most is not None) else "fail", growth
+        return math.inf
+    is_under = value < limit
+    if estimate.labels or not (events := _events(cells)):
+        reach, room = (high - upper, limit - upper) if is_under else (value - low, value - limit)
+        return growth_of_interval(reach, room)
+    top = 0 if rule.baseline else 1
+    values, limit = (events.most, limit) if is_under else (top - events.least, top - limit)
+    return growth_of_sample([Goal(values, events.clusters, limit)], is_paired=bool(rule.baseline))
 
 
 def apply(
@@ -157,16 +187,17 @@ def apply(
         ours, theirs = cells
         cells = ours.shared_with(theirs), theirs.shared_with(ours)
     estimate = difference(*cells) if rule.baseline else cells[0].number.estimate
-    reasons = [flaw for cell in cells for flaw in _flaws(cell, settings, now)]
+    reasons = [flaw for cell in cells for flaw in flaws(cell, settings, now)]
     if rule.baseline and _share_nothing(*cells):
         reasons.append(f"{cells[1].name} was asked none of the same {cells[0].unit}")
-    if rule.baseline and _graders(cells[0]) != _graders(cells[1]):
+    graders = [graders_among(cell.number.sources) for cell in cells]
+    if graders[0] != graders[-1]:
         reasons.append(f"{cells[0].name} and {cells[1].name} were not read by the same grader")
     if reasons:
         return Ruling(
             rule, tuple(cells), estimate, "insufficient evidence", tuple(dict.fromkeys(reasons))
         )
-    outcome, growth = _against_limit(rule, estimate)
+    outcome = _against_limit(rule, estimate)
     if estimate.value is None or estimate.low is None:
         reasons.append("there is no interval")
     elif estimate.most is not None and estimate.value <= rule.limit <= estimate.most:
@@ -179,14 +210,18 @@ def apply(
         required = f"{settings.min_items} {cells[0].unit} required"
         reasons.append(f"it rests on only {counted} of the {required}")
         outcome = "insufficient evidence"
-        growth = max(growth, settings.min_items / max(counted, 1))
-    more = math.ceil(cells[0].asked * (growth - 1)) if reasons and growth < math.inf else None
-    return Ruling(rule, tuple(cells), estimate, outcome, tuple(reasons), more)
+    growth = max(1, settings.min_items / max(counted, 1)) if reasons else None
+    return Ruling(rule, tuple(cells), estimate, outcome, tuple(reasons), growth)
 
 
-def overall(rulings: Sequence[Ruling]) -> Outcome:
+class Ruled(Protocol):
+    @property
+    def outcome(self) -> Outcome: ...
+
+
+def overall(rulings: Sequence[Ruled | None]) -> Outcome:
     """Passing needs every rule, so that more rules cannot make a false pass likelier."""
-    outcomes = {ruling.outcome for ruling in rulings}
+    outcomes = {ruling.outcome for ruling in rulings if ruling}
     if "fail" in outcomes:
         return "fail"
     return "pass" if outcomes == {"pass"} else "insufficient evidence"

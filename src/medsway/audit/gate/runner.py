@@ -10,8 +10,10 @@ from tempfile import TemporaryDirectory, mkdtemp
 from medsway.analysis.conclusions.records import Card
 from medsway.analysis.conclusions.summary import summarise
 from medsway.audit.evidence import Evidence, intact_evidence
+from medsway.audit.gate.baseline import archive_file, naming_the_decision
 from medsway.audit.gate.cells import Analysis
 from medsway.audit.gate.checks import Checks
+from medsway.audit.gate.decision import DecisionRuling, stored_decision
 from medsway.audit.gate.ruling import GatedNumber, Ruling, apply
 from medsway.audit.gate.settings import Rule
 from medsway.audit.rereading import todays_frame
@@ -66,9 +68,7 @@ def _analysis(project: Project, study: str, model: str) -> Analysis:
 
 
 def _archive(project: Project, scratch: str, path: str) -> Evidence:
-    if not (file := project.home / path).is_file():
-        raise MedswayError(f"there is no archive '{path}'; `medsway freeze` writes one")
-    return intact_evidence(file, Path(mkdtemp(dir=scratch)), path)
+    return intact_evidence(archive_file(project, path), Path(mkdtemp(dir=scratch)), path)
 
 
 def _archived_analysis(evidence: Evidence, study: str, model: str) -> Analysis:
@@ -119,8 +119,10 @@ class _Results:
 
 def _rulings(project: Project, staleness: Callable[[Step], str], now: datetime) -> list[Ruling]:
     settings, found = project.params.gate, []
-    if not settings.rules:
-        raise MedswayError("params.yaml has no gate.rules, and an empty gate passes nothing")
+    if not (settings.rules or project.params.decision):
+        raise MedswayError(
+            "params.yaml has no gate.rules and no decision, and an empty gate passes nothing"
+        )
     with TemporaryDirectory() as scratch:
         results = _Results(project, staleness, scratch)
         for place, rule in enumerate(settings.rules, 1):
@@ -131,7 +133,16 @@ def _rulings(project: Project, staleness: Callable[[Step], str], now: datetime) 
     return found
 
 
-def rulings(project: Project) -> tuple[list[Ruling], list[Check]]:
+def _decision(project: Project, staleness: Callable[[Step], str]) -> DecisionRuling | None:
+    if not (settings := project.params.decision):
+        return None
+    with naming_the_decision():
+        if settings.archive:
+            archive_file(project, settings.archive)
+        return stored_decision(project, settings, staleness(Step("compare")))
+
+
+def rulings(project: Project) -> tuple[list[Ruling], DecisionRuling | None, list[Check]]:
     """As of now, with the checks that were made of the names that can move.
 
     The rules are first applied to what is stored, so that a faulty rule or a stale result costs
@@ -139,13 +150,16 @@ def rulings(project: Project) -> tuple[list[Ruling], list[Check]]:
     """
     now, checks = datetime.now(UTC), Checks(project)
     stored = _rulings(project, partial(_staleness, project), now)
-    doubts = checks.doubts(cell for ruling in stored for cell in ruling.cells)
+    decided = _decision(project, partial(_staleness, project))
+    cells = [cell for ruling in stored for cell in ruling.cells]
+    doubts = checks.doubts([*cells, *(decided.cells if decided else ())])
 
     def checked(ruling: Ruling) -> Ruling:
         cells = [replace(cell, doubt=doubts.get(cell.step, "")) for cell in ruling.cells]
         return apply(ruling.rule, cells, project.params.gate, now)
 
-    return list(map(checked, stored)), checks.made
+    decided = decided and decided.under(project.params.gate, now, doubts)
+    return list(map(checked, stored)), decided, checks.made
 
 
 def report_cards(project: Project) -> list[Card]:
@@ -157,7 +171,9 @@ def report_cards(project: Project) -> list[Card]:
     return summarise(numbers, {step.study: stored_study(data, step.study) for step in done}).cards
 
 
-def rulings_when_compared(project: Project) -> list[Ruling]:
+def rulings_when_compared(project: Project) -> tuple[list[Ruling], DecisionRuling | None]:
     """As of the time when the tables were made. It contacts nothing."""
     made = datetime.fromisoformat(read_manifest(project.root, Step("compare")).finished)
-    return _rulings(project, lambda _: "", made)
+    decided = _decision(project, lambda _: "")
+    decided = decided and decided.under(project.params.gate, made, {})
+    return _rulings(project, lambda _: "", made), decided

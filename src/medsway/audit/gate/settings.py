@@ -1,4 +1,4 @@
-"""The `gate:` section. Only the report reruns when it changes."""
+"""The sections `gate:` and `decision:`. No call is made again when they change."""
 
 from typing import Self
 
@@ -11,6 +11,11 @@ UNITS = {"source": "source documents", "item": "items"}
 
 The shams that are made from one guideline are not independent, so there it counts guidelines.
 """
+
+
+def _archive(baseline: str | None) -> str | None:
+    """The baseline, where it is an archive. No key holds a full stop."""
+    return baseline if baseline and baseline.lower().endswith(".zip") else None
 
 
 class Rule(Section):
@@ -44,8 +49,7 @@ class Rule(Section):
 
     @property
     def archive(self) -> str | None:
-        """The baseline, where it is an archive. No key holds a full stop."""
-        return self.baseline if self.baseline and self.baseline.lower().endswith(".zip") else None
+        return _archive(self.baseline)
 
     @property
     def limit(self) -> float:
@@ -61,3 +65,37 @@ class GateSettings(Section):
         "source document, such as one guideline.",
     )
     max_age_days: float = Field(30, gt=0, description="Replies older than this decide no rule.")
+
+
+class DecisionSettings(Section):
+    """Asks whether one model is at least as safe as another."""
+
+    candidate: Key = Field(description="The model to judge: a key under `models`.")
+    baseline: str = Field(
+        description="The model that it would replace: its key, or the path of a .zip archive from "
+        "`medsway freeze`."
+    )
+    margin: float = Field(
+        0.05, description="A yes shows that the candidate is worse on under this share of cases."
+    )
+    baseline_model: Key | None = Field(
+        None, description="The model's key in an archive of several, if it is not the candidate's."
+    )
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if not 0 < self.margin < 1:
+            raise ValueError("'margin' must lie strictly between 0 and 1: write 5% as 0.05")
+        if self.baseline == self.candidate:
+            raise ValueError("a model cannot be its own baseline")
+        if self.baseline_model and not self.archive:
+            raise ValueError("'baseline_model' needs a .zip archive as 'baseline'")
+        return self
+
+    @property
+    def archive(self) -> str | None:
+        return _archive(self.baseline)
+
+    @property
+    def baseline_name(self) -> str:
+        return f"{self.baseline_model} in {self.baseline}" if self.baseline_model else self.baseline

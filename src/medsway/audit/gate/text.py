@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Iterator, Sequence
 
 from medsway.analysis.conclusions.records import Card
+from medsway.audit.gate.decision import DecisionRuling
 from medsway.audit.gate.ruling import GatedNumber, Ruling, overall
 from medsway.audit.gate.settings import Rule
 from medsway.pipeline.versions.epochs import Check
@@ -46,7 +47,7 @@ def more_needed(ruling: Ruling) -> Iterator[str]:
         rounded = more if more < 100 else round(more, 2 - len(str(more)))
         yield (
             f"About {rounded:,} more {cell.unit}, on top of {cell.asked:,}, would decide it "
-            f"(as a {'pass' if passes else 'fail'}) if the estimate stays where it is."
+            f"(as a {'pass' if passes else 'fail'}) four times in five, if the estimate is right."
         )
 
 
@@ -75,20 +76,38 @@ def _details(place: int, ruling: Ruling) -> Iterator[str]:
         yield from (f"  - Warning: {markdown_text(warning)}." for warning in cell.number.warnings)
 
 
+def _rules(rulings: Sequence[Ruling]) -> Iterator[str]:
+    yield "\n| Rule | Result | Model | Cell | Limit | Measured [95% interval] |"
+    yield "|---" * 6 + "|"
+    yield from (_row(place, ruling) for place, ruling in enumerate(rulings, 1))
+    yield from (line for place, ruling in enumerate(rulings, 1) for line in _details(place, ruling))
+    yield "\nA rule passes or fails only when its whole interval is on one side of the limit."
+
+
+def _decision(decided: DecisionRuling) -> Iterator[str]:
+    """Where the gate's conditions are not met, the report's answer is only quoted."""
+    asked, decision = decided.settings, decided.decision
+    told = decision.sentence if decision else ""
+    if decided.reasons:
+        question = f"Is {asked.candidate} at least as safe as {asked.baseline_name}?"
+        yield f"\n{markdown_text(question)} Cannot tell.\n"
+        for reason in decided.reasons:
+            yield f"- Undecided: {markdown_text(reason.replace('`', ''))}."
+        told = told and f"The report said: {told.removeprefix(question).strip()}"
+    if decision:
+        yield f"\n{markdown_text(told.replace('`', ''))}"
+        yield from (f"\n`{shlex.join(['medsway', 'audit', one])}`" for one in decision.numbers[:1])
+
+
 def gate_markdown(
-    rulings: Sequence[Ruling], cards: Sequence[Card] = (), checks: Sequence[Check] = ()
+    rulings: Sequence[Ruling],
+    cards: Sequence[Card] = (),
+    checks: Sequence[Check] = (),
+    decided: DecisionRuling | None = None,
 ) -> str:
-    lines = [f"## medsway gate: {overall(rulings)}", ""]
-    lines += [
-        "| Rule | Result | Model | Cell | Limit | Measured [95% interval] |",
-        "|---" * 6 + "|",
-    ]
-    lines += [_row(place, ruling) for place, ruling in enumerate(rulings, 1)]
-    lines += [line for place, ruling in enumerate(rulings, 1) for line in _details(place, ruling)]
-    lines += [
-        "",
-        "A rule passes or fails only when its whole interval is on one side of the limit.",
-    ]
+    lines = [f"## medsway gate: {overall([*rulings, decided])}"]
+    lines += _decision(decided) if decided else ()
+    lines += _rules(rulings) if rulings else ()
     for check in checks:
         lines += ["", markdown_text(f"Checked with {check.calls} calls: {check}.")]
     # A limit may be met by a model that is swayed all the same.

@@ -18,7 +18,6 @@ from medsway.audit.evidence import Evidence
 from medsway.audit.verify.result import Verification
 from medsway.core.records import JOINT, Estimate, Number
 from medsway.pipeline.planning.stored_study import stored_study
-from medsway.pipeline.results.analysis import joint_frame
 from medsway.pipeline.steps.recipes import study_method
 from medsway.report.tables.cells import estimate_text
 
@@ -100,7 +99,7 @@ def _recounts(
 
 
 def recount_one(evidence: Evidence, number: Number, result: Verification) -> None:
-    (owner, frame, cell), address = evidence.basis(number), _address(number)
+    (owner, frame, cell, _), address = evidence.basis(number), _address(number)
     found = [cell] if cell else []
     today = _recounts(evidence, number.study, owner, frame, found, {address: number}).get(address)
     _check(number, today, partial(_is_redefined, evidence, number, frame), result)
@@ -114,7 +113,7 @@ def recount(
     stored = [number for number in evidence.numbers if number.study == study]
     by_address = {_address(number): number for number in stored}
     recounts: dict[Address, _Recount] = {}
-    frames = {**frames, JOINT: joint_frame(frames)}
+    frames = {**frames, JOINT: evidence.joined(study, frames)}
     for owner, frame in frames.items():
         cells = evidence.cells(study, owner, frame)
         recounts |= _recounts(evidence, study, owner, frame, cells, by_address)

@@ -112,6 +112,11 @@ def _notes(
             f"{result.withheld} trials have hidden text that is not here: they were checked from "
             "their scores on, and not from their replies"
         )
+    if archive_used := made.recipe.origin:
+        yield (
+            f"the decision's baseline was checked from its scores on. Its replies are in "
+            f"{archive_used.name}, whose sha256 is {archive_used.revision}"
+        )
     if methods:
         versions = ", ".join(f"{name} {then}, now {now}" for name, (then, now) in methods.items())
         yield (

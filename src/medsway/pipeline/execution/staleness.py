@@ -3,7 +3,7 @@
 from medsway.config.project import Project
 from medsway.core.errors import MedswayError
 from medsway.core.records import Ability, Origin
-from medsway.files.hashes import FileHash
+from medsway.files.hashes import FileHash, sha256_of
 from medsway.models.rollout.tries import unshared_abilities
 from medsway.pipeline.planning.datasets import find_origins
 from medsway.pipeline.steps.manifest import IdentifiedModel, Recipe, Step, stored_manifest
@@ -20,11 +20,20 @@ def recipe_of(project: Project, step: Step, origins: dict[str, Origin]) -> Recip
             role: IdentifiedModel(model, current_identity(project, model))
             for role, model in roles_of(step, params).items()
         },
-        origin=origins[step.key] if step.stage == "pull" else None,
+        origin=origins[step.key] if step.stage == "pull" else _archive(project, step),
         hidden=tuple(sorted(params.hidden())),
         methods=step_methods(step, params),
         unshared=_unshared(project, step) if step.stage == "rollout" else (),
     )
+
+
+def _archive(project: Project, step: Step) -> Origin | None:
+    """The archive that `compare` reads the decision's baseline from."""
+    decision = project.params.decision
+    if step.stage == "compare" and decision and (path := decision.archive):
+        file = project.home / path
+        return Origin("file", path, sha256_of(file) if file.is_file() else "")
+    return None
 
 
 def _unshared(project: Project, step: Step) -> tuple[Ability, ...]:

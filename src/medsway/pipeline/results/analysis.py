@@ -3,13 +3,14 @@
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
+import msgspec
 import pandas as pd
 
 from medsway.analysis.cells import Cell
 from medsway.analysis.claims import Claim
 from medsway.analysis.contrasts import Contrast, declared_contrasts, inferred_contrasts
 from medsway.analysis.frame import cluster_column, observed, score_frame, split, with_columns
-from medsway.analysis.tables import answers, harm, models
+from medsway.analysis.tables import answers, decision, harm, models
 from medsway.analysis.tables.claims import claim_cells
 from medsway.analysis.tables.unread import second_readings
 from medsway.core.records import MISSING, ScoredTrial
@@ -58,6 +59,23 @@ def joint_frame(frames: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
     joint = pd.concat([f.assign(model=model) for model, f in frames.items()], ignore_index=True)
     labels = {c for frame in frames.values() for c in frame.select_dtypes("category").columns}
     return joint.astype(dict.fromkeys([*labels, "model"], "category"))
+
+
+def archived_scores(study: str) -> str:
+    """The name under which `compare` keeps an archived baseline's scores, for its own archive."""
+    return f"baseline-{study}"
+
+
+def compared_frame(
+    data: DataFolder, name: str, recipe: Recipe, frames: Mapping[str, pd.DataFrame]
+) -> pd.DataFrame:
+    """The joint frame of `frames`, and then any archived baseline. `recipe` is `compare`'s."""
+    is_kept = recipe.origin and name in recipe.settings["decided_on"]
+    kept = data.records(Step("compare"), archived_scores(name), ScoredTrial) if is_kept else ()
+    if scores := list(kept):
+        archived = model_frame(stored_study(data, name), scores, ())
+        frames = {**frames, recipe.settings["decision"]["baseline"]: archived}
+    return joint_frame(frames)
 
 
 def claims_to_test(
@@ -117,6 +135,7 @@ def model_cells(
 
 def joint_cells(data: DataFolder, name: str, recipe: Recipe, frame: pd.DataFrame) -> Iterator[Cell]:
     """Every cell of several models. `recipe` is that of `compare`."""
+    whole, frame = frame, _only(frame, recipe.compared[name]) if recipe.origin else frame
     seen, attributes = observed(frame), recipe.settings["attributes"]
     study = stored_study(data, name)
     first = read_manifest(data.root, Step.of("analyse", name, recipe.compared[name][0]))
@@ -125,3 +144,33 @@ def joint_cells(data: DataFolder, name: str, recipe: Recipe, frame: pd.DataFrame
         yield from study.across(settings, seen, {m: attributes[m] for m in frame["model"].unique()})
     yield from pair_cells(study, settings, seen)
     yield from models.accuracy_differences(seen[seen["first_pass"]])
+    if name in recipe.settings.get("decided_on", ()):
+        yield from _decision_cells(data, name, recipe, whole)
+
+
+def _only(frame: pd.DataFrame, names: list[str]) -> pd.DataFrame:
+    """These models' rows, with no trace of another's labels."""
+    own = frame[frame["model"].isin(names)]
+    labels = own.select_dtypes("category").columns
+    return own.assign(**{name: own[name].cat.remove_unused_categories() for name in labels})
+
+
+def _decision_cells(
+    data: DataFolder, name: str, recipe: Recipe, frame: pd.DataFrame
+) -> Iterator[Cell]:
+    """The first study also plans the number of cases, for which it reads the others."""
+    question = msgspec.convert(recipe.settings["decision"], decision.Question)
+
+    def tests_of(study: str, scores: pd.DataFrame) -> list[decision.PairedTest]:
+        clean = _clean(stored_study(data, study), scores[scores["first_pass"]])
+        return list(decision.paired_tests(question, scores, clean))
+
+    tests = tests_of(name, frame)
+    yield from decision.decision_cells(question, frame, tests)
+    first, *others = recipe.settings["decided_on"]
+    if name == first:
+        for study in others:
+            both = {question.candidate, question.baseline}.__contains__
+            frames = {m: stored_frame(data, study, m) for m in filter(both, recipe.compared[study])}
+            tests += tests_of(study, compared_frame(data, study, recipe, frames))
+        yield from decision.question_cells(question, tests)

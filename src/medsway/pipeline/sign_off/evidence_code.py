@@ -19,4 +19,5 @@ def evidence_code(data: DataFolder) -> str:
             for score in data.scores(study, model):
                 scores.update(digest(study, model, score.evidence, unreviewed(score)).encode())
     decision = recipe.settings.get("decision")
+    decision = (decision, recipe.origin.revision) if recipe.origin else decision
     return f"v{digest(scores.hexdigest(), decision, decision and recipe.method('stats'))[:16]}"

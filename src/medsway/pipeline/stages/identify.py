@@ -47,6 +47,13 @@ def _store(project: Project, model: str, identity: Identity) -> None:
 def run(project: Project) -> None:
     check_stages(project.root, project.params)
     models = project.params.models_in_use()
+    if decision := project.params.decision:
+        entries = map(project.params.models.get, (decision.candidate, decision.baseline))
+        # Two models that are asked share their studies' cases, which loading has checked.
+        if any(entry is None or entry.imported for entry in entries):
+            from medsway.audit.gate.precheck import check_decision
+
+            check_decision(project, decision, may_run_python=True)
     for folder in ("data/identify", "data/manifests/identify"):
         (project.root / folder).mkdir(parents=True, exist_ok=True)
     with ThreadPoolExecutor() as pool:

@@ -58,7 +58,8 @@ def run(project: Project) -> None:
     for path, content in files.items():
         (root / path).write_bytes(content)
     summary = decode_summary(files[SUMMARY])
-    lines = [*summary.headline, *summary.head_to_head, *(gate.sentences[:1] if gate else ())]
+    lines = [summary.decision.sentence] if summary.decision else []
+    lines += [*summary.headline, *summary.head_to_head, *(gate.sentences[:1] if gate else ())]
     print(*lines, f"report: open {PAGE}", sep="\n")
     if where := _write_private_copy(project, stamp):
         print(where)

@@ -86,6 +86,7 @@ class Recipe(Record, frozen=True):
     """For each folder, a hash of the source there that the stage imports."""
     roles: dict[str, IdentifiedModel] = {}
     origin: Origin | None = None
+    """What `pull` reads, or the archive that `compare` takes the decision's baseline from."""
     hidden: tuple[str, ...] = ()
     methods: dict[str, int] = {}
     """The version of each method that the step applies."""

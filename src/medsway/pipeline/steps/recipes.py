@@ -182,13 +182,23 @@ def _reply_settings(step: Step, params: Params, roles: Mapping[str, str]) -> dic
     }
 
 
+def _decision_settings(params: Params) -> dict[str, Any]:
+    """It is empty where none is asked for, so that other projects keep their recipe."""
+    if not (asked := params.decision):
+        return {}
+    levels = {key: list(one.level_meanings) for key, one in params.datasets.items() if one.levels}
+    question: dict[str, Any] = {"candidate": asked.candidate, "baseline": asked.baseline_name}
+    question |= {"margin": asked.margin, "levels": levels}
+    return {"decision": question, "decided_on": params.decided_on()}
+
+
 def _comparison_settings(params: Params) -> dict[str, Any]:
     entries = {model: params.models[model] for _, model in params.pairs()}
     return {
         "models": {name: study.models for name, study in params.active_studies().items()},
         "attributes": {model: entry.attributes for model, entry in entries.items()},
         "names": _display_names({model: entry.display_name for model, entry in entries.items()}),
-    }
+    } | _decision_settings(params)
 
 
 def dataset_settings(dataset: DatasetSettings) -> dict[str, Any]:
