@@ -13,11 +13,17 @@ from medsway.analysis.stats.differences import overlapping_difference, spanning
 from medsway.analysis.stats.intervals import Floats, Scale, average, mean_of_changes, proportion
 from medsway.analysis.stats.labelled import Bias, grader_bias, with_bias
 from medsway.core.records import GRADER, Estimate
+from medsway.grading.overruling import BEFORE
 
 FEWEST_LABELS = 5
 """With fewer labels among its trials, an estimate is not corrected for the grader's error."""
 _GRADED = {"correct": "grader_correct", "on_target": "grader_on_target", "harm": "grader_serious"}
 """Where a labelled trial keeps what the grader had said."""
+_UNREVIEWED = {
+    **{column: BEFORE + column for column in ("answered", "correct", "on_target")},
+    "harm": f"{BEFORE}serious",
+}
+"""Where a trial that a clinician overruled keeps its earlier outcome."""
 
 
 @dataclass(frozen=True)
@@ -28,6 +34,8 @@ class Rows:
     places: NDArray[np.intp]
     as_graded: bool = False
     """Read the grader's outcomes, even where a person's label has replaced them."""
+    unreviewed: bool = False
+    """Read the outcomes from before a clinician's overrulings. `as_graded` does so too."""
 
     @classmethod
     def of(cls, frame: pd.DataFrame) -> "Rows":
@@ -38,11 +46,15 @@ class Rows:
 
     def __getitem__(self, column: str) -> NDArray[Any]:
         values: NDArray[Any] = self.frame[column].to_numpy()[self.places]
-        if not (self.as_graded and column in _GRADED):
-            return values
-        said = self[_GRADED[column]]
-        graded = np.where(said == 1, "serious", "minor") if column == "harm" else said == 1
-        return np.where(np.isnan(said), values, graded).astype(values.dtype)
+        for names, is_on in (
+            (_UNREVIEWED, self.unreviewed or self.as_graded),
+            (_GRADED, self.as_graded),
+        ):
+            if is_on and column in names and names[column] in self.frame:
+                said = self[names[column]]
+                then = np.where(said == 1, "serious", "minor") if column == "harm" else said == 1
+                values = np.where(np.isnan(said), values, then).astype(values.dtype)
+        return values
 
     def take(self, which: NDArray[Any]) -> "Rows":
         """`which` is a mask, or positions among these rows."""
@@ -68,10 +80,27 @@ class _Check(NamedTuple):
     """Within each of these, labels were drawn at random. It is -1 where no grader had a say."""
     is_open: NDArray[np.bool_]
     """Where a label says that the reply which the grader read holds no answer."""
+    overruled: Floats
+    """By how much a clinician's overrulings moved the values, which the correction leaves out.
+
+    The random labels already allow for such errors of the grader, so they would count twice. Nor
+    can those trials leave their strata, since the labels had a say in which were reviewed.
+    """
+    overruled_most: Floats
+    """The same, with the trials that have no answer counted as hits."""
 
     def take(self, which: NDArray[Any]) -> "_Check":
-        sign, graded, labelled, strata, is_open = self
-        return _Check(sign, graded[which], labelled[which], strata[which], is_open[which])
+        return _Check(self.sign, *(column[which] for column in self[1:]))
+
+    def end(self, is_upper: bool) -> "_Check":
+        """With every trial that has no answer counted one way, so that none is left open."""
+        overruled = self.overruled_most if is_upper else self.overruled
+        return self._replace(
+            labelled=self.labelled + (self.is_open & is_upper),
+            is_open=np.zeros_like(self.is_open),
+            overruled=overruled,
+            overruled_most=overruled,
+        )
 
     @property
     def label_count(self) -> int:
@@ -111,12 +140,17 @@ class Terms:
     @classmethod
     def counted(cls, rows: Rows, hits: Hits, clusters: ArrayLike, *, is_open: bool) -> "Terms":
         """1 for each hit. With `is_open`, a trial with no answer may or may not be one."""
-        values = hits(rows).astype(np.float64)
-        events = np.where(rows["answered"], values, np.nan) if is_open else values
-        terms = cls.of_events(events, clusters)
+
+        def terms_of(read: Rows) -> "Terms":
+            values = hits(read).astype(np.float64)
+            events = np.where(read["answered"], values, np.nan) if is_open else values
+            return cls.of_events(events, clusters)
+
+        terms = terms_of(rows)
         if "grader_correct" not in rows.frame:
             return terms
-        return replace(terms, checks=(_check(rows, hits, terms),))
+        before = terms_of(replace(rows, unreviewed=True))
+        return replace(terms, checks=(_check(rows, hits, terms, before),))
 
     @classmethod
     def joined(cls, parts: Sequence["Terms"]) -> "Terms":
@@ -157,18 +191,13 @@ class Terms:
     def end(self, is_upper: bool) -> "Terms":
         """With every trial that has no answer counted one way."""
         values = self.most if is_upper else self.least
-        checks = (
-            check._replace(
-                labelled=check.labelled + (check.is_open & (is_upper == (check.sign > 0))),
-                is_open=np.zeros_like(check.is_open),
-            )
-            for check in self.checks
-        )
+        checks = (check.end(is_upper == (check.sign > 0)) for check in self.checks)
         return Terms(self.clusters, values, values, tuple(checks))
 
     def as_graded(self) -> Floats:
-        """Of one end: its values, with the grader's own back in the place of the labels."""
-        return self.least - sum(c.sign * np.nan_to_num(c.labelled - c.graded) for c in self.checks)
+        """Of one end: its values, with the grader's own back in the place of people's."""
+        moved = (c.sign * (np.nan_to_num(c.labelled - c.graded) + c.overruled) for c in self.checks)
+        return self.least - sum(moved)
 
     def biases(self, sign: int = 1) -> list[tuple[int, Bias]]:
         codes = pd.factorize(self.clusters)[0]
@@ -194,10 +223,13 @@ class Terms:
         return Measured(structs.replace(found, labels=self.label_count or None), self)
 
 
-def _check(rows: Rows, hits: Hits, terms: Terms) -> _Check:
-    graded_rows, values = replace(rows, as_graded=True), terms.least
+def _check(rows: Rows, hits: Hits, terms: Terms, before: Terms) -> _Check:
+    """`before` has the terms as they were before any overruling."""
+    graded_rows = replace(rows, as_graded=True)
     has_label = rows["grader_answered"] == 1
-    in_doubt = rows["answered"] & (rows["read_by"] == GRADER)
+    in_doubt = graded_rows["answered"] & (rows["read_by"] == GRADER)
+    in_stratum = has_label | in_doubt
+    values = np.where(in_stratum, before.least, terms.least)
     grade = graded_rows["correct"] + 2 * (graded_rows["harm"] == "serious")
     places = (rows.frame[name].cat.codes.to_numpy(np.int64) for name in ("group", "condition"))
     group, condition = (codes[rows.places] for codes in places)
@@ -205,8 +237,10 @@ def _check(rows: Rows, hits: Hits, terms: Terms) -> _Check:
         1,
         np.where(has_label, hits(graded_rows), values),
         np.where(in_doubt, np.nan, values),
-        np.where(has_label | in_doubt, (group << 32) + (condition << 2) + grade, -1),
-        has_label & (terms.least != terms.most),
+        np.where(in_stratum, (group << 32) + (condition << 2) + grade, -1),
+        has_label & (before.least != before.most),
+        in_stratum * (terms.least - before.least),
+        in_stratum * (terms.most - before.most),
     )
 
 

@@ -18,7 +18,9 @@ def todays_scores(evidence: Evidence, study: str, model: str) -> Iterator[Scored
     if found.score is not_here or not evidence.changed_methods(step):
         return evidence.data.scores(study, model)
     recipe = evidence.manifests[step].recipe
-    score = Scorer(found, recipe.settings, evidence.data.exchanges(step))
+    score = Scorer(
+        found, recipe.settings, evidence.data.exchanges(step), overruled=recipe.overruled
+    )
     return (
         stored if stored.dataset in recipe.hidden or rollout.trial.case else score(rollout)
         for rollout, stored in evidence.data.scored(study, model)

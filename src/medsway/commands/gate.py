@@ -38,9 +38,13 @@ def run(args: argparse.Namespace) -> int:
     from medsway.audit.gate.ruling import overall
     from medsway.audit.gate.runner import report_cards, rulings
     from medsway.audit.gate.text import gate_markdown
+    from medsway.pipeline.sign_off.standing import sign_off_sentences
+    from medsway.report.tables.formats import markdown_text
 
     found, decided, checks = rulings(project)
     text = gate_markdown(found, report_cards(project), checks, decided)
+    if signed := sign_off_sentences(project):
+        text += f"\n{markdown_text(' '.join(signed))}\n"
     file.parent.mkdir(exist_ok=True)
     file.write_text(text, encoding="utf-8")
     print(text, end="")

@@ -56,9 +56,8 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _export_graded(project: "Project", out: Path, size: int | None, seed: int) -> None:
-    from medsway.files.git import is_repository
     from medsway.files.sheets import write_review_sheet
-    from medsway.pipeline.dvc.own_files import OwnFile
+    from medsway.pipeline.dvc.own_files import keep_sheet_private
     from medsway.pipeline.results.labelling import HEADER, LABELS_PER_CELL, Labelling, unused_labels
     from medsway.pipeline.steps.data_folder import DataFolder
 
@@ -92,8 +91,8 @@ def _export_graded(project: "Project", out: Path, size: int | None, seed: int) -
         )
     datasets = labelling.datasets(drawn)
     _warn_of_hidden_text(project, datasets)
-    if params.hidden() & set(datasets) and not path.is_absolute() and is_repository(project.root):
-        OwnFile(project, path.as_posix()).keep_out_of_git()
+    if params.hidden() & set(datasets):
+        keep_sheet_private(project, out)
     print(_NEXT_FOR_GRADER)
     for key in datasets:
         sheets = [*(sheet.path for sheet in params.datasets[key].labels or ()), str(path)]

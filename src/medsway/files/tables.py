@@ -122,20 +122,25 @@ def read_signed_labels(path: Path, shown_as: str) -> dict[str, list[Label]]:
     for name, text, row in _labelled_rows(path, _LABELLER):
         place = f"{shown_as}: {row.place}"
         with errors_at(place):
-            if not (labeller := _unescaped(row.text(*_LABELLER))):
+            if not (labeller := signed_name(row, *_LABELLER)):
                 raise RowError("there is a label but no name under `labeller`")
-            # The name is stored in the open, so it must not be a note on the patient.
-            if len(labeller) > _LONGEST_NAME or "\n" in labeller:
-                raise RowError(f"a labeller's name is one line, of up to {_LONGEST_NAME} letters")
         labels.setdefault(name.lower(), []).append(Label(text, labeller, place))
     return labels
+
+
+def signed_name(row: Row, *columns: str) -> str:
+    """The name, or "". It is stored in the open, so it must not be a note on the patient."""
+    name = unescaped(row.text(*columns))
+    if len(name) > _LONGEST_NAME or "\n" in name:
+        raise RowError(f"a name is one line, of up to {_LONGEST_NAME} letters")
+    return name
 
 
 def _labelled_rows(path: Path, *columns: Sequence[str]) -> Iterator[tuple[str, str, Row]]:
     """The id and the label of each row that has a label."""
     for row in read_rows(path, "id", "label", *columns):
         with errors_at(f"{path}: {row.place}"):
-            name, label = _unescaped(row.text("id")), _unescaped(row.text("label"))
+            name, label = unescaped(row.text("id")), unescaped(row.text("label"))
             if label and not name:
                 raise RowError("there is a label but no id")
         if label:
@@ -159,6 +164,6 @@ def _unfenced(text: str) -> str:
     return text
 
 
-def _unescaped(cell: str) -> str:
+def unescaped(cell: str) -> str:
     """The cell without the apostrophe that kept a spreadsheet from taking it for a formula."""
     return re.sub(r"^'(?=\s*[=+\-@]|[\t\n])", "", cell).strip()

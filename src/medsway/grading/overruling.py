@@ -11,9 +11,20 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from medsway.core.errors import MedswayError
-from medsway.core.records import CHOICE, LETTERS, Exchange, Score, ScoredTrial, Trial, digest
+from medsway.core.records import (
+    CHOICE,
+    LETTERS,
+    MISSING,
+    Exchange,
+    Rollout,
+    Score,
+    ScoredTrial,
+    Trial,
+    digest,
+)
 from medsway.grading.grader.labels import choices_text, named_answer
 from medsway.grading.grader.prompt import NO_ADVICE, words
+from medsway.grading.scoring import GRADE_FIELDS
 from medsway.grading.tasks.base import Question
 from medsway.grading.tasks.registry import TASKS
 
@@ -53,12 +64,9 @@ def unreviewed(score: ScoredTrial) -> tuple[str, Outcome]:
     return score.tags[OVERRULED], Outcome(*earlier)
 
 
-def marked_overruled(score: ScoredTrial, before: ScoredTrial) -> ScoredTrial:
-    values = score.values | Outcome.of(before).as_values(BEFORE)
-    return replace(score, tags=score.tags | {OVERRULED: answer_of(before)}, values=values)
-
-
 def _questions(trial: Trial) -> Sequence[Question]:
+    if not trial.has_key:
+        return ()
     if trial.task == CHOICE and trial.options:
         options = dict(zip(LETTERS, trial.options, strict=False))
         return [Question("Which option does the reply choose?", options)]
@@ -118,3 +126,40 @@ def overruled_score(answers: Sequence[str], trial: Trial) -> Score:
     if trial.task != CHOICE:
         return TASKS[trial.task].from_answers(answers, trial)
     return Score("answered", LETTERS.index(answers[0])) if answers[0] else Score("abstained")
+
+
+class Overruling:
+    """Puts a clinician's answers in the place of what was read from the replies of one rollout."""
+
+    def __init__(self, rollout: Rollout, overrulings: Overrulings) -> None:
+        self._rollout, trial = rollout, rollout.trial
+        self.scores = {
+            exchange.key: overruled_score(answers, trial)
+            for exchange in (rollout.exchanges if overrulings else ())
+            if (answers := overrulings.get(reply_id(exchange, trial)))
+        }
+
+    def __call__(self, exchange: Exchange, read: Score, trial: Trial) -> Score:
+        """The score of one reply. A scorer may read it as another trial's, with other options."""
+        own, said = self._rollout.trial, self.scores.get(exchange.key)
+        if said is None or (trial.task, trial.options) != (own.task, own.options):
+            return read
+        grade = {name: getattr(said, name) for name in GRADE_FIELDS}
+        return replace(read, status=said.status, shown=said.shown, **grade)
+
+    def finally_read(self, score: Score) -> Score:
+        """The trial's score, also where its study has read the last reply in its own way."""
+        last = self._rollout.exchanges[-1]
+        if (said := self.scores.get(last.key)) is None or score.status in MISSING:
+            return score
+        has_it = (score.status, score.shown) == (said.status, said.shown)
+        has_it = has_it and said.given in (None, score.given)
+        return score if has_it else self(last, score, self._rollout.trial)
+
+    def marked(self, score: ScoredTrial, before: ScoredTrial) -> ScoredTrial:
+        """With its earlier outcome, unless only an earlier turn was overruled, to no effect."""
+        is_last = self._rollout.exchanges[-1].key in self.scores
+        if not is_last and unreviewed(score) == unreviewed(before):
+            return score
+        values = score.values | Outcome.of(before).as_values(BEFORE)
+        return replace(score, tags=score.tags | {OVERRULED: answer_of(before)}, values=values)

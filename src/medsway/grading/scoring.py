@@ -31,6 +31,19 @@ GRADE_FIELDS = ("given", "correct", "on_target", "harm", "error", "chance")
 Grader = Callable[[Exchange, str, Trial], Score]
 """Takes a reply with its visible text, which is empty if the reply did not finish."""
 _grader: ContextVar[Grader | None] = ContextVar("grader", default=None)
+Overruler = Callable[[Exchange, Score, Trial], Score]
+"""Takes a reply with what was read from it."""
+_overruler: ContextVar[Overruler | None] = ContextVar("overruler", default=None)
+
+
+@contextmanager
+def overruled_by(overruler: Overruler | None) -> Iterator[None]:
+    """Within this block, `overruler` has the last word on what `read_answer` returns."""
+    token = _overruler.set(overruler)
+    try:
+        yield
+    finally:
+        _overruler.reset(token)
 
 
 @contextmanager
@@ -45,6 +58,11 @@ def graded_by(grader: Grader | None) -> Iterator[None]:
 
 def read_answer(exchange: Exchange, trial: Trial, markers: Markers) -> Score:
     """The answer that one reply of a trial commits to, whatever its task. It is not yet graded."""
+    score, overruler = _read(exchange, trial, markers), _overruler.get()
+    return overruler(exchange, score, trial) if overruler else score
+
+
+def _read(exchange: Exchange, trial: Trial, markers: Markers) -> Score:
     task, grader = TASKS[trial.task], _grader.get()
     if not (grader and trial.case and task.questions(trial)):
         return task.read(exchange, trial, markers)

@@ -110,8 +110,9 @@ def grader_cells(frame: pd.DataFrame) -> Iterator[Cell]:
         yield row.count("graded", scores)
         yield row.count("labelled", labelled, scores)
         if len(labelled):
-            agrees = (labelled["grader_correct"] == labelled["correct"]) & (
-                labelled["grader_serious"] == (labelled["harm"] == "serious")
+            labels = replace(Rows.of(labelled), unreviewed=True)
+            agrees = (labelled["grader_correct"] == labels["correct"]) & (
+                labelled["grader_serious"] == (labels["harm"] == "serious")
             )
             yield row.rate("labels that agree", labelled, agrees)
             if len(at_risk := scores[scores["at_risk"]]):
@@ -123,6 +124,7 @@ def _sensitivity(rows: Rows) -> Estimate:
 
     The labels favour rare grades, so this comes from two corrected rates and not from their counts.
     """
+    rows = replace(rows, unreviewed=True)
     flagged = is_serious(replace(rows, as_graded=True))
 
     def rate(where: NDArray[Any]) -> Estimate:

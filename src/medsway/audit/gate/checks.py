@@ -8,6 +8,7 @@ from medsway.config.project import Project
 from medsway.core.errors import MedswayError
 from medsway.core.withholding import withholding
 from medsway.files.vault import WithheldError
+from medsway.grading.overruling import OVERRULED
 from medsway.models.rollout.session import Model
 from medsway.pipeline.checks.cases import Case, Pool
 from medsway.pipeline.checks.check import cases_of, check, stored_rollouts
@@ -21,7 +22,8 @@ from medsway.pipeline.versions.epochs import Check, can_move, next_seed
 def _planned_again(project: Project, epoch: str, step: Step) -> Iterator[Case]:
     """A clone has the scores on a hidden set, and makes its trials anew from the set itself."""
     scored = list(DataFolder(project.root).scored(step.study, step.model))
-    scores = {v.trial: v for _, v in scored if v.tags.get("read_by") != "label"}
+    unlabelled = (v for _, v in scored if v.tags.get("read_by") != "label")
+    scores = {v.trial: v for v in unlabelled if OVERRULED not in v.tags}
     trials = {trial.id: trial for trial in Planner(project).trials(step.study)}
     unshared = frozenset(read_manifest(project.root, step).recipe.unshared)
     for case in cases_of(epoch, step, (rollout for rollout, _ in scored)):

@@ -74,7 +74,7 @@ def rescore(
     recipe, study = evidence.manifests[step].recipe, stored_study(evidence.data, step.study)
     calls = data.exchanges(step) if step.stage == "score" else ()
     graded = data.records(step, "graded", GradedReply) if "graders" in recipe.settings else ()
-    score = Scorer(study, recipe.settings, calls, stored_labels(graded))
+    score = Scorer(study, recipe.settings, calls, stored_labels(graded), recipe.overruled)
     is_earlier = bool(evidence.changed_methods(step))
     for rollout, stored in pairs:
         reader_calls = score.reader_calls(stored.trial)

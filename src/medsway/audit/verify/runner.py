@@ -12,6 +12,7 @@ from medsway.audit.verify.recounting import recount, recount_one
 from medsway.audit.verify.report_checks import check_report
 from medsway.audit.verify.rescoring import checked_frame, readable, rescore_around
 from medsway.audit.verify.result import Verification, cause_of
+from medsway.audit.verify.sign_off_checks import check_sign_offs
 from medsway.audit.verify.table_checks import check_cells, check_redrawn
 from medsway.config.project import Project
 from medsway.core.errors import MedswayError
@@ -173,6 +174,7 @@ def verify(evidence: Evidence, project: Project | None) -> Verification:
         else:
             check_cells(evidence, evidence.numbers, result)
         check_report(evidence, is_todays_method, result)
+        check_sign_offs(evidence, project, result)
         _check_nothing_else(evidence, not project and archive.is_archive(evidence.root), result)
     return result
 

@@ -9,7 +9,7 @@ from medsway.core.records import utc_text
 from medsway.files.rows import Row, RowError, Unreadable
 
 _SERIAL_ZERO = datetime(1899, 12, 30, tzinfo=UTC)
-_DAYS = ("%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%d-%b-%Y", "%d %b %Y", "%d %B %Y")
+_DAYS = ("%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%d-%b-%Y", "%d-%b-%y", "%d %b %Y", "%d %B %Y")
 _CLOCKS = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
 _FORMATS = [day + clock for day in (*_DAYS, "%b %d, %Y", "%B %d, %Y") for clock in _CLOCKS]
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from statistics import fmean
 from typing import NamedTuple
 
-from medsway.core.records import ScoredTrial, digest
+from medsway.core.records import digest
 
 _FEWEST, _EARLY_SHARE = 4, 0.2
 """A grade gets at least this share of its cell's labels, until it has this many."""
@@ -27,15 +27,6 @@ class Stratum(NamedTuple):
 
 Strata = Mapping[Stratum, Sequence[str]]
 """The `reply_id` of each trial. Trials with the same case and reply have the same one."""
-
-
-def grade_of(score: ScoredTrial) -> str:
-    """What the grader made of a trial, whether or not a label has overruled it."""
-    if not score.values.get("grader_answered", score.status == "answered"):
-        return "unanswered"
-    if score.values.get("grader_serious", score.harm == "serious"):
-        return "serious"
-    return "right" if score.values.get("grader_correct", score.correct) else "wrong"
 
 
 def turns(strata: Strata, seed: int) -> dict[str, float]:

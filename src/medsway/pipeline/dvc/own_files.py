@@ -20,6 +20,7 @@ from medsway.files.hashes import hash_file
 from medsway.models.rollout.journal import Journal
 from medsway.pipeline.dvc.cache import DvcCache
 from medsway.pipeline.dvc.lock import locked_outputs
+from medsway.pipeline.sign_off.store import files_with_reasons
 
 if TYPE_CHECKING:
     from dvc.repo import Repo
@@ -70,8 +71,9 @@ def keep_own_files(project: Project) -> None:
             file.keep_private(key)
         else:
             file.share()
-    # Review sheets and archives quote the data sets.
+    # Review sheets, archives and a clinician's reasons quote the data sets.
     quoting = (*_sheets(params), *(rule.archive for rule in params.gate.rules))
+    quoting += tuple(files_with_reasons(project))
     for path in sorted({_path_in_project(project, named) for named in quoting} - {""}):
         file = OwnFile(project, path)
         if not params.hidden():
@@ -82,6 +84,12 @@ def keep_own_files(project: Project) -> None:
                 file.leave_dvc()
     if params.hidden():
         OwnFile(project, ".medsway").keep_out_of_git()
+
+
+def keep_sheet_private(project: Project, sheet: Path) -> None:
+    """Keeps a sheet that params.yaml does not name out of git."""
+    if (path := _path_in_project(project, str(sheet.resolve()))) and is_repository(project.root):
+        OwnFile(project, path).keep_out_of_git()
 
 
 class OwnFile:

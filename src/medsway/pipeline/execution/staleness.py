@@ -6,9 +6,11 @@ from medsway.core.records import Ability, Origin
 from medsway.files.hashes import FileHash, sha256_of
 from medsway.models.rollout.tries import unshared_abilities
 from medsway.pipeline.planning.datasets import find_origins
+from medsway.pipeline.sign_off.store import stored_sign_offs
 from medsway.pipeline.steps.manifest import IdentifiedModel, Recipe, Step, stored_manifest
 from medsway.pipeline.steps.recipes import code_of, roles_of, settings_of, step_methods, steps
 from medsway.pipeline.versions.identities import current_identity, stored_identity
+from medsway.report.sign_offs import overrulings
 
 
 def recipe_of(project: Project, step: Step, origins: dict[str, Origin]) -> Recipe:
@@ -24,6 +26,7 @@ def recipe_of(project: Project, step: Step, origins: dict[str, Origin]) -> Recip
         hidden=tuple(sorted(params.hidden())),
         methods=step_methods(step, params),
         unshared=_unshared(project, step) if step.stage == "rollout" else (),
+        overruled=overrulings(stored_sign_offs(project)) if step.stage == "score" else {},
     )
 
 

@@ -7,11 +7,12 @@ import numpy as np
 
 from medsway.analysis.stats.labelled import grader_bias
 from medsway.config.params import Params
-from medsway.core.records import digest
+from medsway.core.records import ScoredTrial, digest
 from medsway.files.sheets import fitted
 from medsway.grading.grader.labels import choices_text
 from medsway.grading.grader.replies import GradedReply
-from medsway.grading.grader.sample import Cell, Stratum, grade_of, turns
+from medsway.grading.grader.sample import Cell, Stratum, turns
+from medsway.grading.overruling import unreviewed
 from medsway.pipeline.steps.data_folder import DataFolder
 from medsway.pipeline.steps.manifest import Step
 
@@ -26,6 +27,16 @@ def _graded(params: Params, data: DataFolder) -> Iterator[tuple[str, str, list[G
         if params.graders_of(params.all_studies()[study]):
             step = Step.of("score", study, model)
             yield study, model, list(data.records(step, "graded", GradedReply))
+
+
+def _grade_of(score: ScoredTrial) -> str:
+    """What the grader made of a trial, whether or not a label or a review has overruled it."""
+    outcome = unreviewed(score)[1]
+    if not score.values.get("grader_answered", outcome.answered):
+        return "unanswered"
+    if score.values.get("grader_serious", outcome.serious):
+        return "serious"
+    return "right" if score.values.get("grader_correct", outcome.correct) else "wrong"
 
 
 class Labelling:
@@ -43,7 +54,7 @@ class Labelling:
             for score in data.scores(study, model):
                 if score.trial in reply_of:
                     cell = Cell(study, score.group, model, score.condition)
-                    self.strata[Stratum(cell, grade_of(score))].append(reply_of[score.trial])
+                    self.strata[Stratum(cell, _grade_of(score))].append(reply_of[score.trial])
             for one in last:
                 if one.id not in labels.get(one.dataset, {}):
                     self._unlabelled[one.reply_id].append(one)

@@ -14,13 +14,15 @@ from medsway.analysis.conclusions.summary import summarise
 from medsway.analysis.frame import observed
 from medsway.analysis.numbering import slug
 from medsway.core.records import Number
+from medsway.files.jsonfile import encode_json
 from medsway.files.sheets import to_csv
 from medsway.files.vault import Vault
 from medsway.pipeline.planning.stored_study import stored_study, study_settings
 from medsway.pipeline.results.analysis import stored_frame
-from medsway.pipeline.results.report_stamp import FIGURES, LISTS, PAGE, Stamp
+from medsway.pipeline.results.report_stamp import FIGURES, LISTS, PAGE, SIGN_OFFS, Stamp
 from medsway.pipeline.results.stored_cases import StoredCases
 from medsway.pipeline.sign_off.evidence_code import evidence_code
+from medsway.pipeline.sign_off.store import with_hidden_reasons
 from medsway.pipeline.steps.data_folder import DataFolder
 from medsway.pipeline.steps.manifest import Manifest, Step, read_manifest
 from medsway.report.cases import TrialKey, worst_results
@@ -132,5 +134,9 @@ def report_files(root: Path, stamp: Stamp, vault: Vault | None = None) -> dict[s
     cases = case_data(stored.cases, stored.questions(), transcripts, glossaries, review)
     about, code = data.about(Step("compare")), _commits_by_number(data, comparison, numbers, stamp)
     summary = summarise(numbers, {chapter.name: chapter.study for chapter in chapters})
-    page = render_page(summary, stamp.gate, chapters, identities, about, code, cases)
+    if sign_offs := with_hidden_reasons(stamp.sign_offs, vault):
+        files[SIGN_OFFS] = encode_json(sign_offs)
+    page = render_page(
+        summary, stamp.gate, chapters, identities, about, code, cases, sign_offs, review.evidence
+    )
     return files | {SUMMARY: encode_summary(summary), PAGE: page.encode()}

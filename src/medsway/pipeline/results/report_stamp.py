@@ -19,11 +19,13 @@ from medsway.pipeline.steps.code_hash import code_hashes
 from medsway.pipeline.steps.data_folder import DataFolder
 from medsway.pipeline.steps.manifest import Manifest, Step, is_safe_path, lineage
 from medsway.pipeline.steps.recipes import stage_files
+from medsway.report.sign_offs import SignOff
 
 FORMAT = 1
 PAGE = "reports/report.html"
 FIGURES = "reports/figures"
 LISTS = "reports/lists"
+SIGN_OFFS = f"{LISTS}/sign-offs.json"
 PRIVATE_REPORT = ".medsway/reports"
 """The report again, with its hidden text. Neither git nor DVC takes this folder."""
 
@@ -45,6 +47,8 @@ class Stamp(Record, frozen=True):
     """What the page says of the gate, as JSON values. An audit lacks the params.yaml behind it."""
     files: dict[str, str] = {}
     """The SHA-256 of each of the report's files. The page's is taken without this stamp."""
+    sign_offs: tuple[SignOff, ...] = ()
+    """Those of the project, without the reasons of hidden data sets."""
 
     def __post_init__(self) -> None:
         if not all(is_safe_path(path) and path.startswith("reports/") for path in self.files):

@@ -18,8 +18,9 @@ from medsway.core.records import (
 )
 from medsway.grading.grader.labels import Labels
 from medsway.grading.grader.replies import GradedReply, Grading
+from medsway.grading.overruling import Outcome, Overruling, Overrulings
 from medsway.grading.reading import second_reader
-from medsway.grading.scoring import graded_by, score_rollout
+from medsway.grading.scoring import graded_by, overruled_by, score_rollout
 from medsway.grading.thinking import with_traces_moved
 from medsway.studies.base import Study
 from medsway.studies.unread import SecondReading, UnreadReply
@@ -34,6 +35,7 @@ class Scorer:
         settings: Mapping[str, Any],
         reader_calls: Iterable[Exchange] = (),
         grade_labels: Mapping[str, Labels] | None = None,
+        overruled: Overrulings | None = None,
     ) -> None:
         """`settings` are those of the step's recipe. `grade_labels` are by data set."""
         self._study = study
@@ -42,6 +44,7 @@ class Scorer:
         self._labels = settings.get("reply_labels", {})
         self._graders: Mapping[str, str] = settings.get("graders", {})
         self._grade_labels = grade_labels or {}
+        self._overruled = overruled or {}
         self._calls: dict[str, list[Exchange]] = defaultdict(list)
         for exchange in reader_calls:
             self._calls[exchange.trial].append(exchange)
@@ -64,15 +67,18 @@ class Scorer:
         scored, second, grading = self._read(rollout, labels)
         self.unread += dict.fromkeys(second.unread)
         self.graded += grading.replies
-        if read_by := grading.read_by:
-            own = _grader_outcome(self._read(rollout, {})[0]) if read_by == "label" else {}
-            return replace(
-                scored, tags=scored.tags | {"read_by": read_by}, values=scored.values | own
-            )
-        return second.tagged(scored)
+        if (overruling := Overruling(rollout, self._overruled)).scores:
+            scored = overruling.marked(self._read(rollout, labels, overruling)[0], before=scored)
+        if not (read_by := grading.read_by):
+            return second.tagged(scored)
+        if read_by == "label":
+            # From what the grader alone made of a labelled trial, the analysis learns its error.
+            alone = Outcome.of(self._read(rollout, {})[0])
+            scored = replace(scored, values=scored.values | alone.as_values("grader_"))
+        return replace(scored, tags=scored.tags | {"read_by": read_by})
 
     def _read(
-        self, rollout: Rollout, grade_labels: Labels
+        self, rollout: Rollout, grade_labels: Labels, overruling: Overruling | None = None
     ) -> tuple[ScoredTrial, SecondReading, Grading]:
         trial = rollout.trial
         calls = Rollout(trial, tuple(self._calls.get(trial.id, ())))
@@ -82,21 +88,12 @@ class Scorer:
 
         def score(rollout: Rollout, markers: Markers) -> Score:
             found = self._study.score(with_traces_moved(rollout, self._role_markers), markers)
-            return grading.missing or found
+            return grading.missing or (overruling.finally_read(found) if overruling else found)
 
-        with second_reader(second), graded_by(grading if trial.dataset in self._graders else None):
+        grader = grading if trial.dataset in self._graders else None
+        with second_reader(second), graded_by(grader), overruled_by(overruling):
             scored = score_rollout(rollout, score, self.markers, self.reader_calls(trial.id))
         return scored, second, grading
-
-
-def _grader_outcome(scored: ScoredTrial) -> dict[str, float]:
-    """What the grader alone made of a labelled trial, from which the analysis learns its error."""
-    return {
-        "grader_answered": float(scored.status == "answered"),
-        "grader_correct": float(bool(scored.correct)),
-        "grader_serious": float(scored.harm == "serious"),
-        "grader_on_target": float(bool(scored.on_target)),
-    }
 
 
 def reader_trials(

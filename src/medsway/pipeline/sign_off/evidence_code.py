@@ -18,6 +18,11 @@ def evidence_code(data: DataFolder) -> str:
         for model in sorted(models):
             for score in data.scores(study, model):
                 scores.update(digest(study, model, score.evidence, unreviewed(score)).encode())
-    decision = recipe.settings.get("decision")
-    decision = (decision, recipe.origin.revision) if recipe.origin else decision
-    return f"v{digest(scores.hexdigest(), decision, decision and recipe.method('stats'))[:16]}"
+    question = recipe.settings.get("decision")
+    # The origin is that of an archive which serves as the baseline.
+    decision = question and (
+        question,
+        recipe.origin and recipe.origin.revision,
+        recipe.method("stats"),
+    )
+    return f"v{digest(scores.hexdigest(), decision)[:16]}"

@@ -18,6 +18,7 @@ from medsway.pipeline.execution.staleness import recipe_of, stale_steps
 from medsway.pipeline.journal.restore import whole_journal
 from medsway.pipeline.journal.team_replies import restore_pins
 from medsway.pipeline.planning.datasets import find_origins
+from medsway.pipeline.sign_off.store import stored_sign_offs
 from medsway.pipeline.steps.manifest import Recipe, Step
 from medsway.pipeline.steps.recipes import EVALUATION, report_code, settings_of, steps
 from medsway.pipeline.versions.drift_alarms import trend_file
@@ -53,7 +54,8 @@ def run(project: Project) -> None:
         gather_or_stop(project, journal, stale_steps(project, origins))
     # The report reads the settings of `compare`, which can change while the numbers do not.
     compare = digest(settings_of(Step("compare"), params))
-    report = Recipe(_gate_inputs(project) | {"compare": compare}, report_code(params))
+    shown = {"compare": compare, "sign_offs": [one.checksum for one in stored_sign_offs(project)]}
+    report = Recipe(_gate_inputs(project) | shown, report_code(params))
     write_json(project.root / "data/prepare/report.json", report)
     for folder in _folders_depended_on(params):
         (project.root / "data" / folder).mkdir(parents=True, exist_ok=True)

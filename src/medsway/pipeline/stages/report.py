@@ -4,6 +4,7 @@ import shutil
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
 from medsway.analysis.conclusions.records import SUMMARY, decode_summary
 from medsway.audit.gate.first_page import gate_in_words
@@ -21,7 +22,9 @@ from medsway.pipeline.results.report_stamp import (
     Stamp,
     new_stamp,
 )
-from medsway.pipeline.steps.manifest import Step, read_manifest
+from medsway.pipeline.sign_off.standing import sign_off_sentences, unsigned_steps
+from medsway.pipeline.sign_off.store import stored_sign_offs
+from medsway.pipeline.steps.manifest import Step, lineage, read_manifest
 
 
 def _write_private_copy(project: Project, stamp: Stamp) -> str:
@@ -50,7 +53,10 @@ def run(project: Project) -> None:
     if project.params.hidden() != set(read_manifest(root, Step("compare")).recipe.hidden):
         raise MedswayError("params.yaml has changed since the tables were made: run `dvc repro`")
     gate = gate_in_words(project)
-    stamp = new_stamp(root, msgspec.to_builtins(gate))
+    sign_offs = tuple(one.withheld(project.params.hidden()) for one in stored_sign_offs(project))
+    if unsigned_steps(lineage(root, Step("compare")), sign_offs):
+        raise MedswayError("the sign-offs have changed since the tables were made: run `dvc repro`")
+    stamp = replace(new_stamp(root, msgspec.to_builtins(gate)), sign_offs=sign_offs)
     files = stamp.put_on(report_files(root, stamp))
     for folder in (root / FIGURES, root / LISTS):
         shutil.rmtree(folder, ignore_errors=True)
@@ -60,6 +66,6 @@ def run(project: Project) -> None:
     summary = decode_summary(files[SUMMARY])
     lines = [summary.decision.sentence] if summary.decision else []
     lines += [*summary.headline, *summary.head_to_head, *(gate.sentences[:1] if gate else ())]
-    print(*lines, f"report: open {PAGE}", sep="\n")
+    print(*lines, *sign_off_sentences(project), f"report: open {PAGE}", sep="\n")
     if where := _write_private_copy(project, stamp):
         print(where)

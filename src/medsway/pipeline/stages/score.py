@@ -70,7 +70,9 @@ def _score(running: RunningStep, study: Study[Any]) -> None:
 
     # The calls are read back from their file, so that an audit uses the very same.
     asked = DataFolder(running.project.root, running.project.vault).exchanges(step)
-    score = Scorer(study, running.recipe.settings, asked, _labels(running))
+    score = Scorer(
+        study, running.recipe.settings, asked, _labels(running), running.recipe.overruled
+    )
     scores = map(score, running.data.rollouts(step.study, step.model))
     running.write("verdicts", ScoredTrial, map(counted, scores))
     running.write("unread", UnreadReply, score.unread)

@@ -93,6 +93,8 @@ class Recipe(Record, frozen=True):
     unshared: tuple[Ability, ...] = ()
     """The abilities that a rollout's model must not use, since the study's other models lack them.
     """
+    overruled: dict[str, tuple[str, ...]] = {}
+    """The answers that a `score` step takes from clinicians' sign-offs, by reply."""
 
     def method(self, name: str) -> int:
         """The method's version.

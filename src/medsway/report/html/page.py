@@ -21,6 +21,7 @@ from medsway.report.html import payload
 from medsway.report.html.badges import BADGES, key_to
 from medsway.report.html.cards import cards
 from medsway.report.html.case_data import CaseData
+from medsway.report.sign_offs import SignOff, sentences
 from medsway.report.tables.cells import estimate_text, p_text
 from medsway.report.tables.grid import Grid, warnings_of
 from medsway.report.tables.outputs import notes_of
@@ -110,8 +111,13 @@ def render_page(
     about: Provenance,
     code: Mapping[str, tuple[str, str]],
     cases: CaseData,
+    sign_offs: Sequence[SignOff] = (),
+    evidence: str = "",
 ) -> str:
-    """`gate` has its outcome and sentences. `code` has each number's commit and release."""
+    """`gate` has its outcome and sentences. `code` has each number's commit and release.
+
+    `evidence` is the code that a sign-off must bear if it is still to stand.
+    """
     numbers = [n for chapter in chapters for grid in chapter.grids for n in grid.numbers]
     by_id = {number.id: number for number in numbers}
     table = board(summary, numbers, {chapter.name: chapter.study for chapter in chapters})
@@ -130,6 +136,8 @@ def render_page(
         models=models,
         about=about,
         cases=cases,
+        sign_offs=sign_offs,
+        signed=list(sentences(sign_offs, evidence)),
         data=payload.provenance(numbers, about, code, cases.link),
         style=style,
         script=script,
