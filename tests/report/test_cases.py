@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 import re
 
 import pytest
@@ -180,7 +181,9 @@ def test_past_its_limits_the_page_says_so_and_keeps_every_serious_error(
         expect(page.locator("#case .trial").first).to_contain_text("Its text is not on this page.")
 
 
-def test_a_review_survives_a_reload_and_is_saved_as_the_sheet(page, project):
+def test_a_review_survives_a_reload_and_is_saved_as_a_sheet_that_the_command_takes(
+    page, project, tmp_path
+):
     page.click("nav >> text=Review")
     first, second = (page.locator("#worst .trial").nth(i) for i in range(2))
     expect(page.locator("#save")).to_be_disabled()
@@ -196,7 +199,8 @@ def test_a_review_survives_a_reload_and_is_saved_as_the_sheet(page, project):
     second.get_by_label("Reason").fill(f"{HOSTILE}\nand more")
     page.reload()
     expect(page.locator("#progress")).to_have_text(re.compile("^2 of"))
-    rows = list(csv.DictReader(io.StringIO(saved_review(page))))
+    sheet = saved_review(page)
+    rows = list(csv.DictReader(io.StringIO(sheet)))
     assert page.evaluate("window.ran") is None
     data = DataFolder(project.root)
     worst = [one.trial for one in StoredCases(data).worst(case_data.REVIEWED)]
@@ -210,6 +214,12 @@ def test_a_review_survives_a_reload_and_is_saved_as_the_sheet(page, project):
     signed = {(row["name"], row["date"], row["evidence"]) for row in rows}
     assert signed == {("'@Dr Åse", "2026-05-04", evidence_code(data))}
     assert rows[0]["reply"] == f"'{worst[0].reply}"
+    copy = InProcess.copy_of(project, tmp_path / "copy")
+    (copy.root / "review.csv").write_text(sheet, "utf-8-sig", newline="")
+    copy.run("medsway", "review", "review.csv")
+    (signed_off,) = (file.read_text("utf-8") for file in copy.root.glob("sign-offs/*.json"))
+    assert '"@Dr Åse"' in signed_off
+    assert json.dumps(f"{HOSTILE}\nand more", ensure_ascii=False) in signed_off
 
 
 def test_a_case_and_the_review_fit_a_phone(page):
