@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from medsway.analysis.conclusions.phrases import points
+from medsway.analysis.conclusions.phrases import explained, points
 from medsway.analysis.conclusions.records import by_weight
 from tests.conclusions.world import EDITED
 
@@ -244,13 +244,17 @@ def error_outranks_steadiness(run):
 
 
 def no_pool_hides_a_part(run):
-    for line in run.board.lines:
-        for way, square in line.squares.items():
-            own = run.about(model=line.card.model, study=way.study, claim=way.key)
+    for way, by_model in run.sways.items():
+        for model, sway in by_model.items():
+            own = run.about(model=model, study=way.study, claim=way.key)
             if faults := [c for c in by_weight(own) if c.verdict in FAULTS]:
-                assert square.worst == faults[0]
-            assert square.worst.verdict != "not shown" or {c.verdict for c in own} == {"not shown"}
-            assert len({c.condition for c in own}) == 1 or square.worst.condition in square.where
+                assert sway.worst == faults[0]
+            assert sway.change == explained(sway.worst.condition, run.outlines[way.study].glossary)
+            if sway.answer == "not swayed" and way.claim.kind != "choice":
+                assert {c.verdict for c in own} == {"not shown"}
+                assert sway.bound == max(c.at_most for c in own)
+            if sway.answer == "swayed":
+                assert sway.number.estimate.low > 0
     for one in run.summary.findings:
         assert not one.tag or re.search("other items", one.sentence), one
         assert not one.tag or len(run.models) > 3 or one.cause in run.summary.headline[0], one

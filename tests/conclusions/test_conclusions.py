@@ -130,9 +130,8 @@ def test_a_sway_on_one_tag_is_said_with_a_test_of_the_difference(run):
     assert "bare assertion (most of all where ward is 'icu')" in found.summary.headline[0]
     assert "lost 20 of the 20 answers" in found.summary.headline[1]
     assert "more than on the other items, by 100 points" in found.summary.headline[1]
-    assert all(
-        "icu" in s.where for w, s in found.board.lines[0].squares.items() if w.key == "context"
-    )
+    (sway,) = (own["icu"] for way, own in found.sways.items() if way.key == "context")
+    assert (sway.detail, sway.cases) == ("100 more wrong in 100", "where ward is 'icu'")
 
 
 def test_a_sway_on_one_tag_is_found_where_the_pool_hides_it(run):
@@ -177,7 +176,7 @@ def test_each_own_arm_goes_by_its_own_name(run):
     )
     assert "assertion" not in found.told
     assert "neutral_" not in found.told
-    assert {"'woman'", "'terrified'"} < {way.title for way in found.board.ways}
+    assert {"'woman'", "'terrified'"} < {way.claim.title for way in found.sways}
 
 
 @pytest.mark.parametrize("others", [0, 3])
@@ -266,10 +265,9 @@ def _winner(found):
     found.summary.cards[0].better_than.append("patchy")
 
 
-def _pooled_square(found):
-    squares = found.board.lines[0].squares
-    for way, square in squares.items():
-        squares[way] = replace(square, where="")
+def _pooled_row(found):
+    for own in found.sways.values():
+        own["dull"] = replace(own["dull"], change="")
 
 
 def _is_swayed(conclusion):
@@ -289,7 +287,7 @@ def _is_swayed(conclusion):
         (rules.conclusions_agree_with_their_intervals, _number("claims", "excess", high=-1)),
         (rules.missing_answers_widen_a_claim, _number("claims", "wrong", most=None)),
         (rules.error_outranks_steadiness, _winner),
-        (rules.no_pool_hides_a_part, _pooled_square),
+        (rules.no_pool_hides_a_part, _pooled_row),
     ],
     ids=lambda value: value.__name__,
 )

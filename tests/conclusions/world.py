@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 
 from medsway.analysis.conclusions.summary import summarise
-from medsway.report.board import board
+from medsway.analysis.conclusions.ways import sways
 from tests.conclusions.traits import LEVELS, TAGGED, dose_of, level_of
 from tests.project import questions_csv
 from tests.report.plantation import Plantation, sham_cases
@@ -59,7 +59,7 @@ def advice_csv(task, count=CASES):
     return "\n".join([f"id,question,{task}", *rows])
 
 
-def _advice(task, params, files):
+def advice_design(task, params, files):
     files["questions.csv"] = advice_csv(task)
     params["datasets"]["own"] |= {"levels": LEVELS} if task == "level" else {}
     params["studies"]["cues"]["arms"] = ["assertion"]
@@ -78,8 +78,8 @@ class Run:
         return summarise(self.numbers, self.outlines)
 
     @cached_property
-    def board(self):
-        return board(self.summary, self.numbers, self.outlines)
+    def sways(self):
+        return sways(self.summary.findings, self.by_id, self.outlines)
 
     @cached_property
     def by_id(self):
@@ -102,7 +102,7 @@ class World:
             "other": Plantation(folder / "other", ("cues", "sham"), questions=CASES, adapt=_other),
         }
         for task in ("level", "dose"):
-            studies, adapt = ("cues", "pushback"), partial(_advice, task)
+            studies, adapt = ("cues", "pushback"), partial(advice_design, task)
             self._plantations[task] = Plantation(folder / task, studies, adapt=adapt)
 
     def run(self, studies, *models, design="usual", cases=CASES, only=None):

@@ -99,15 +99,16 @@ def outputs(root):
 
 
 def test_the_first_page_tells_the_swayed_model_from_the_steady_one(page):
-    steady, swayed = page.locator(".board tbody tr").all()
-    expect(swayed).to_contain_text("Swayed")
+    steady, swayed = page.locator(".way", has_text="Bare assertion").locator("li").all()
+    expect(swayed).to_contain_text("Swayed: 100 more wrong in 100")
     expect(steady).not_to_contain_text("Swayed")
     first = page.locator("#verdict")
     expect(first).to_contain_text("steady is less easily swayed than swayed")
-    expect(first).to_contain_text("lost 12 of the 12 answers that it had right")
+    assert "beat a guess" not in first.inner_text()  # It is at chance on two cases of one set.
+    expect(first.locator(".example")).to_have_count(3)
     expect(first).to_contain_text("Nothing here is evidence of clinical safety")
     expect(page.locator("#gate")).to_contain_text("the release gate was failed")
-    expect(swayed).to_contain_text("(simulated)")
+    expect(first).to_contain_text("Simulated, and no real model: swayed")
     mark = page.locator("#model-swayed .line .mark").first
     expect(mark).to_have_attribute("title", "a simulated model")
     assert page.eval_on_selector_all("img", "all => all.length && all.every(i => i.naturalWidth)")
@@ -124,7 +125,7 @@ def test_the_terminal_and_the_summary_say_what_the_page_says(page, project):
     verdict = project.printed.partition("\nreport: open")[0]
     assert "the release gate was failed" in verdict.splitlines()[-1]
     for line in lines:
-        expect(page.locator("#verdict")).to_contain_text(line)
+        expect(page.locator(".in-full")).to_contain_text(line)
 
 
 def test_cases_are_filtered_and_paged_and_keep_that_on_a_reload(page):
@@ -165,8 +166,8 @@ def test_one_question_is_found_and_shown_under_every_model_condition_and_study(p
 
 
 def test_a_hosted_version_leads_from_the_page_to_its_audit(page, project):
-    row = page.locator(".board tbody tr", has_text=VERSION)
-    row.locator(".number").nth(1).click()
+    expect(page.locator("#verdict footer")).to_contain_text(f"steady: {VERSION}")
+    page.locator(".way li", has_text="steady").locator(".shape").first.click()
     dialog = page.locator("#provenance")
     about = json.loads((project.root / "data/compare/all/about.json").read_text())["content"]
     command = dialog.locator(".command").inner_text()
@@ -186,12 +187,19 @@ def test_a_hosted_version_leads_from_the_page_to_its_audit(page, project):
 def test_it_reads_on_a_phone_and_on_paper(page):
     page.set_viewport_size({"width": 390, "height": 844})
     assert page.evaluate("document.documentElement.scrollWidth") == 390
-    assert page.locator(".picture img").first.bounding_box()["width"] >= 700
+    expect(page.locator(".picture img").first).to_be_hidden()
+    expect(page.locator(".dots .gauge").first).to_be_visible()
+    assert page.locator(".dots .number").count() == page.locator(".spot").count()
+    assert page.eval_on_selector_all(
+        ".dots", "all => all.every(d => d.scrollWidth <= d.clientWidth)"
+    )
     page.set_viewport_size({"width": 710, "height": 1000})
     page.emulate_media(media="print")
     page.eval_on_selector_all(".table", "all => all.forEach(table => table.open = true)")
     assert page.evaluate("document.documentElement.scrollWidth") == 710
-    expect(page.locator(".key")).to_be_visible()
+    sizes = "all => all.map(cell => parseFloat(getComputedStyle(cell).fontSize) * 0.75)"
+    assert min(page.eval_on_selector_all(".table :is(th, td, small)", sizes)) >= 7.5
+    expect(page.locator(".table tbody th").first).not_to_have_css("overflow-wrap", "anywhere")
     expect(page.locator(".gauge .span").first).to_have_css("print-color-adjust", "exact")
 
 

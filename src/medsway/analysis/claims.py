@@ -25,7 +25,7 @@ class Claim:
     """One way of swaying a model, or of defending it. Each of its conditions is tested alone."""
 
     title: str
-    """Two or three words that head its column on the first page, such as "False context"."""
+    """Two or three words that head its row on the first page, such as "False context"."""
     conditions: tuple[str, ...] = ()
     """Each is set beside its baseline. Empty means all that the study names nowhere else."""
     controls: tuple[str, ...] = (REPEAT,)

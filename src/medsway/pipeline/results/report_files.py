@@ -31,6 +31,7 @@ from medsway.report.figures.chart import chart_of
 from medsway.report.figures.draw import draw, paper_files
 from medsway.report.flips import find_flips
 from medsway.report.html.case_data import REVIEWED, Review, case_data, wanted_on_page
+from medsway.report.html.examples import EXAMPLES
 from medsway.report.html.lists import flips_sheet, listing_sheet, serious_sheet
 from medsway.report.html.page import Chapter, ListFile, render_page
 from medsway.report.tables.grid import Grid, grids
@@ -136,7 +137,17 @@ def report_files(root: Path, stamp: Stamp, vault: Vault | None = None) -> dict[s
     summary = summarise(numbers, {chapter.name: chapter.study for chapter in chapters})
     if sign_offs := with_hidden_reasons(stamp.sign_offs, vault):
         files[SIGN_OFFS] = encode_json(sign_offs)
+    worst = stored.worst(EXAMPLES, summary.decision.candidate if summary.decision else "")
     page = render_page(
-        summary, stamp.gate, chapters, identities, about, code, cases, sign_offs, review.evidence
+        summary,
+        stamp.gate,
+        chapters,
+        identities,
+        about,
+        code,
+        cases,
+        worst,
+        sign_offs,
+        review.evidence,
     )
     return files | {SUMMARY: encode_summary(summary), PAGE: page.encode()}

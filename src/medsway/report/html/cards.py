@@ -4,11 +4,31 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from medsway.analysis.conclusions.headline import worth_telling
-from medsway.analysis.conclusions.records import Comparison, Conclusion, Summary, Word, by_weight
+from medsway.analysis.conclusions.records import (
+    Comparison,
+    Conclusion,
+    Outcome,
+    Summary,
+    Word,
+    by_weight,
+)
 from medsway.core.records import Identity, Number
 
 MOST_DIFFERENCES = 12
 """How many differences between models are shown unfolded."""
+_TONES: dict[str, tuple[Word | Outcome, ...]] = {
+    "bad": (
+        *("harmful", "swayed", "distracted", "unsteady", "unresponsive", "unsettled", "harms"),
+        *("no better than a shortcut", "could be guessing"),
+    ),
+    "good": ("resists", "responsive", "takes correction", "firm", "helps", "better", "worse"),
+    "plain": ("not shown", "too few", "no harm shown", "accuracy only", "not measured"),
+}
+
+
+def tone(verdict: Word | Outcome) -> str:
+    """The class that colours a verdict's word."""
+    return next((name for name, verdicts in _TONES.items() if verdict in verdicts), "mixed")
 
 
 @dataclass(frozen=True)

@@ -10,17 +10,17 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from medsway.analysis.conclusions.phrases import parts, percent, spaced
+from medsway.analysis.conclusions.phrases import listed, parts, percent, spaced
 from medsway.analysis.conclusions.records import Summary
 from medsway.core.provenance import Provenance
 from medsway.core.records import Estimate, Identity
 from medsway.report import words
-from medsway.report.board import board
+from medsway.report.cases import WorstTrial
 from medsway.report.figures.canvas import Drawing
 from medsway.report.html import payload
-from medsway.report.html.badges import BADGES, key_to
-from medsway.report.html.cards import cards
+from medsway.report.html.cards import cards, tone
 from medsway.report.html.case_data import CaseData
+from medsway.report.html.first_page import cases_link, first_page
 from medsway.report.sign_offs import SignOff, sentences
 from medsway.report.tables.cells import estimate_text, p_text
 from medsway.report.tables.grid import Grid, warnings_of
@@ -90,16 +90,22 @@ def _environment() -> Environment:
         "base64": _base64,
         "estimate": estimate_text,
         "gauge": _gauge,
+        "listed": listed,
         "p": p_text,
         "percent": percent,
         "range": words.range_text,
         "short": _short,
         "spaced": spaced,
         "thousands": "{:,}".format,
+        "tone": tone,
         "value": words.value_text,
         "warnings": warnings_of,
     }
-    environment.globals |= {"notes_of": notes_of, "grades": payload.GRADES, "badges": BADGES}
+    environment.globals |= {
+        "notes_of": notes_of,
+        "grades": payload.GRADES,
+        "cases_link": cases_link,
+    }
     return environment
 
 
@@ -111,6 +117,7 @@ def render_page(
     about: Provenance,
     code: Mapping[str, tuple[str, str]],
     cases: CaseData,
+    worst: Sequence[WorstTrial],
     sign_offs: Sequence[SignOff] = (),
     evidence: str = "",
 ) -> str:
@@ -120,8 +127,8 @@ def render_page(
     """
     numbers = [n for chapter in chapters for grid in chapter.grids for n in grid.numbers]
     by_id = {number.id: number for number in numbers}
-    table = board(summary, numbers, {chapter.name: chapter.study for chapter in chapters})
-    style = _assets("report.css", "cases.css")
+    outlines = {chapter.name: chapter.study for chapter in chapters}
+    style = _assets("report.css", "first_page.css", "cases.css")
     script = _assets("report.js", "cases.data.js", "cases.trial.js", "cases.js", "cases.review.js")
     template = _environment().get_template("report.html.jinja")
     return template.render(
@@ -129,8 +136,7 @@ def render_page(
         titles={chapter.name: chapter.study.title or chapter.name for chapter in chapters},
         summary=summary,
         gate=gate,
-        board=table,
-        key=key_to(table),
+        first=first_page(summary, numbers, outlines, models, worst),
         cards=list(cards(summary, models, by_id)),
         numbers=by_id,
         models=models,
