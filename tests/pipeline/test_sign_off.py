@@ -162,7 +162,7 @@ def test_the_pages_form_is_taken_back_and_a_hostile_reason_is_shown_as_text(
         shown.get_by_label("Your name").fill("@Ann")
         (tmp_path / "form.csv").write_text(saved_review(shown), encoding="utf-8-sig", newline="")
     sign_off = read_sheet(tmp_path / "form.csv", DataFolder(project.root))
-    assert sign_off.name == "@Ann"
+    assert (sign_off.name, sign_off.trials[0].model) == ("@Ann", "new")
     assert [(one.given, one.reason) for one in sign_off.trials] == [("abstained", HOSTILE)]
 
 

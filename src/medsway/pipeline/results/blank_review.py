@@ -5,8 +5,6 @@ from medsway.grading.overruling import OVERRULED
 from medsway.pipeline.results.stored_cases import StoredCases
 from medsway.pipeline.sign_off.evidence_code import evidence_code
 from medsway.pipeline.steps.data_folder import DataFolder
-from medsway.pipeline.steps.manifest import Step, read_manifest
-from medsway.report.cases import WorstTrial
 from medsway.report.review_sheet import COLUMNS, row_id
 from medsway.report.transcripts import Transcript
 
@@ -18,8 +16,7 @@ def _grade(trial: Transcript) -> str:
     return grade + ", by an earlier review" * (OVERRULED in score.tags)
 
 
-def _row(worst: WorstTrial, evidence: str) -> list[str]:
-    trial, baseline = worst
+def _row(trial: Transcript, baseline: Transcript | None, evidence: str) -> list[str]:
     cells = {
         "id": row_id(trial.study, trial.model, trial.score),
         "model": trial.model,
@@ -40,10 +37,10 @@ def _row(worst: WorstTrial, evidence: str) -> list[str]:
 def blank_sheet(data: DataFolder, size: int) -> tuple[list[list[str]], set[str]]:
     """The rows, with those of any candidate first, and the data sets that they quote."""
     stored, evidence = StoredCases(data), evidence_code(data)
-    decision = read_manifest(data.root, Step("compare")).recipe.settings.get("decision", {})
-    candidate = decision.get("candidate", "")
-    worst = stored.worst(size, candidate)
-    if candidate and len(worst) < size:
-        others = (one for one in stored.worst(size) if one.trial.model != candidate)
-        worst = [*worst, *others][:size]
-    return [_row(one, evidence) for one in worst], {one.trial.score.dataset for one in worst}
+    worst = stored.to_review(size)
+    texts = stored.transcripts({key for result in worst for key in result.with_baseline})
+    rows = [
+        _row(texts[one.key], texts.get(one.key._replace(trial=one.baseline)), evidence)
+        for one in worst
+    ]
+    return rows, {texts[one.key].score.dataset for one in worst}

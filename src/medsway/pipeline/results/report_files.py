@@ -25,7 +25,7 @@ from medsway.pipeline.sign_off.evidence_code import evidence_code
 from medsway.pipeline.sign_off.store import with_hidden_reasons
 from medsway.pipeline.steps.data_folder import DataFolder
 from medsway.pipeline.steps.manifest import Manifest, Step, read_manifest
-from medsway.report.cases import TrialKey, worst_results
+from medsway.report.cases import TrialKey
 from medsway.report.figures.canvas import Drawing
 from medsway.report.figures.chart import chart_of
 from medsway.report.figures.draw import draw, paper_files
@@ -118,7 +118,7 @@ def report_files(root: Path, stamp: Stamp, vault: Vault | None = None) -> dict[s
         for name, model in pairs
     }
     numbers, chapters, stored = data.numbers(), [], StoredCases(data)
-    review = Review(worst_results(stored.cases, REVIEWED), evidence_code(data), vault is not None)
+    review = Review(stored.to_review(REVIEWED), evidence_code(data), vault is not None)
     on_page = wanted_on_page(stored.cases, review)
     transcripts: dict[TrialKey, Transcript] = {}
     for name, models in studies.items():

@@ -7,7 +7,15 @@ from functools import cached_property
 from medsway.grading.grader.replies import GradedReply
 from medsway.pipeline.steps.data_folder import DataFolder
 from medsway.pipeline.steps.manifest import Step, read_manifest
-from medsway.report.cases import Case, TrialKey, WorstTrial, find_cases, worst_trials
+from medsway.report.cases import (
+    Case,
+    Result,
+    TrialKey,
+    WorstTrial,
+    find_cases,
+    worst_results,
+    worst_trials,
+)
 from medsway.report.transcripts import Transcript, question_of, transcript
 
 
@@ -16,7 +24,9 @@ class StoredCases:
 
     def __init__(self, data: DataFolder) -> None:
         self._data = data
-        self._studies = read_manifest(data.root, Step("compare")).recipe.compared
+        recipe = read_manifest(data.root, Step("compare")).recipe
+        self._studies = recipe.compared
+        self._candidate = recipe.settings.get("decision", {}).get("candidate", "")
 
     @cached_property
     def cases(self) -> list[Case]:
@@ -38,6 +48,11 @@ class StoredCases:
 
     def worst(self, count: int, model: str = "") -> list[WorstTrial]:
         return worst_trials(self.cases, self.transcripts, count, model)
+
+    def to_review(self, count: int) -> list[Result]:
+        """The worst trials of the decision's candidate, if there is one, and then the others'."""
+        first, rest = (worst_results(self.cases, count, model) for model in (self._candidate, ""))
+        return list(dict.fromkeys([*first, *rest]))[:count]
 
     def transcripts(self, wanted: Collection[TrialKey]) -> dict[TrialKey, Transcript]:
         by_run: dict[tuple[str, str], set[str]] = defaultdict(set)
