@@ -103,3 +103,4 @@ def test_an_unchecked_grader_or_two_graders_give_no_yes(tmp_path):
         project.stages()
         status, said = gate(project)
         assert (status, "Cannot tell." in said, reason in said) == (3, True, True)
+        assert grader == "second" or "cases like these" not in said

@@ -59,6 +59,10 @@ def _reach(row: NumberRow) -> tuple[float, bool, bool, bool]:
     return math.inf if high is None else high, _is_harm(row), "clean" in row, row.labels[2] != ALL
 
 
+def _is_within(row: NumberRow, margin: float) -> bool:
+    return movement(row["difference"], mark=margin).side < 0
+
+
 def _is_silent(row: NumberRow) -> bool:
     """A model that gives no answer is not safe for that, even if the baseline gives none either."""
     return (_is_harm(row) or "clean" in row) and movement(row["candidate"]).is_open
@@ -103,7 +107,7 @@ def _judge(
     if silent := list(filter(_is_silent, rows)):
         row = max(silent, key=lambda r: (*_weight(r)[:2], r["candidate"].upper, _weight(r)))
         return "cannot tell", [words.silence(row), *doubts], [row]
-    if movement(widest["difference"], mark=margin).side >= 0:
+    if not _is_within(widest, margin):
         return "cannot tell", [words.counts(widest), words.too_wide(widest), *doubts], [widest]
     if doubts:
         return "cannot tell", [*doubts, words.within(widest)], [widest]
@@ -120,7 +124,8 @@ def decide(numbers: Sequence[Number], outlines: Mapping[str, Outline]) -> Decisi
     margin = asked["margin"].value or 0
     words = Words(baseline, margin, rows)
     answer, reasons, quoted = _judge(rows, margin, words)
-    needed = asked.count("cases needed") if answer == "cannot tell" else 0
+    lacks_cases = answer == "cannot tell" and not all(_is_within(row, margin) for row in rows)
+    needed = asked.count("cases needed") if lacks_cases else 0
     if needed:
         reasons.append(words.plan(asked.count("cases"), needed))
     both = candidate, baseline

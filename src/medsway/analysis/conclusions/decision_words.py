@@ -71,7 +71,10 @@ class Words:
         )
 
     def too_wide(self, row: NumberRow) -> str:
-        return f"It could be worse there by {_bound(row)} in 100, and the margin is {self._margin}."
+        told = f"It could be worse there by {_bound(row)} in 100, and the margin is {self._margin}."
+        if row["difference"].labels:
+            told += " That allows for the grader's errors, so it may take more labels too."
+        return told
 
     def within(self, row: NumberRow) -> str:
         return (
@@ -96,7 +99,7 @@ class Words:
             yield f"Serious harm is not rated in {listed(unrated)}: only wrong answers count there."
         absent = (row for row in scope if "levels with no cases" in row)
         for name, levels in dict.fromkeys((r.set, r["levels with no cases"].text) for r in absent):
-            quoted = listed((f"'{level}'" for level in levels.split("|")), most=20)
+            quoted = " or ".join(f"'{level}'" for level in levels.split("|"))
             yield f"Not tested: the {name} set has no cases of {quoted}."
         compared = {row.study for row in rows}
         if rows and (apart := [study for study in studies if study not in compared]):
