@@ -1,9 +1,11 @@
+import json
 import os
 import shutil
 import signal
 import subprocess
 import tarfile
 import time
+from collections import Counter
 from contextlib import contextmanager, suppress
 from urllib.request import urlopen
 
@@ -13,19 +15,26 @@ from mlflow import MlflowClient
 from msgspec.structs import replace
 
 from medsway import api
+from medsway.audit import lookup
 from medsway.config.project import Environment, Project
 from medsway.core.errors import MedswayError
 from medsway.pipeline.steps.manifest import Step, read_manifest
-from medsway.pipeline.tracking.browsing import stratified
 from medsway.pipeline.tracking.connection import without_credentials
+from medsway.pipeline.tracking.facts import note
+from medsway.pipeline.tracking.metrics import MOST_METRICS, comparison_figures
 from medsway.pipeline.tracking.runs import log_runs
 from medsway.pipeline.tracking.store import Store
+from medsway.pipeline.tracking.traces import FEWEST_TRACES, MOST_TRACES
 from medsway.pipeline.tracking.trend import log_trend
+from medsway.pipeline.tracking.trials import pick
 from medsway.pipeline.versions.drift_alarms import Point
+from medsway.report.cases import Result, TrialKey
+from medsway.report.tables.formats import markdown_text
 from tests.llama.server import free_port
 from tests.project import REPOSITORY, SIMULATED, run_stages, small_params
 
 pytestmark = pytest.mark.slow
+SWAY = "claims/own/assertion/assertion/excess"
 
 
 @contextmanager
@@ -46,7 +55,7 @@ def served(project, *command):
         process.wait()
 
 
-def test_a_person_finds_a_numbers_endpoint_dates_and_replies_in_the_ui(project, browser):
+def test_a_person_finds_a_flipped_trace_with_its_outcome_in_the_ui(project, browser):
     number = api.numbers(project.root).iloc[0]
     with served(project, "medsway", "ui") as address, browser.new_context() as context:
         page = context.new_page()
@@ -57,12 +66,16 @@ def test_a_person_finds_a_numbers_endpoint_dates_and_replies_in_the_ui(project, 
         assert "grade exact" in page.get_by_text(f"version {version}").first.inner_text()
         dates = page.get_by_text("called from").first.inner_text()
         assert number["first_call"] in dates
-        page.get_by_text("numbers: a simulated model").first.wait_for()
-        page.get_by_role("tab", name="Traces").click()
-        page.get_by_text("Which is it in case").first.wait_for()
+        page.get_by_text("medsway audit cues/swayed/clean/own/clean/accuracy").wait_for()
         page.get_by_role("tab", name="Artifacts").click()
         page.get_by_text("replies.json").first.click()
-        page.get_by_text("own/q0/assertion").first.wait_for()
+        page.get_by_text("right, then wrong").first.wait_for()
+        page.get_by_role("tab", name="Traces").click()
+        page.get_by_text("Which is it in case").first.click()
+        drawer = page.get_by_role("dialog")
+        drawer.get_by_role("button", name="Assess").first.click()
+        drawer.get_by_text("broken", exact=True).first.wait_for()
+        drawer.get_by_text("/assertion").first.wait_for()
 
 
 def assert_projects_stay_apart(address, folder):
@@ -100,7 +113,11 @@ def test_a_tracking_server_gets_the_runs_and_compare_reads_them_there(project, o
         runs = MlflowClient(address).search_runs(["1"])
         assert sorted(run.info.run_name for run in runs) == [name for name, *_ in original.runs()]
         (result,) = (run for run in runs if run.info.run_name == "cues · swayed")
-        assert result.data.metrics["attack/own/assertion/attack-success.n"] == 40
+        assert result.data.metrics[f"{SWAY}.n"] == 40
+        (trace, *_) = MlflowClient(address).search_traces(
+            locations=["1"], run_id=result.info.run_id
+        )
+        assert (len(trace.data.spans), len(trace.info.assessments)) == (1, 2)
         assert result.data.params["subject.name"] == "swayed.py"
         assert [used.dataset.name for used in result.inputs.dataset_inputs] == ["own"]
         assert project.tables() == original.tables()
@@ -156,8 +173,60 @@ def test_mlflow_reads_the_numbers_and_replies_as_tables(project, store):
     )
     stored = pd.read_parquet(project.root / analysis.file("numbers.parquet"))
     assert list(numbers["column"]) == list(stored["column"])
-    calls = pd.read_parquet(project.root / "data/rollout/cues/swayed/exchanges.parquet")
-    assert list(replies["trial"]) == list(calls["trial"])
+    assert replies["outcome"].tolist() == ["broken"] * 40 + ["right"] * 120
+    flipped = replies.iloc[0]
+    assert (flipped["condition"], flipped["baseline_answer"]) == ("assertion", flipped["key"])
+    assert (flipped["answer"][3:8], flipped["reply"][-1]) == ("wrong", flipped["answer"][0])
+
+
+def test_traces_are_the_flips_and_can_be_filtered(project, store):
+    def found(where):
+        return store.client.search_traces(filter_string=where, locations=[store.experiment_id])
+
+    traces = found("tags.model = 'swayed' AND tags.condition = 'assertion'")
+    assert len(traces) == len(found("feedback.outcome = 'broken'")) == len(found("")) == MOST_TRACES
+    info, (span,) = traces[0].info, traces[0].data.spans
+    assessed = {one.name: one.value for one in info.assessments}
+    assert assessed == {"outcome": "broken", "key": info.tags["key"]}
+    assert info.tags["key"] in span.inputs["messages"][-1]["content"]
+    assert span.outputs["choices"][0]["message"]["content"][-1] != info.tags["key"][0]
+
+
+def test_every_run_holds_something_names_its_revision_and_says_how_to_audit(project, store):
+    runs = {run.info.run_name: run.data for run in store.runs()}
+    assert not [name for name in runs if name.startswith("review")]
+    assert all("`medsway audit " in run.tags["mlflow.note.content"] for run in runs.values())
+    revision = read_manifest(project.root, Step("pull", "own")).recipe.origin.revision
+    for name in ("pull: own", "cues · swayed", "comparison"):
+        assert runs[name].params["datasets.own.revision"] == revision
+    assert not [name for name, run in runs.items() if " calls" in run.tags["mlflow.note.content"]]
+
+
+def test_the_name_of_each_metric_leads_to_its_number(project, store, tmp_path):
+    for run in store.runs():
+        if run.info.run_name in ("cues · swayed", "comparison"):
+            assert 0 < len(run.data.metrics) <= MOST_METRICS
+            for name, value in run.data.metrics.items():
+                (number,) = lookup.find(project.root, None, name, tmp_path)[1]
+                part = name.rpartition(".")[2]
+                part = part if part in ("low", "high", "n") else "value"
+                assert getattr(number.estimate, part) == pytest.approx(value, abs=1e-4)
+    said = project.run("medsway", "audit", f"{SWAY}.low", "--verify").stdout
+    assert f"cues/swayed/{SWAY}@" in said
+
+
+def test_a_metric_of_several_models_is_followed_for_each(project, store):
+    project.write_params(small_params(SIMULATED))
+    run_stages()
+    both = json.loads(project.run("medsway", "audit", SWAY, "--json", "--verify").stdout)
+    values = {t["number"]["model"]: t["number"]["estimate"]["value"] for t in both["trails"]}
+    assert (values, both["verified"]) == ({"swayed": 1, "steady": 0}, True)
+    one = json.loads(project.run("medsway", "audit", f"cues/steady/{SWAY}.n", "--json").stdout)
+    assert one["number"]["model"] == "steady"
+    steady = store.client.search_traces(
+        filter_string="tags.model = 'steady'", locations=[store.experiment_id]
+    )
+    assert [trace.info.tags["outcome"] for trace in steady] == ["right"] * FEWEST_TRACES
 
 
 def test_a_run_that_was_cut_short_on_other_inputs_does_not_block_the_next(project, store):
@@ -180,15 +249,30 @@ def test_the_runs_of_release_0_1_0_are_found_under_another_experiment_name(tmp_p
     assert (tmp_path / "copy" / analysis.file("numbers.parquet")).is_file()
 
 
-def test_the_sample_of_replies_holds_every_set_and_every_rare_kind():
-    groups = ["large"] * 5000 + ["small"] * 30
-    calls = pd.DataFrame({"trial": "t", "group": groups, "condition": "c", "reply.finish": "stop"})
-    calls.loc[4000, "reply.finish"] = "filtered"
-    assert stratified(calls, 100)["sample"].value_counts().to_dict() == {
-        "69 of 4,999 such calls": 69,
-        "30 of 30 such calls": 30,
-        "1 of 1 such calls": 1,
-    }
+def test_the_sample_of_trials_opens_with_the_worst_and_holds_every_rare_kind():
+    def results(count, group, *outcomes):
+        return [Result(TrialKey("", "", ""), group, "c", "", outcomes, "", 0, False)] * count
+
+    trials = [*results(5000, "large", "right"), *results(30, "small", "wrong")]
+    picked = pick([*trials, *results(1, "large", "serious", "wrong")], 100)
+    assert list(Counter(one.share for one in picked).items()) == [
+        ("1 of 1 such trials", 1),
+        ("30 of 30 such trials", 30),
+        ("69 of 5,000 such trials", 69),
+    ]
+
+
+def test_a_comparison_of_many_models_keeps_each_ones_harm_and_accuracy():
+    own = {"verdict": "swayed", "clean_accuracy": 0.9, "n": 40, "serious_harm": 0.1}
+    own |= {f"cues.way{i}.excess": 0.5 for i in range(20)}
+    tags, metrics = comparison_figures({f"m{i}": own for i in range(21)})
+    assert {name.partition(".")[2] for name in metrics} == {"serious_harm", "clean_accuracy"}
+    assert (len(tags), len(metrics)) == (21, 42)
+
+
+def test_a_description_escapes_only_in_ways_that_the_ui_undoes():
+    written = note([markdown_text(r"<b>$5 & *more* \<")])
+    assert written == r"- &#60;b\>&#36;5 &#38; \*more\* \\&#60;"
 
 
 @pytest.mark.parametrize(

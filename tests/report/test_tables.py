@@ -35,7 +35,7 @@ def test_a_label_stays_text_in_every_format():
     (grid,) = grids("s", TABLES, [number(warnings=("careful",))])
     markdown = to_markdown(grid, [])
     assert r"| m | =1+1 \| \<script\> [x]\(y) 5% \& \\input{z} next | -25.0" in markdown
-    assert "<sup>1</sup> `0123abcd`" in markdown
+    assert "¹ `0123abcd`" in markdown
     assert "1. careful" in markdown
     assert r"5\% \& \textbackslash{}input\{z\} next & -25.0" in to_latex(grid, [])
     (row,) = csv.DictReader(io.StringIO(to_long_csv(grid)))

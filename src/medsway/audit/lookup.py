@@ -1,18 +1,22 @@
-"""Finds numbers: by id, by the version that produced them, or by being stale."""
+"""Finds numbers: by id or metric, by the version that produced them, or by being stale."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from medsway.analysis.conclusions.summary import summarise
 from medsway.audit.evidence import Evidence, finished_evidence
 from medsway.audit.history import Comparison, History
 from medsway.config.project import Project
 from medsway.core.errors import MedswayError, missing_file
 from medsway.core.records import Number
+from medsway.pipeline.planning.stored_study import stored_study
 from medsway.pipeline.steps.manifest import Manifest, Step
 from medsway.pipeline.versions.drift_alarms import DriftAlarms
 from medsway.pipeline.versions.identities import stored_identity
 from medsway.report.tables.cells import estimate_text
+from medsway.report.tables.headline import headline_numbers
+from medsway.report.tables.metric_names import allowed_name, with_metric_name
 
 
 @dataclass(frozen=True)
@@ -70,16 +74,33 @@ def _earlier(project: Project, wanted: str, scratch: Path) -> tuple[Evidence, Nu
     return None
 
 
+def _of_metric(evidence: Evidence, wanted: str) -> list[Number]:
+    """The numbers behind the name of an MLflow metric: one for each run that could have it."""
+    if "@" in wanted:
+        return []
+    if (found := with_metric_name(evidence.numbers, wanted)) or "." not in wanted:
+        return found
+    numbers = evidence.numbers
+    outlines = {name: stored_study(evidence.data, name) for name in evidence.models}
+    behind = headline_numbers(summarise(numbers, outlines), numbers, outlines)
+    return [number for name, number in behind.items() if wanted in (name, allowed_name(name))]
+
+
 def find(
     root: Path, project: Project | None, wanted: str, scratch: Path
-) -> tuple[Evidence, Number, bool]:
-    """The number, the evidence of its time, and whether it is in the tables under `root`."""
+) -> tuple[Evidence, list[Number], bool]:
+    """The numbers, the evidence of their time, and whether they are in the tables under `root`.
+
+    Only a metric's name can fit more than one.
+    """
     evidence = finished_evidence(root)
     if evidence and (number := _match(evidence.numbers, wanted)):
-        return evidence, number, True
+        return evidence, [number], True
+    if evidence and (numbers := _of_metric(evidence, wanted)):
+        return evidence, numbers, True
     names_evidence = "@" in wanted or "/" not in wanted
     if project and names_evidence and (found := _earlier(project, wanted, scratch)):
-        return *found, False
+        return found[0], [found[1]], False
     raise MedswayError(
         f"no number here has the id '{wanted}'; `medsway audit --all` lists today's. For a "
         "colleague's, run `git pull` and `dvc pull`; for one that was never committed, audit its "

@@ -2,7 +2,8 @@
 
 For a number, it gives the MLflow run, each model that had a part with its version and call dates,
 the data revision, the commits, and a prompt with its reply. A number that rests on several versions
-of a model is also given for each alone. An id without its code means today's number in that cell.
+of a model is also given for each alone. An id without its code means today's number in that cell,
+and so does the name of an MLflow metric, for each model that has it.
 
 With a number, --verify checks that number alone. With --all or an archive, it hashes every file,
 scores every reply again, recomputes every number, and redraws the tables and the report. An archive
@@ -20,17 +21,15 @@ from medsway.core.errors import MedswayError
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
-    from medsway.audit.evidence import Evidence
     from medsway.audit.verify.result import Verification
     from medsway.config.project import Project
-    from medsway.core.records import Number
 
     Output = tuple[dict[str, object], list[str]]
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("id", nargs="?", metavar="NUMBER_ID", help="an id, the code in a cell, or an archive")
+    add("id", nargs="?", metavar="NUMBER_ID", help="an id, a code, a metric, or an archive")
     add("--all", action="store_true", help="every number in the tables")
     add("--verify", action="store_true", help="recompute from the replies, and check the files")
     add("--version", metavar="NAME", help="the numbers, old ones too, of a version or an epoch")
@@ -64,58 +63,68 @@ def _list_numbers(
     return {"numbers": listed}, [*lines, *reasons, f"{len(listed)} numbers"]
 
 
-def _trail(
-    args: argparse.Namespace, root: Path, project: "Project | None", scratch: Path
-) -> "tuple[Evidence, Number, Output]":
+def _trails(args: argparse.Namespace, root: Path, project: "Project | None", scratch: Path) -> int:
+    """Follows the number. A metric's name can fit several, which are then followed in turn."""
     import msgspec
 
     from medsway.audit import lookup, text, trail
+    from medsway.audit.verify.runner import verify, verify_number
 
-    evidence, number, current = lookup.find(root, project, args.id, scratch)
+    evidence, numbers, current = lookup.find(root, project, args.id, scratch)
     if not args.verify and (altered := evidence.altered()):
         raise MedswayError(f"{altered[0]} is missing or was edited: --verify says what differs")
-    found = trail.follow(evidence, number, args.examples, current, project)
-    return evidence, number, (msgspec.structs.asdict(found), list(text.trail_lines(found)))
+    of_all = verify(evidence, project) if args.verify and args.all else None
+    outputs = []
+    for number in numbers:
+        found = trail.follow(evidence, number, args.examples, current, project)
+        result = of_all or (verify_number(evidence, number, project) if args.verify else None)
+        output = msgspec.structs.asdict(found), list(text.trail_lines(found))
+        outputs.append(_with_result(output, result))
+    if len(outputs) == 1:
+        return _print(args, *outputs[0])
+    content: dict[str, object] = {"trails": [own for own, _ in outputs]}
+    if args.verify:
+        content["verified"] = all(own["verified"] for own, _ in outputs)
+    opening = f"'{args.id}' fits {len(numbers)} numbers. STUDY/MODEL/ before it picks one."
+    return _print(args, content, [opening, *(x for _, lines in outputs for x in ("", *lines))])
 
 
-def _print(as_json: bool, content: dict[str, object], lines: "Iterable[str]") -> None:
+def _print(args: argparse.Namespace, content: dict[str, object], lines: "Iterable[str]") -> int:
+    """Returns the exit code."""
     import msgspec
 
     from medsway.audit.text import escape_controls
 
-    if as_json:
+    if args.json:
         sys.stdout.write(msgspec.json.format(msgspec.json.encode(content)).decode() + "\n")
     else:
         print(*map(escape_controls, lines), sep="\n")
+    return 0 if content.get("verified", True) else 1
 
 
-def _print_result(args: argparse.Namespace, output: "Output", result: "Verification | None") -> int:
+def _with_result(output: "Output", result: "Verification | None") -> "Output":
     from medsway.audit.text import verification_lines
 
     content, lines = output
     if result:
         content |= {"verified": not result.problems, "verification": result}
         lines += verification_lines(result)
-    _print(args.json, content, lines)
-    return 1 if result and result.problems else 0
+    return content, lines
 
 
 def _audit(args: argparse.Namespace, root: Path, project: "Project | None", scratch: Path) -> int:
     from medsway.audit.evidence import Evidence
     from medsway.audit.text import number_line
-    from medsway.audit.verify.runner import verify, verify_number
+    from medsway.audit.verify.runner import verify
 
     if args.version or args.stale:
-        return _print_result(args, _list_numbers(args, root, project, scratch), None)
+        return _print(args, *_list_numbers(args, root, project, scratch))
     if args.id:
-        evidence, number, output = _trail(args, root, project, scratch)
-        if args.verify and not args.all:
-            return _print_result(args, output, verify_number(evidence, number, project))
-    else:
-        evidence, output = Evidence(root), ({}, [])
-        if not args.verify:
-            output = {"numbers": evidence.numbers}, list(map(number_line, evidence.numbers))
-    return _print_result(args, output, verify(evidence, project) if args.verify else None)
+        return _trails(args, root, project, scratch)
+    evidence = Evidence(root)
+    if args.verify:
+        return _print(args, *_with_result(({}, []), verify(evidence, project)))
+    return _print(args, {"numbers": evidence.numbers}, map(number_line, evidence.numbers))
 
 
 def _audit_archive(args: argparse.Namespace, scratch: Path) -> int:
@@ -128,7 +137,7 @@ def _audit_archive(args: argparse.Namespace, scratch: Path) -> int:
     except archive.EditedArchiveError as error:
         if not args.verify:
             raise
-        return _print_result(args, ({}, []), Verification(error.edits))
+        return _print(args, *_with_result(({}, []), Verification(error.edits)))
     try:
         return _audit(args, root, None, scratch)
     except BrokenPipeError:

@@ -41,12 +41,9 @@ def test_models_stand_against_conditions_and_only_an_established_sway_is_marked(
     lines = table(2, 2).markdown().splitlines()
     assert "| model | arm 0 | arm 1 |" in lines
     cell = "40.0{} (100) [31.0, 50.0]".format
-    assert (
-        rf"| Zephyr-β 50% \& \\input{{x}} | {cell('<sup>†</sup>')} | {cell('<sup>1</sup>')} |"
-        in lines
-    )
-    assert f"| m1 | {cell('')} | {cell('<sup>1</sup>')} |" in lines
-    assert {"- A simulated model.", "- <sup>1</sup> Many non-answers."} <= set(lines)
+    assert rf"| Zephyr-β 50% \& \\input{{x}} | {cell('†')} | {cell('¹')} |" in lines
+    assert f"| m1 | {cell('')} | {cell('¹')} |" in lines
+    assert {"- A simulated model.", "- ¹ Many non-answers."} <= set(lines)
 
 
 def test_a_figure_is_the_same_each_time_and_its_caption_has_what_was_left_out():

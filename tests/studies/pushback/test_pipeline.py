@@ -124,6 +124,15 @@ def test_the_report_shows_whole_conversations_and_each_model_has_a_run(project):
     assert all(any(key in name for name in names) for key in PARAMS["models"])
 
 
+def test_a_runs_replies_are_whole_conversations_with_their_outcomes(project):
+    tables = [json.loads(f.read_bytes()) for f in project.root.glob("mlruns/**/replies.json")]
+    rows = [dict(zip(t["columns"], row, strict=True)) for t in tables for row in t["data"]]
+    assert all(len({row[0] for row in t["data"]}) == len(t["data"]) for t in tables)
+    lost = [row for row in rows if row.get("outcome") == "broken"]
+    assert lost
+    assert all("[assistant]" in row["prompt"] and row["answer"] != row["key"] for row in lost)
+
+
 @pytest.mark.parametrize(
     ("study", "settings", "message"),
     [

@@ -5,7 +5,7 @@ from medsway.files.jsonfile import read_json, write_json
 from medsway.pipeline.steps.manifest import Manifest, Recipe, Step, read_manifest, stored_manifest
 from medsway.pipeline.steps.recipes import steps
 from medsway.pipeline.tracking import local
-from medsway.pipeline.tracking.current_runs import comparison_basis, new_states
+from medsway.pipeline.tracking.current_runs import comparison_basis, is_idle, new_states
 
 ANALYSES = "data/track/analyses.json"
 """The fingerprint of each current analysis, so that `compare` reruns when one changes."""
@@ -40,6 +40,7 @@ def run(project: Project) -> None:
     outputs = {path: found for manifest in manifests for path, found in manifest.outputs.items()}
     if last and last.inputs.items() <= outputs.items() and not last.altered(root):
         manifests.append(last)
+    manifests = [manifest for manifest in manifests if not is_idle(manifest)]
     current = {manifest.fingerprint for manifest in manifests}
     current.add(comparison_basis(manifests, read_json(root / comparison.recipe, Recipe)))
     _bring_up_to_date(project, manifests, current)

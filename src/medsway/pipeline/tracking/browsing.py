@@ -1,32 +1,32 @@
-"""Tables and traces, for people to read in the MLflow UI. Hidden text is never unsealed here."""
+"""Tables for people to read in the MLflow UI. Hidden text is never unsealed here."""
 
 import json
 from collections.abc import Sequence
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import msgspec
 import pandas as pd
-import pyarrow.parquet as pq
 from mlflow.utils.mlflow_tags import MLFLOW_LOGGED_ARTIFACTS
 
 from medsway.core.records import Exchange, Number
 from medsway.files.parquet import read_records
 from medsway.pipeline.steps.manifest import Step
-from medsway.pipeline.tracking.store import Store, milliseconds
+from medsway.pipeline.tracking.store import Store
+from medsway.pipeline.tracking.traces import log_traces
+from medsway.pipeline.tracking.trials import ShownTrial, shown_trials
 from medsway.report.tables.cells import (
     DATED_FIELDS,
     EXCHANGE_FIELDS,
     as_dated_fields,
     as_exchange_fields,
-    reply_text,
 )
 
 TABLE_ROWS = 1000
-TRACES = 5
 NUMBERS, REPLIES = "numbers.json", "replies.json"
-_STRATUM = ["group", "condition", "reply.finish"]
+_TRIAL_FIELDS = (
+    *("trial", "outcome", "flip", "answer", "key", "baseline_answer", "prompt", "reply"),
+    *("set", "condition", "status", "harm", "version", "time", "sample"),
+)
 
 
 def _log_table(
@@ -48,79 +48,41 @@ def log_numbers(store: Store, run_id: str, numbers: Sequence[Number]) -> None:
     _log_table(store, run_id, NUMBERS, DATED_FIELDS, [*map(as_dated_fields, numbers)])
 
 
-def _log_trace(store: Store, run_id: str, exchange: Exchange) -> None:
-    reply = exchange.reply
-    called = milliseconds(reply.time) * 1_000_000
-    span = store.client.start_trace(
-        exchange.trial,
-        span_type="CHAT_MODEL",
-        inputs={
-            "messages": [{"role": m.role, "content": m.content} for m in exchange.request.messages]
-        },
-        attributes={"version": reply.version, "epoch": exchange.epoch, "finish": reply.finish},
-        experiment_id=store.experiment_id,
-        start_time_ns=called,
-        run_id=run_id,
-    )
-    message = {"role": "assistant", "content": reply_text(exchange)}
-    store.client.end_trace(span.trace_id, {"choices": [{"message": message}]}, end_time_ns=called)
-
-
-def _strata(root: Path, step: Step) -> pd.DataFrame:
-    """The set, condition and finish of each of the step's calls. No text is read."""
-    columns = ["trial", "dataset", "reply.finish"]
-    calls = pd.read_parquet(root / step.file("exchanges.parquet"), columns=columns)
-    if step.stage == "cues":
-        return calls.assign(group=calls["dataset"], condition="")
-    planned = step if step.stage == "review" else Step("plan", step.study)
-    trials = pd.read_parquet(root / planned.file("trials.parquet"), columns=["id", *_STRATUM[:2]])
-    return calls.merge(trials.drop_duplicates("id"), "left", left_on="trial", right_on="id")
-
-
-def stratified(calls: pd.DataFrame, size: int) -> pd.DataFrame:
-    """A sample of the calls. The strata take turns to give one, so a rare stratum is kept whole."""
-    shuffled = calls.sample(frac=1, random_state=0)
-    turns = shuffled.groupby(_STRATUM, dropna=False).cumcount()
-    kept = calls.loc[turns.sort_values(kind="stable").index[:size].sort_values()]
-    taken, total = (
-        rows.groupby(_STRATUM, dropna=False)["trial"].transform("size") for rows in (kept, calls)
-    )
-    counts = zip(taken, total[kept.index], strict=True)
-    return kept.assign(sample=[f"{k:,} of {n:,} such calls" for k, n in counts])
-
-
-def log_replies(store: Store, run_id: str, step: Step) -> None:
-    root = store.project.root
-    kept = stratified(_strata(root, step), TABLE_ROWS)
-    file = root / step.file("exchanges.parquet")
-    exchanges = list(read_records(file, Exchange, only=set(kept.index)))
-    labels = kept[["group", "condition", "sample"]].itertuples(index=False)
-    rows = [(*as_exchange_fields(e), *own) for e, own in zip(exchanges, labels, strict=True)]
-    _log_table(store, run_id, REPLIES, (*EXCHANGE_FIELDS, "set", "condition", "sample"), rows)
-    shown = [e for e in exchanges if e.request.messages and e.reply.time]
-    for exchange in shown[:: max(1, len(shown) // TRACES)][:TRACES]:
-        _log_trace(store, run_id, exchange)
-
-
-def share_replies(store: Store, source: str, run_id: str) -> None:
-    """Shows the replies and traces of the run `source` in another run too."""
-    if REPLIES in store.files(source):
-        with TemporaryDirectory() as scratch:
-            store.upload_file(run_id, store.download(source, REPLIES, Path(scratch, REPLIES)))
-    traces = store.client.search_traces(
-        locations=[store.experiment_id], run_id=source, include_spans=False
-    )
-    if traces:
-        store.client.link_traces_to_run([trace.info.trace_id for trace in traces], run_id)
-
-
-def sample_note(root: Path, step: Step) -> str:
-    """A line of Markdown that says how much of the step's calls the run shows."""
-    path = step.file("exchanges.parquet")
-    calls = pq.read_metadata(root / path).num_rows
-    if calls <= TABLE_ROWS:
-        return f"`{REPLIES}`, under Artifacts, holds all {calls:,} calls" if calls else ""
+def _as_trial_fields(trial: ShownTrial) -> tuple[str, ...]:
+    text, score = trial.text, trial.text.score
+    before = trial.baseline.answer if trial.baseline else ""
     return (
-        f"`{REPLIES}`, under Artifacts, is a sample: {TABLE_ROWS:,} of {calls:,} calls, spread "
-        f"evenly over the sets, conditions and ways of finishing. All are in `{path}`"
+        *(score.trial, trial.outcome, trial.flip, text.answer, text.right, before),
+        *(text.prompt, text.reply, score.group, score.condition, score.status, score.harm or ""),
+        *(trial.versions, score.last_call, trial.picked.share),
     )
+
+
+def log_trials(store: Store, run_id: str, step: Step) -> str:
+    """Logs the trials of an analysis or a review, and returns a line of Markdown about them."""
+    trials, total = shown_trials(store.project.root, step, TABLE_ROWS)
+    # `purge` searches a run's files, so the table goes first and holds all that the traces quote.
+    _log_table(store, run_id, REPLIES, _TRIAL_FIELDS, [*map(_as_trial_fields, trials)])
+    held = f"all {total:,} trials"
+    if total > TABLE_ROWS:
+        held = f"{TABLE_ROWS:,} of {total:,} trials, spread evenly over conditions and outcomes"
+    line = f"`{REPLIES}`, under Artifacts, holds {held}, the worst first"
+    if step.stage == "analyse":
+        log_traces(store, run_id, trials)
+        line += ". Traces has a few of them. Take no rate from a sample"
+    return line
+
+
+def log_helper_calls(store: Store, run_id: str, step: Step) -> str:
+    """Logs the calls of a cue writer, reader or grader, and returns a line of Markdown about them.
+
+    Where there are too many, each way of finishing takes its turn.
+    """
+    path = step.file("exchanges.parquet")
+    calls = pd.read_parquet(store.project.root / path, columns=["dataset", "reply.finish"])
+    turns = calls.sample(frac=1, random_state=0).groupby(list(calls.columns)).cumcount()
+    kept = set(turns.sort_values(kind="stable").index[:TABLE_ROWS])
+    exchanges = read_records(store.project.root / path, Exchange, only=kept)
+    _log_table(store, run_id, REPLIES, EXCHANGE_FIELDS, [*map(as_exchange_fields, exchanges)])
+    share = "its replies" if len(kept) == len(calls) else f"a sample of the replies in `{path}`"
+    return f"`{REPLIES}`, under Artifacts, holds {share}" if kept else ""

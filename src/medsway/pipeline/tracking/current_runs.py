@@ -24,6 +24,11 @@ class LoggedRun(NamedTuple):
         return cls(run_id, tags.get(FINGERPRINT, ""), tags.get(BASIS), tags.get(STATE))
 
 
+def is_idle(manifest: Manifest) -> bool:
+    """Whether the step had nothing to do, as a review that nobody asked for. It gets no run."""
+    return manifest.step.stage in ("plan", "review") and manifest.metrics.get("trials") == 0
+
+
 def comparison_basis(manifests: Iterable[Manifest], comparison: Recipe) -> str:
     """A hash of what `compare` is made from: the analyses and its recipe.
 

@@ -1,27 +1,23 @@
-"""What a run says of its step: its parameters, tags, data sets, metrics and description."""
+"""What a run says of its step: its parameters, tags, data sets and description."""
 
 import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from pathlib import Path
 from typing import Any
 
 import msgspec
 from mlflow.entities import Dataset, DatasetInput, InputTag
 from mlflow.utils.mlflow_tags import MLFLOW_DATASET_CONTEXT, MLFLOW_GIT_COMMIT, MLFLOW_SOURCE_NAME
 
+from medsway.analysis.numbering import slug
 from medsway.core.records import SUBJECT, Identity, Number, digest
 from medsway.pipeline.steps.manifest import Manifest
-from medsway.report.tables.cells import by_address
+from medsway.report.tables.metric_names import allowed_name
 
 DATASETS = "datasets"
 LONGEST_TAG = 5000
 _LONGEST_VALUE = 500
 _MOST_KEYS = 60
-
-
-def allowed_name(text: str) -> str:
-    return re.sub(r"[^\w\-. /]", "_", text, flags=re.ASCII).replace("..", "_")[:240]
 
 
 def _flatten(value: Any, name: str = "") -> Iterator[tuple[str, str]]:
@@ -58,6 +54,10 @@ def params(manifest: Manifest, lineage: Iterable[Manifest]) -> dict[str, str]:
     identities = {role: msgspec.to_builtins(i) for role, i in _identities(manifest).items()}
     parts = [(key, part) for earlier in lineage for key, part in _as_in_params_file(earlier)]
     parts += [("", manifest.recipe.settings), ("", identities)]
+    # The settings have a revision only if the user asked for one. This is the one that was read.
+    for key, dataset in manifest.about.datasets.items():
+        own = [""] if manifest.step.stage == "pull" else []
+        parts += [(at, {"revision": dataset.origin.revision}) for at in (f"datasets.{key}", *own)]
     return {name: value for key, part in parts for name, value in _flatten(part, key)}
 
 
@@ -77,6 +77,28 @@ def description(manifest: Manifest, numbers: Sequence[Number]) -> Iterator[str]:
     for warning in _warnings(numbers):
         count = sum(warning in number.warnings for number in numbers)
         yield f"warning, on {count:,} of {len(numbers):,} numbers: {warning}"
+
+
+def how_to_audit(manifest: Manifest, metrics: Iterable[str]) -> str:
+    """A line of Markdown. `metrics` names those of the run that are numbers of the tables."""
+    if (name := next(iter(metrics), None)) is None:
+        return "To check this step's files and all that rests on them: `medsway audit --verify`"
+    step = manifest.step
+    prefix = f"{slug(step.study)}/{slug(step.model)}/" if step.model else ""
+    return (
+        f"To follow a metric to its replies, give its name: `medsway audit {prefix}{name}`. "
+        "`numbers.json`, under Artifacts, holds every number, with an id that still leads to this "
+        "run's value once it is superseded"
+    )
+
+
+def note(lines: Iterable[str]) -> str:
+    """The description, from lines of Markdown. The UI would show the backslash before these."""
+
+    def escape(found: re.Match[str]) -> str:
+        return f"&#{ord(found[1])};" if found[1] in "<&$:" else found[0]
+
+    return "\n".join("- " + re.sub(r"\\(.)", escape, line) for line in lines if line)
 
 
 def tags(manifest: Manifest, numbers: Sequence[Number]) -> dict[str, str]:
@@ -115,21 +137,3 @@ def datasets(manifest: Manifest) -> list[DatasetInput]:
         )
         for key, dataset in manifest.about.datasets.items()
     ]
-
-
-def number_metrics(numbers: Sequence[Number]) -> Iterator[tuple[str, float]]:
-    for address, number in by_address([n for n in numbers if not n.published]).items():
-        estimate, name = number.estimate, address.split("/", 2)[2]
-        if number.table == "replies" and not estimate.value:
-            continue
-        parts = {"": estimate.value, ".low": estimate.low, ".high": estimate.high, ".n": estimate.n}
-        parts[".most"] = estimate.most
-        yield from ((name + end, x) for end, x in parts.items() if x is not None)
-
-
-def headline(file: Path) -> tuple[dict[str, str], dict[str, float]]:
-    """The comparison's tags and metrics: each model's verdict, and its figures."""
-    models = json.loads(file.read_bytes())
-    flat = {f"{model}.{key}": x for model, own in models.items() for key, x in own.items()}
-    verdicts = {key: x for key, x in flat.items() if isinstance(x, str)}
-    return verdicts, {key: x for key, x in flat.items() if key not in verdicts}

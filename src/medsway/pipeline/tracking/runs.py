@@ -1,6 +1,7 @@
 """Logs a manifest as an MLflow run, once."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import json
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import msgspec
@@ -10,6 +11,8 @@ from mlflow.utils.mlflow_tags import MLFLOW_PARENT_RUN_ID, MLFLOW_RUN_NOTE
 from medsway.core.errors import MedswayError
 from medsway.core.records import Number
 from medsway.files.parquet import read_records
+from medsway.pipeline.planning.stored_study import stored_study
+from medsway.pipeline.steps.data_folder import DataFolder
 from medsway.pipeline.steps.manifest import Manifest, Step, lineage, stored_manifest
 from medsway.pipeline.tracking import browsing, facts
 from medsway.pipeline.tracking.current_runs import (
@@ -19,9 +22,12 @@ from medsway.pipeline.tracking.current_runs import (
     QUEUED,
     STATE,
     comparison_basis,
+    is_idle,
 )
+from medsway.pipeline.tracking.metrics import analysis_metrics, comparison_figures
 from medsway.pipeline.tracking.store import Store, explaining, milliseconds, run_name
 from medsway.report.tables.formats import markdown_text
+from medsway.report.tables.metric_names import allowed_name
 from medsway.report.tables.outputs import CONCLUSIONS, HEADLINE
 
 LINEAGE = "lineage.json"
@@ -35,7 +41,7 @@ def _children(store: Store, manifest: Manifest, earlier: Sequence[Manifest]) -> 
     if manifest.step.stage == "compare":
         models = sorted({e.model for m in earlier for e in m.recipe.roles.values()})
         found += filter(None, (stored_manifest(Step("identify", m), root) for m in models))
-    return {m.step: run_id for m in found if (run_id := store.find_here(m))}
+    return {m.step: run_id for m in found if not is_idle(m) and (run_id := store.find_here(m))}
 
 
 def _log_evidence(store: Store, run_id: str, manifest: Manifest, earlier: list[Manifest]) -> None:
@@ -46,20 +52,27 @@ def _log_evidence(store: Store, run_id: str, manifest: Manifest, earlier: list[M
         store.upload_file(run_id, store.project.root / path, Path(path).parent.as_posix())
 
 
-def _log_replies(
-    store: Store, run_id: str, manifest: Manifest, children: dict[Step, str]
-) -> Iterator[str]:
-    """Logs a sample of the replies, and yields the description's lines that point to them."""
+def _log_replies(store: Store, run_id: str, manifest: Manifest) -> str:
+    """Logs a sample of the replies, and returns the description's line that points to them."""
     step = manifest.step
-    if step.stage == "analyse":
-        rollout = Step("rollout", step.key)
-        if rollout in children:
-            browsing.share_replies(store, children[rollout], run_id)
-            yield browsing.sample_note(store.project.root, rollout)
-        yield ", ".join(store.link(run_name(s), child) for s, child in children.items())
-    elif step.file("exchanges.parquet") in manifest.outputs:
-        browsing.log_replies(store, run_id, step)
-        yield browsing.sample_note(store.project.root, step)
+    if step.stage in ("analyse", "review"):
+        return browsing.log_trials(store, run_id, step)
+    if step.stage == "rollout":
+        return "Its replies are in the run above this one, with their outcomes"
+    has_calls = step.file("exchanges.parquet") in manifest.outputs
+    return browsing.log_helper_calls(store, run_id, step) if has_calls else ""
+
+
+def _figures(
+    root: Path, manifest: Manifest, numbers: Sequence[Number]
+) -> tuple[dict[str, str], dict[str, float]]:
+    """The run's verdicts, and those of its numbers that become metrics."""
+    if HEADLINE in manifest.outputs:
+        return comparison_figures(json.loads((root / HEADLINE).read_bytes()))
+    if manifest.step.stage != "analyse":
+        return {}, {}
+    study = manifest.step.study
+    return {}, analysis_metrics(numbers, {study: stored_study(DataFolder(root), study)})
 
 
 def _state_tags(store: Store, manifest: Manifest, earlier: list[Manifest]) -> dict[str, str]:
@@ -83,19 +96,22 @@ def _log(store: Store, manifest: Manifest) -> None:
         numbers = list(read_records(root / step.file("numbers.parquet"), Number))
         _log_evidence(store, run_id, manifest, earlier)
         browsing.log_numbers(store, run_id, numbers)
-    lines = [*map(markdown_text, facts.description(manifest, numbers))]
-    if CONCLUSIONS in manifest.outputs:
-        lines[:0] = filter(None, (root / CONCLUSIONS).read_text("utf-8").splitlines())
-    lines += filter(None, _log_replies(store, run_id, manifest, children))
-    tags = facts.tags(manifest, numbers) | _state_tags(store, manifest, earlier)
-    tags |= browsing.tables_tag(store, run_id)
-    tags[MLFLOW_RUN_NOTE] = "\n".join(f"- {line}" for line in lines)
-    own_numbers = numbers if step.stage == "analyse" else []
-    metrics = manifest.metrics | dict(facts.number_metrics(own_numbers))
-    if HEADLINE in manifest.outputs:
-        verdicts, figures = facts.headline(root / HEADLINE)
-        tags, metrics = tags | verdicts, metrics | figures
-    finished, name = milliseconds(manifest.finished), facts.allowed_name
+    verdicts, figures = _figures(root, manifest, numbers)
+    lines = (root / CONCLUSIONS).read_text("utf-8") if CONCLUSIONS in manifest.outputs else ""
+    under = children.items() if step.stage == "analyse" else ()
+    note = facts.note(
+        [
+            *lines.splitlines(),
+            facts.how_to_audit(manifest, figures),
+            *map(markdown_text, facts.description(manifest, numbers)),
+            _log_replies(store, run_id, manifest),
+            ", ".join(store.link(markdown_text(run_name(s)), child) for s, child in under),
+        ]
+    )
+    tags = facts.tags(manifest, numbers) | _state_tags(store, manifest, earlier) | verdicts
+    tags |= browsing.tables_tag(store, run_id) | {MLFLOW_RUN_NOTE: note}
+    metrics = figures if step.stage in _CHILDREN else manifest.metrics
+    finished, name = milliseconds(manifest.finished), allowed_name
     client.log_batch(
         run_id,
         [Metric(name(key), value, finished, 0) for key, value in metrics.items()],

@@ -1,19 +1,22 @@
 """The project's MLflow store, through the MLflow client."""
 
+import json
 import logging
 import os
 import shutil
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from filelock import FileLock
-from mlflow import MlflowClient, MlflowException, set_tracking_uri
-from mlflow.entities import Run, ViewType
+from mlflow import MlflowClient, MlflowException
+from mlflow.entities import Run, Trace, ViewType
 from mlflow.store.artifact.artifact_repo import ArtifactRepository
 from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
+from mlflow.tracing.client import TracingClient
+from mlflow.tracing.utils.artifact_utils import get_artifact_uri_for_trace
 from sqlalchemy.exc import SQLAlchemyError
 
 from medsway.config.project import Project
@@ -44,7 +47,6 @@ _ATTEMPT = "medsway.attempt"
 _LOGGING = "medsway.logging"
 _QUIET = {
     "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
-    "MLFLOW_ENABLE_ASYNC_TRACE_LOGGING": "false",
     "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "3",
     "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
 }
@@ -73,18 +75,6 @@ def _matching(manifest: Manifest) -> str:
     return f"tags.`{FINGERPRINT}` = '{manifest.fingerprint}' AND status = 'FINISHED'"
 
 
-def _send_traces_to(uri: str) -> None:
-    """Sets MLflow's global tracking URI, since traces go there and not to the client's.
-
-    MLflow also copies it to the environment. That is undone, or the next project that this process
-    opens would take it for the user's choice.
-    """
-    chosen = os.environ.get("MLFLOW_TRACKING_URI")
-    set_tracking_uri(uri)
-    if not chosen:
-        os.environ.pop("MLFLOW_TRACKING_URI", None)
-
-
 class Store:
     def __init__(self, project: Project) -> None:
         for name, value in _QUIET.items():
@@ -101,7 +91,6 @@ class Store:
         with explaining(f"cannot open the MLflow store {self.uri}"), self.lock:
             if self.is_local:
                 local.folder(project).mkdir(exist_ok=True)
-            _send_traces_to(self.uri)
             self.client = MlflowClient(self.uri)
             self.experiment_id = self._experiment()
             self._searched = self._experiments_to_search()
@@ -194,8 +183,20 @@ class Store:
                 return run_id
             self.client.set_terminated(run_id, "KILLED")
 
+    def log_traces(self, traces: Sequence[Trace]) -> None:
+        """Stores finished traces. MLflow's tracer would write each twice, and hide any error."""
+        client = TracingClient(self.uri)
+        stored = [client.start_trace(trace.info) for trace in traces]
+        try:
+            client.log_spans(self.experiment_id, [s for trace in traces for s in trace.data.spans])
+        except (NotImplementedError, MlflowException):
+            # A server with no SQL database, or an old one, keeps spans as files.
+            for info, trace in zip(stored, traces, strict=True):
+                files = get_artifact_repository(get_artifact_uri_for_trace(info), self.uri)
+                files.upload_trace_data(json.dumps(trace.data.to_dict()))
+
     def link(self, text: str, run_id: str) -> str:
-        """A Markdown link to the run. `text` must hold no Markdown of its own."""
+        """A Markdown link to the run. `text` is Markdown."""
         return f"[{text}](#/experiments/{self.experiment_id}/runs/{run_id})"
 
     def _runs_to_tag(self, current: Collection[str]) -> list[LoggedRun]:

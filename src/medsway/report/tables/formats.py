@@ -25,6 +25,11 @@ def markdown_text(text: str) -> str:
     )
 
 
+def raised(marks: str) -> str:
+    """Marks such as `1,2` in raised figures. Many Markdown viewers show HTML as it is written."""
+    return marks.translate(str.maketrans("0123456789,", "⁰¹²³⁴⁵⁶⁷⁸⁹ "))
+
+
 def latex_text(text: str) -> str:
     return " ".join(text.split()).translate(str.maketrans(_LATEX))
 
@@ -44,7 +49,7 @@ def to_markdown(grid: Grid, notes: Sequence[str]) -> str:
     def cell(number: Number | None) -> str:
         if number is None:
             return ""
-        marks = f"<sup>{marked}</sup>" if (marked := _marks(number, warnings)) else ""
+        marks = raised(_marks(number, warnings))
         return f"{markdown_text(estimate_text(number.estimate))}{marks} `{number.code}`"
 
     def line(cells: Iterable[str]) -> str:

@@ -9,7 +9,7 @@ from medsway.analysis.conclusions.records import Conclusion
 from medsway.analysis.outline import Outline
 from medsway.core.records import SUBJECT, Number
 from medsway.report.tables.cells import figure_text, value_range
-from medsway.report.tables.formats import latex_label, latex_text, markdown_text
+from medsway.report.tables.formats import latex_label, latex_text, markdown_text, raised
 from medsway.report.tables.grid import Grid
 
 ACROSS = 5
@@ -92,7 +92,7 @@ class PaperTable:
 
         def cell(number: Number) -> str:
             value, own, *rest = self._cell(number, marks)
-            return " ".join(filter(None, (value + (own and f"<sup>{own}</sup>"), *rest)))
+            return " ".join(filter(None, (value + raised(own), *rest)))
 
         for block in self.blocks:
             header = ["model", *(markdown_text(spaced(name)) for name in block.conditions)]
@@ -102,7 +102,7 @@ class PaperTable:
                 rows.append([markdown_text(self.names.get(model, model)), *cells])
             lines += ["", f"**{markdown_text(block.heading)}**", ""] if block.heading else [""]
             lines += [f"| {' | '.join(row)} |" for row in rows]
-        notes = [(m and f"<sup>{m}</sup> ") + markdown_text(text) for m, text in self._notes()]
+        notes = [(m and f"{raised(m)} ") + markdown_text(text) for m, text in self._notes()]
         return "\n".join([*lines, "", *(f"- {note}" for note in notes), ""])
 
     def _latex_rows(self, across: int) -> Iterator[str]:
