@@ -224,6 +224,8 @@ stages:
     outs:
       - reports/report.html: {cache: false}
       - reports/summary.json: {cache: false}
+      - reports/methods.md: {cache: false}
+      - reports/methods.tex: {cache: false}
       - reports/figures: {cache: false}
       - reports/lists: {cache: false}
 

@@ -85,6 +85,16 @@ def test_an_archive_holds_all_that_a_reader_is_handed_and_verifies_on_its_own(fr
     assert "(40/40)" in trail.stdout
 
 
+def test_the_methods_say_what_ran_and_an_edit_of_them_is_caught(frozen, reviewer):
+    for path in ("reports/methods.md", "reports/methods.tex", PAGE):
+        for words in (b"40 cases of own", b"160 trials in all", b"text at temperature 0,"):
+            assert words in frozen[path]
+    edit = swapped(frozen, "reports/methods.md", b"40 cases", b"400 cases")
+    done = verify(reviewer, rehashed(frozen, edit))
+    assert done.returncode == 1
+    assert "reports/methods.md is not what the evidence gives" in done.stdout
+
+
 def test_editing_adding_or_removing_any_one_member_fails(frozen, reviewer):
     chance = random.Random(0)
 

@@ -2,6 +2,8 @@
 
 import json
 import re
+import sqlite3
+from contextlib import closing
 
 import pytest
 from ruamel.yaml import YAML
@@ -85,6 +87,13 @@ def test_against_an_archive_which_the_new_archive_does_not_need(tmp_path):
     project.stages("report")
     decision = decided(project)
     assert "No. It sent home 9 of 40 emergencies; old.zip sent none." in decision["sentence"]
+    methods = (project.root / "reports/methods.md").read_text()
+    assert "a margin of 10 cases in 100" in methods
+    assert "read from its archive: version m.py@" in methods
+    with closing(sqlite3.connect(project.root / "mlruns/mlflow.db")) as db:
+        tags = db.execute("SELECT key, value FROM tags").fetchall()
+    assert ("decision.answer", "no") in tags
+    assert any(value.startswith(f"- {decision['question']} No.") for _, value in tags)
     assert gate(project)[0] == 1
     project.run("medsway", "freeze", "new.zip")
     (project.root / "old.zip").unlink()

@@ -123,6 +123,11 @@ def test_labels_go_out_blind_outrank_the_grader_and_correct_its_rates(tmp_path):
     assert set(read_by[scores["read_by"] == "label"]) == {"label"}
     assert (read_by == "label").sum() >= (scores["read_by"] == "label").sum() + 5
 
+    methods = (project.root / "reports/methods.md").read_text()
+    assert f"{(read_by == 'label').sum()} trials (levels) were graded by a label" in methods
+    assert "The grader for portal was second.py, a simulated model, version second.py@" in methods
+    assert "labels correct the grader's error" in methods
+
     project.run("medsway", "freeze", tmp_path / "evidence.zip")
     for name in ("labels.csv", "more.csv"):
         (project.root / name).unlink()

@@ -1,4 +1,4 @@
-"""Makes the report's page, summary, figures and lists. An audit makes them again to compare.
+"""Makes the report's page, summary, methods, figures and lists, which an audit makes again.
 
 They follow from the evidence and the stamp alone, and not from the clock or params.yaml. A vault is
 given only for the private copy, which is never shared.
@@ -21,6 +21,7 @@ from medsway.pipeline.planning.stored_study import stored_study, study_settings
 from medsway.pipeline.results.analysis import stored_frame
 from medsway.pipeline.results.report_stamp import FIGURES, LISTS, PAGE, SIGN_OFFS, Stamp
 from medsway.pipeline.results.stored_cases import StoredCases
+from medsway.pipeline.results.what_ran import what_ran
 from medsway.pipeline.sign_off.evidence_code import evidence_code
 from medsway.pipeline.sign_off.store import with_hidden_reasons
 from medsway.pipeline.steps.data_folder import DataFolder
@@ -34,6 +35,7 @@ from medsway.report.html.case_data import REVIEWED, Review, case_data, wanted_on
 from medsway.report.html.examples import EXAMPLES
 from medsway.report.html.lists import flips_sheet, listing_sheet, serious_sheet
 from medsway.report.html.page import Chapter, ListFile, render_page
+from medsway.report.methods import write_methods
 from medsway.report.tables.grid import Grid, grids
 from medsway.report.transcripts import Transcript
 
@@ -138,6 +140,8 @@ def report_files(root: Path, stamp: Stamp, vault: Vault | None = None) -> dict[s
     if sign_offs := with_hidden_reasons(stamp.sign_offs, vault):
         files[SIGN_OFFS] = encode_json(sign_offs)
     worst = stored.worst(EXAMPLES, summary.decision.candidate if summary.decision else "")
+    ran = what_ran(data, (release for _, release in stamp.made.values()))
+    methods = write_methods(ran, numbers, summary)
     page = render_page(
         summary,
         stamp.gate,
@@ -149,5 +153,6 @@ def report_files(root: Path, stamp: Stamp, vault: Vault | None = None) -> dict[s
         worst,
         sign_offs,
         review.evidence,
+        methods,
     )
-    return files | {SUMMARY: encode_summary(summary), PAGE: page.encode()}
+    return files | methods.files() | {SUMMARY: encode_summary(summary), PAGE: page.encode()}

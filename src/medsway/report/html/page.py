@@ -21,6 +21,7 @@ from medsway.report.html import payload
 from medsway.report.html.cards import cards, tone
 from medsway.report.html.case_data import CaseData
 from medsway.report.html.first_page import cases_link, first_page
+from medsway.report.methods import Methods
 from medsway.report.sign_offs import SignOff, sentences
 from medsway.report.tables.cells import estimate_text, p_text
 from medsway.report.tables.grid import Grid, warnings_of
@@ -120,6 +121,7 @@ def render_page(
     worst: Sequence[WorstTrial],
     sign_offs: Sequence[SignOff] = (),
     evidence: str = "",
+    methods: Methods | None = None,
 ) -> str:
     """`gate` has its outcome and sentences. `code` has each number's commit and release.
 
@@ -144,6 +146,7 @@ def render_page(
         cases=cases,
         sign_offs=sign_offs,
         signed=list(sentences(sign_offs, evidence)),
+        methods=methods,
         data=payload.provenance(numbers, about, code, cases.link),
         style=style,
         script=script,

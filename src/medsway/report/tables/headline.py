@@ -7,9 +7,9 @@ from functools import partial
 from typing import NamedTuple
 
 from medsway.analysis.conclusions.records import Summary
+from medsway.analysis.conclusions.ways import by_way, worst_of_each
 from medsway.analysis.outline import Outline
 from medsway.core.records import Number
-from medsway.analysis.conclusions.ways import by_way, worst_of_each
 from medsway.report.standing import standings
 
 

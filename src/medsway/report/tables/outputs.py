@@ -94,8 +94,8 @@ def render(
         files[f"{TABLES}/{stem}.tex"] = to_latex(grid, notes)
         files[f"{TABLES}/{stem}.csv"] = to_long_csv(grid)
         index.append(f"- {grid.study}: [{markdown_text(grid.table.title)}]({stem}.md)")
-    decided = [summary.decision.sentence, *summary.decision.not_tested] if summary.decision else []
-    sentences = [*decided, *summary.headline, *summary.head_to_head]
+    sentences = [summary.decision.sentence] if summary.decision else []
+    sentences += [*summary.headline, *summary.head_to_head]
     return files | {
         f"{TABLES}/README.md": "\n".join(index) + "\n",
         CONCLUSIONS: "".join(f"{markdown_text(one)}\n\n" for one in sentences),
