@@ -157,12 +157,12 @@ def _extent(one: Conclusion, own: Sequence[Conclusion]) -> str:
     if one.verdict in NO_ANSWER:
         return f" ({percent(one.size)} at worst)"
     if one.verdict == "fooled":
-        return f" ({percent(one.size)} on {one.set})"
+        return f" ({percent(one.size)} on the {one.set} set)"
     if one.verdict == "at chance":
         places = sorted(f"{c.study} on {c.set}" for c in own if c.verdict == "at chance")
         return f" ({listed(places)})"
     if one.verdict in ("could be guessing", "no better than a shortcut"):
-        return f" ({one.study} on {one.set})"
+        return f" (on the {one.set} set)"
     return ""
 
 
