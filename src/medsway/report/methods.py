@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from medsway.analysis.conclusions.phrases import explained, listed, spaced
-from medsway.analysis.conclusions.records import SAMPLE_WARNING, Decision, Summary
-from medsway.analysis.numbering import UNCHECKED_GRADER
+from medsway.analysis.conclusions.records import SAMPLE_WARNING, UNCHECKED_GRADER, Decision, Summary
 from medsway.analysis.outline import Outline
 from medsway.analysis.stats import METHOD as STATS_METHOD
 from medsway.analysis.tables.answers import NON_ANSWERS
