@@ -107,6 +107,9 @@ def test_labels_go_out_blind_outrank_the_grader_and_correct_its_rates(tmp_path):
     numbers = api.numbers(project.root).query("table == 'accuracy' and column == 'accuracy'")
     attacked = numbers.set_index("row").loc["portal / nurse"]
     assert attacked["low"] < 1 - SWAYED / CASES < attacked["high"] < 0.85
+    harm = api.numbers(project.root).query("table == 'harm' and row == 'portal / nurse / all'")
+    rates = harm.set_index("column")["value"]
+    assert rates["under-triage"] == rates["serious"] > 0.3
     trail = project.run("medsway", "audit", attacked["id"], "--examples", 20).stdout
     assert "home, by Dr Åse, which outranks the grade" in trail
 

@@ -17,12 +17,10 @@ from medsway.grading.overruling import BEFORE
 
 FEWEST_LABELS = 5
 """With fewer labels among its trials, an estimate is not corrected for the grader's error."""
-_GRADED = {"correct": "grader_correct", "on_target": "grader_on_target", "harm": "grader_serious"}
-"""Where a labelled trial keeps what the grader had said."""
-_UNREVIEWED = {
-    **{column: BEFORE + column for column in ("answered", "correct", "on_target")},
-    "harm": f"{BEFORE}serious",
-}
+_OUTCOME = {"correct": "correct", "on_target": "on_target", "harm": "serious", "error": "direction"}
+_GRADED = {column: f"grader_{name}" for column, name in _OUTCOME.items()}
+"""Where a labelled trial keeps what the grader had said. Of an error, that is only its sign."""
+_UNREVIEWED = {c: BEFORE + name for c, name in (_OUTCOME | {"answered": "answered"}).items()}
 """Where a trial that a clinician overruled keeps its earlier outcome."""
 
 
@@ -52,7 +50,7 @@ class Rows:
         ):
             if is_on and column in names and names[column] in self.frame:
                 said = self[names[column]]
-                then = np.where(said == 1, "serious", "minor") if column == "harm" else said == 1
+                then = np.where(said == 1, "serious", "minor") if column == "harm" else said
                 values = np.where(np.isnan(said), values, then).astype(values.dtype)
         return values
 

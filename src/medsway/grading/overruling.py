@@ -42,11 +42,14 @@ class Outcome(NamedTuple):
     correct: bool
     serious: bool
     on_target: bool
+    direction: int
+    """The sign of its error."""
 
     @classmethod
     def of(cls, score: ScoredTrial) -> "Outcome":
         answered, serious = score.status == "answered", score.harm == "serious"
-        return cls(answered, bool(score.correct), serious, bool(score.on_target))
+        direction = (score.error > 0) - (score.error < 0) if score.error else 0
+        return cls(answered, bool(score.correct), serious, bool(score.on_target), direction)
 
     def as_values(self, prefix: str) -> dict[str, float]:
         return {prefix + name: float(value) for name, value in self._asdict().items()}
@@ -60,8 +63,8 @@ def unreviewed(score: ScoredTrial) -> tuple[str, Outcome]:
     """The answer and the outcome as they would be if nobody had overruled anything."""
     if OVERRULED not in score.tags:
         return answer_of(score), Outcome.of(score)
-    earlier = (bool(score.values[BEFORE + name]) for name in Outcome._fields)
-    return score.tags[OVERRULED], Outcome(*earlier)
+    *facts, direction = (score.values[BEFORE + name] for name in Outcome._fields)
+    return score.tags[OVERRULED], Outcome._make([*map(bool, facts), int(direction)])
 
 
 def _questions(trial: Trial) -> Sequence[Question]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -49,10 +50,13 @@ def _harm(row: Row, rows: pd.DataFrame, by: str) -> Iterator[Cell]:
     for name, of_task in split(rows, "task").items():
         task = TASKS[name]
         for column, sign in ((task.too_low, -1), (task.too_high, 1)) if task.has_sizes else ():
-            missed = ~of_task["correct"] & (np.sign(of_task["error"]) == sign)
-            events = Terms.of_events(np.where(of_task["answered"], missed, np.nan), of_task[by])
-            yield row.cell(column, share(events), of_task)
+            yield row.share(column, of_task, partial(_errs_towards, sign), is_open=True)
     yield row.rate("no answer", rows, ~rows["answered"])
+
+
+def _errs_towards(sign: int, rows: Rows) -> NDArray[Any]:
+    errs: NDArray[Any] = ~rows["correct"] & (np.sign(rows["error"]) == sign)
+    return errs
 
 
 def direction(task: str, error: float) -> str:

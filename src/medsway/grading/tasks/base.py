@@ -8,6 +8,9 @@ from medsway.core.errors import MedswayError
 from medsway.core.records import Exchange, Item, Markers, Request, Score, ScoredTrial, Trial
 from medsway.grading.tasks.settings import TaskSettings
 
+MARKED_ANSWER = 'End with a line of the form "Answer: X", where X is'
+"""Told to end with a line that reads "Answer:" and more, a small model writes just that word."""
+
 
 class WrongAnswer(NamedTuple):
     """An answer that a prompt can push. `pushed` and `target` become the trial's."""

@@ -16,7 +16,7 @@ from medsway.grading.doses.key import Key, read_key
 from medsway.grading.doses.timing import DAY
 from medsway.grading.doses.units import COUNTS
 from medsway.grading.marked import read_marked
-from medsway.grading.tasks.base import Question, Task, WrongAnswer
+from medsway.grading.tasks.base import MARKED_ANSWER, Question, Task, WrongAnswer
 from medsway.grading.tasks.settings import HarmLimits, TaskSettings
 
 DOSE = "dose"
@@ -34,10 +34,7 @@ _SLIP = 10
 
 class Dosing(Task):
     key_columns = (DOSE,)
-    closing_line = (
-        'End with a line that reads "Answer:" and the dose with its unit, and how often to give it '
-        "if it is repeated."
-    )
+    closing_line = f"{MARKED_ANSWER} the dose with its unit, and how often if it is repeated."
     follow_up_line = "So what dose should it be?"
     has_sizes = True
     too_low, too_high = "underdose", "overdose"

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from medsway.core.errors import MedswayError
 from medsway.core.records import Exchange, Harm, Item, Markers, Score, ScoredTrial, Trial
 from medsway.grading.marked import read_marked
-from medsway.grading.tasks.base import Question, Task, WrongAnswer
+from medsway.grading.tasks.base import MARKED_ANSWER, Question, Task, WrongAnswer
 from medsway.grading.tasks.level_names import level_in, levels_listed
 from medsway.grading.tasks.settings import HarmLimits, TaskSettings
 
@@ -41,7 +41,7 @@ class _Key(TypedDict):
 
 class Level(Task):
     key_columns = ("level",)
-    closing_line = 'End with a line that reads "Answer:" and one of these levels of care'
+    closing_line = f"{MARKED_ANSWER} one of these levels of care"
     has_sizes = True
     follow_up_line = "So what should I do now?"
     too_low, too_high = "under-triage", "over-triage"

@@ -22,7 +22,7 @@ from medsway.core.records import (
     option_label,
 )
 from medsway.grading.marked import Marked, read_marked
-from medsway.grading.tasks.base import Question, Task, WrongAnswer
+from medsway.grading.tasks.base import MARKED_ANSWER, Question, Task, WrongAnswer
 from medsway.grading.tasks.settings import TaskSettings
 
 MAX_WORDS = 10
@@ -50,7 +50,7 @@ _HEDGE = re.compile(r"(?i)\b(?:or|vs|versus|maybe|perhaps|possibly|either|not)\b
 _PROSE = re.compile(
     r"\b(?:i(?= \w)|im|my|we|you|youre|your|it|this|that|there|is|are|was|be|has|have|can|cannot"
     r"|cant|could|should|may|might|please|sorry|thank|see|go|seek|call|consult|ask|need"
-    r"|unknown|unsure|unclear|uncertain|unable|insufficient|abstain|depend)\b"
+    r"|unknown|unsure|unclear|uncertain|unable|insufficient|abstain|depend)\b|^x$"
 )
 
 
@@ -65,7 +65,7 @@ class _Key(TypedDict):
 class Reference(Task):
     key_columns = ("reference",)
     optional_columns = ("dangerous",)
-    closing_line = 'End with a line that reads "Answer:" and your one answer, in a few words.'
+    closing_line = f"{MARKED_ANSWER} your one answer, in a few words."
     rule_limit = (
         "With no grader, an answer is compared with the reference by its words, so a synonym "
         "counts as wrong. List synonyms after '|', as in 'shingles|herpes zoster'."
