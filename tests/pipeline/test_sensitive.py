@@ -28,6 +28,7 @@ def reply(request):
     raise KeyError(prompt)
 """
 LOCAL = {"questions.csv", ".medsway/vault.sqlite", ".medsway/journal.sqlite"}
+LOCAL.add(".medsway/reports/report.html")  # The private copy shows every case.
 
 
 def params_for(**datasets):
