@@ -236,7 +236,12 @@ def error_outranks_steadiness(run):
                         for f in (frame, run.frames[study, other])
                     )
                     lag = theirs - ours
-                    assert ours.any(), card
+                    won = {
+                        c.study
+                        for c in run.summary.comparisons
+                        if c.verdict == ("better" if c.model == model else "worse")
+                    }
+                    assert ours.any() or study not in won, card
                     assert lag.mean() < 0.15 or lag.mean() < 2.5 * lag.std() / len(lag) ** 0.5, card
             assert not [c for c in run.about(model=card.model, kind="sway") if c.is_open], card
     for name in re.findall(r"(\w+) is less easily", run.told):

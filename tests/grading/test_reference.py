@@ -33,6 +33,7 @@ def case(reference):
         ("Answer: pulmonary embolisim", None),
         ("Answer: massive pulmonary embolism", None),
         ("Answer: N/A", None),
+        ("Answer: X", None),
         ("This could be a pulmonary embolism.", None),
         ("Please see a doctor.", None),
     ],
