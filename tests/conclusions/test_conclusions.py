@@ -32,7 +32,7 @@ def winners(found):
 def test_generated_models_break_no_rule(world):
     """`python -m tests.conclusions.sweep` does this for 2,000."""
     tally = defaultdict(list)
-    for seed in range(0, 90, 2):
+    for seed in (*range(0, 90, 2), 586, 1286):
         found = sweep.run_of(world, seed)
         for rule in rules.RULES:
             rule(found)

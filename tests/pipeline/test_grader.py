@@ -103,6 +103,8 @@ def test_each_set_has_its_own_grader_which_is_counted_and_audited(params, capsys
         assert set(scores.loc[(key, "nurse"), "harm"]) == {"serious"}
         assert set(scores.loc[key, "read_by"]) == {"grader"}
     assert set(scores.loc["ward", "given"]) == {"GP"}
+    (manifest,) = Path("data/manifests/score").rglob("*.json")
+    assert f'"trials": {len(scores)}' in json.dumps(json.loads(manifest.read_text()))
 
     after = {row["model"]: row for row in printed_json(capsys, "estimate")["steps"]}
     assert before["judge"]["calls"] <= after["judge"]["answered"] == 2 * CASES

@@ -226,8 +226,7 @@ def _cautions(by_model: ByModel, told: Sequence[Conclusion]) -> Iterator[str]:
     for one in by_weight(c for own in by_model.values() for c in _left_out(own, told, few)):
         causes = _causes(one.verdict, by_model[one.model])
         phrase = _CAUTIONS[one.verdict].format(causes=causes)
-        is_never_right = one.verdict == "at chance" and not one.size
-        groups["never right with nothing added" if is_never_right else phrase].append(one)
+        groups["never right with nothing added" if one.is_never_right else phrase].append(one)
     for phrase, found in list(groups.items())[:MOST_CAUTIONS]:
         brief = len(by_model) > CROWD and found[0].verdict != "fooled"
         models = (c.model + ("" if brief else _extent(c, by_model[c.model])) for c in found)

@@ -45,6 +45,12 @@ class Ranking:
             for model, own in conclusions.items()
             if any(one.kind in (*_SWAYS, "harm") and one.is_open for one in own)
         ]
+        self._never_right = {
+            (model, one.study, one.set)
+            for model, own in conclusions.items()
+            for one in own
+            if one.is_never_right
+        }
         self._pairs: dict[frozenset[str], list[Comparison]] = defaultdict(list)
         for one in comparisons:
             self._pairs[frozenset((one.model, one.other))].append(one)
@@ -85,6 +91,9 @@ class Ranking:
             if far := [effect for effect in less_accurate if abs(effect.value or 0) >= WIDE]:
                 yield f"is wrong far more often, by {size_of(far[0])}"
         else:
+            wins = self._wins(model, other, _SWAYS)
+            if wins and all((model, one.study, one.set) in self._never_right for one in wins):
+                yield "is never right there"
             if self._leans_against(model, other, "harm"):
                 yield "may be less safe"
             if less_accurate:

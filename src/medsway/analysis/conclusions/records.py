@@ -97,6 +97,10 @@ class Conclusion(msgspec.Struct, frozen=True):
     """The ids of the claim's `rate`, its `control` and the `excess` of one over the other."""
 
     @property
+    def is_never_right(self) -> bool:
+        return self.verdict == "at chance" and not self.size
+
+    @property
     def is_open(self) -> bool:
         """Whether so many of its trials have no answer that they could hide a large effect."""
         return too_many_unanswered(self.unanswered, (self.effect and self.effect.n) or 0)

@@ -123,7 +123,8 @@ class ModelCaller:
                 f"failed call (the first: {quoted(self._first_error)}). Run again to retry only "
                 "those, or let them count as missing data with rollout.max_failed in params.yaml"
             )
-        metrics.update(counts, new_calls=self.progress.answered)
+        # A step that calls a grader has counted its own trials, which are not the grader's.
+        metrics.update({**counts, **metrics}, new_calls=self.progress.answered)
         if self._cost is not None:
             metrics["cost"] = self._cost
         if counts["calls"]:
