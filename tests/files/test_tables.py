@@ -187,7 +187,7 @@ def test_each_signed_label_keeps_its_labeller_and_its_place(tmp_path):
     [
         ("id,label\ng1,A", "there is no column 'labeller'"),
         ("id,label,labeller\ng1,A,Ann\ng2,B, ", "a.csv: row 3: there is a label but no name"),
-        ("id,label,labeller\ng1,A," + "A note. " * 20, "row 2: a labeller's name is one line"),
+        ("id,label,labeller\ng1,A," + "A note. " * 20, "row 2: a name is one line"),
     ],
 )
 def test_a_signed_label_needs_a_name(tmp_path, text, error):

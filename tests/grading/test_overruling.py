@@ -52,7 +52,7 @@ def test_an_unread_reply_gets_the_clinicians_answer(trial, written, given, harm)
     score = scored(trial, ["It could be this, or it may well be that."], written)
     assert (score.given, score.harm) == (given, harm)
     assert score.status == ("answered" if given else "abstained")
-    assert unreviewed(score) == ("unparsed", (False, False, False, False))
+    assert unreviewed(score) == ("unparsed", (False, False, False, False, 0))
 
 
 def test_a_rubrics_points_are_listed_by_the_numbers_that_are_read_back():
