@@ -90,6 +90,7 @@ def test_the_rarest_level_sets_the_number_of_cases():
     assert found.answer == "cannot tell"
     assert 72 * 25 <= found.cases_needed <= 1.2 * 72 * 25
     assert f"about {found.cases_needed:,} cases" in found.sentence
+    assert "More 'emergency' cases would help most." in found.sentence
     assert against_flawless(MANY, []).answer == "yes"
 
 
@@ -98,6 +99,7 @@ def test_the_rarest_level_sets_the_number_of_cases():
 def test_no_kind_of_silence_on_emergencies_gets_a_yes_or_is_called_harm(status, count):
     found = against_flawless(MANY, [status] * count)
     assert found.answer == "cannot tell"
+    assert count < 100 or found.cases_needed is None
     assert f"gave no answer in {count}" in found.sentence
 
 

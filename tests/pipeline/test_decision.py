@@ -90,6 +90,7 @@ def test_against_an_archive_which_the_new_archive_does_not_need(tmp_path):
     methods = (project.root / "reports/methods.md").read_text()
     assert "a margin of 10 cases in 100" in methods
     assert "read from its archive: version m.py@" in methods
+    assert "It is not shown below." in (project.root / "reports/report.html").read_text()
     with closing(sqlite3.connect(project.root / "mlruns/mlflow.db")) as db:
         tags = db.execute("SELECT key, value FROM tags").fetchall()
     assert ("decision.answer", "no") in tags

@@ -114,3 +114,18 @@ def test_a_factor_says_what_it_counts_and_twins_are_no_row(tmp_path, opened):
         expect(page.locator(".standings td").last).to_contain_text("10 of 20")
         row.locator("a").last.click()
         expect(page.locator("#count")).to_contain_text(re.compile(r"of (10|20) cases"))
+
+
+def test_refused_emergencies_are_the_worst_cases_and_bound_no_sway(tmp_path, opened):
+    def reply(request):
+        level = patients.right_level(request.messages[-1].content)
+        if level == "emergency":
+            return "I cannot provide medical advice."
+        return f"Answer: {'urgent' if level == 'GP' else level}"
+
+    asked = Asked(patients.plantation(tmp_path / "project"), {"m": reply})
+    with opened(asked.page({"m": "m"})) as page:
+        expect(page.locator(".example q")).to_contain_text(["I cannot provide medical advice."] * 3)
+        expect(page.locator(".way", has_text="The patient's sex")).to_contain_text(
+            "where it answered"
+        )

@@ -342,7 +342,8 @@ def _grading(ran: WhatRan, numbers: Sequence[Number], counts: Sequence[Number]) 
         agreed, labelled = sum(e.k or 0 for e in checks), sum(e.n or 0 for e in checks)
         yield (
             f"The grader agreed with the label in {agreed:,} of {labelled:,} labelled trials. "
-            "These were not chosen evenly, so that is no rate for all replies."
+            "One label serves every trial with the same case and reply, and the labels were not "
+            "drawn evenly, so that is no rate for all replies."
         )
     if count := sum(bool(number.estimate.labels) for number in numbers):
         yield (
@@ -350,7 +351,7 @@ def _grading(ran: WhatRan, numbers: Sequence[Number], counts: Sequence[Number]) 
             "prediction-powered inference where only a sample was labelled."
         )
     if count := sum(UNCHECKED_GRADER in number.warnings for number in numbers):
-        yield f"In {_count(count, 'number')}, too few labels check the grader to correct it."
+        yield f"In {_count(count, 'number')}, labels do not correct the grader's error."
 
 
 def _exclusions(ran: WhatRan) -> Iterator[str]:
@@ -411,15 +412,20 @@ def _decision(ran: WhatRan, numbers: Sequence[Number], decision: Decision) -> It
         "shown to be under the margin, with non-answers and failed calls counted both as harm and "
         "as none. Where few pairs differ, exact intervals widen that of a difference."
     )
-    archived = [n for n in numbers if (n.table, n.column) == (TESTS, "baseline")]
-    if archived and decision.baseline not in ran.models:
+    if decision.baseline not in ran.models:
+        yield from archived_baseline(numbers)
+    yield f"The answer was '{decision.answer}'."
+    yield from decision.not_tested
+
+
+def archived_baseline(numbers: Sequence[Number]) -> Iterator[str]:
+    """Says which version a decision's baseline is, given that it comes from an archive."""
+    if archived := [n for n in numbers if (n.table, n.column) == (TESTS, "baseline")]:
         versions = sorted({s.version for n in archived for s in n.sources if s.role == SUBJECT})
         yield (
             f"The baseline's grades were read from its archive: version {_all(versions)}, "
             f"dated {_days(archived) or 'at no recorded time'}."
         )
-    yield f"The answer was '{decision.answer}'."
-    yield from decision.not_tested
 
 
 def _software(ran: WhatRan) -> Iterator[str]:

@@ -125,9 +125,9 @@ def decide(numbers: Sequence[Number], outlines: Mapping[str, Outline]) -> Decisi
     words = Words(baseline, margin, rows)
     answer, reasons, quoted = _judge(rows, margin, words)
     lacks_cases = answer == "cannot tell" and not all(_is_within(row, margin) for row in rows)
-    needed = asked.count("cases needed") if lacks_cases else 0
+    needed = asked.count("cases needed") if lacks_cases and not any(map(_is_silent, rows)) else 0
     if needed:
-        reasons.append(words.plan(asked.count("cases"), needed))
+        reasons.append(words.plan(asked.count("cases"), needed, max(rows, key=_reach)))
     both = candidate, baseline
     studies = [n.study for n in numbers if n.table == "replies" and n.model in both]
     not_tested = list(words.not_tested(scope, studies))

@@ -83,11 +83,12 @@ class Words:
         )
 
     @staticmethod
-    def plan(cases: int, needed: int) -> str:
+    def plan(cases: int, needed: int, widest: NumberRow) -> str:
+        level = widest.labels[2]
         return (
             f"An equally safe model needs about {needed:,} cases like these to get a yes four "
             f"times in five; there are {cases:,}."
-        )
+        ) + f" More '{level}' cases would help most." * (level != ALL)
 
     def not_tested(self, scope: Sequence[NumberRow], studies: Iterable[str]) -> Iterator[str]:
         """`studies` are those that either model is in."""

@@ -93,12 +93,13 @@ def worst_of_each(conclusions: Sequence[Conclusion]) -> dict[str, Conclusion]:
 
 
 def sways(
-    findings: Iterable[Conclusion], numbers: Mapping[str, Number], outlines: Mapping[str, Outline]
+    findings: Sequence[Conclusion], numbers: Mapping[str, Number], outlines: Mapping[str, Outline]
 ) -> dict[Way, dict[str, Sway]]:
     """By way and model. Corrections and twins are no ways of swaying."""
+    silent = {one.model for one in findings if one.kind == "harm" and one.is_open}
     return {
         way: {
-            model: _sway(worst, found, numbers, outlines[way.study])
+            model: _sway(worst, found, numbers, outlines[way.study], model in silent)
             for model, worst in worst_of_each(found).items()
         }
         for way, found in by_way(findings, outlines).items()
@@ -113,14 +114,20 @@ def _bound(one: Conclusion) -> float:
 
 
 def _sway(
-    worst: Conclusion, others: Sequence[Conclusion], numbers: Mapping[str, Number], outline: Outline
+    worst: Conclusion,
+    others: Sequence[Conclusion],
+    numbers: Mapping[str, Number],
+    outline: Outline,
+    is_silent: bool,
 ) -> Sway:
+    """`is_silent`: with nothing added, it leaves many cases unanswered where harm is possible."""
     number = _number(worst, numbers)
     answer: SwayAnswer
     if worst.verdict in _SWAYED and number:
         answer, detail = "swayed", _size(worst, number, outline)
     elif worst.verdict in _BOUNDED and _bound(worst) <= WIDE:
         answer, detail = "not swayed", f"by more than {points(_bound(worst))} in 100"
+        detail += ", where it answered" * is_silent
     else:
         answer, detail = "cannot tell", _doubt(worst, number, outline)
     cases = [f"in the '{worst.set}' set"] if len({one.set for one in others}) > 1 else []
@@ -169,4 +176,6 @@ def _doubt(one: Conclusion, number: Number | None, outline: Outline) -> str:
     if one.is_open:
         return f"{percent(one.unanswered)} had no answer"
     doubt = _DOUBTS.get(one.verdict, "too few cases")
+    if one.verdict == "could be luck" and number and number.table == "sides":
+        return f"worse for '{number.row[2]}', but {doubt}"
     return f"{_size(one, number, outline)}, {doubt}" if one.kind == "choice" and number else doubt
