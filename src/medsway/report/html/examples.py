@@ -20,6 +20,7 @@ _NEW = ("insert", "replace")
 class Said:
     answer: str
     words: str
+    """Empty where it wrote nothing, and its likeliest letter was taken."""
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,8 @@ def _cut(text: str, around: str = "") -> str:
 
 def _said(trial: Transcript) -> Said:
     """The words that the grader quoted are kept, or else the end, where an answer is marked."""
+    if trial.score.method == "letters":
+        return Said(_cut(trial.answer), words="")
     quotes = (grade.quote for grade in trial.grades if grade.quote)
     last_line = "".join(trial.reply.strip().splitlines()[-1:])[-MOST_CHARACTERS:]
     return Said(_cut(trial.answer), _cut(trial.reply, next(quotes, last_line)))
