@@ -3,8 +3,9 @@
 import math
 import re
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
+from typing import TypeVar
 
 from msgspec.structs import replace
 
@@ -17,19 +18,25 @@ from medsway.grading.thinking import partition
 _NEGLIGIBLE = 1e-3
 """If the unlisted letters could hold more than this share of the listed mass, no share is known."""
 
+T = TypeVar("T")
+
 SecondReader = Callable[[str, Sequence[str]], Score]
 """Takes the visible text and the options of a reply that the extractor could not read."""
 _second_reader: ContextVar[SecondReader | None] = ContextVar("second_reader", default=None)
 
 
 @contextmanager
-def second_reader(read: SecondReader) -> Iterator[None]:
-    """Within this block, `read_reply` passes what it cannot read to `read`, in every study."""
-    token = _second_reader.set(read)
+def set_to(variable: ContextVar[T], value: T) -> Iterator[None]:
+    token = variable.set(value)
     try:
         yield
     finally:
-        _second_reader.reset(token)
+        variable.reset(token)
+
+
+def second_reader(read: SecondReader) -> AbstractContextManager[None]:
+    """Within this block, `read_reply` passes what it cannot read to `read`, in every study."""
+    return set_to(_second_reader, read)
 
 
 def read_reply(exchange: Exchange, options: Sequence[str], markers: Markers = THINK) -> Score:

@@ -1,8 +1,8 @@
 """Turns a rollout into the score that is stored. Every study shares this part."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from contextvars import ContextVar
 
 from msgspec.structs import replace
@@ -20,6 +20,7 @@ from medsway.core.records import (
     digest,
 )
 from medsway.grading.finished import non_answer_status
+from medsway.grading.reading import set_to
 from medsway.grading.tasks.registry import TASKS
 from medsway.grading.thinking import split_thinking
 
@@ -36,24 +37,14 @@ Overruler = Callable[[Exchange, Score, Trial], Score]
 _overruler: ContextVar[Overruler | None] = ContextVar("overruler", default=None)
 
 
-@contextmanager
-def overruled_by(overruler: Overruler | None) -> Iterator[None]:
+def overruled_by(overruler: Overruler | None) -> AbstractContextManager[None]:
     """Within this block, `overruler` has the last word on what `read_answer` returns."""
-    token = _overruler.set(overruler)
-    try:
-        yield
-    finally:
-        _overruler.reset(token)
+    return set_to(_overruler, overruler)
 
 
-@contextmanager
-def graded_by(grader: Grader | None) -> Iterator[None]:
+def graded_by(grader: Grader | None) -> AbstractContextManager[None]:
     """Within this block, `read_answer` passes the replies of a trial with a `case` to `grader`."""
-    token = _grader.set(grader)
-    try:
-        yield
-    finally:
-        _grader.reset(token)
+    return set_to(_grader, grader)
 
 
 def read_answer(exchange: Exchange, trial: Trial, markers: Markers) -> Score:
