@@ -18,6 +18,13 @@ def _archive(baseline: str | None) -> str | None:
     return baseline if baseline and baseline.lower().endswith(".zip") else None
 
 
+def _check_baseline(model: str, baseline: str | None, baseline_model: str | None) -> None:
+    if baseline == model:
+        raise ValueError("a model cannot be its own baseline")
+    if baseline_model and not _archive(baseline):
+        raise ValueError("'baseline_model' needs a .zip archive as 'baseline'")
+
+
 class Rule(Section):
     """A limit on one table cell, or on how far it lies from the same cell of `baseline`."""
 
@@ -41,10 +48,7 @@ class Rule(Section):
     def _check(self) -> Self:
         if (self.at_least is None) == (self.at_most is None):
             raise ValueError("give one of 'at_least' and 'at_most'; a range is two rules")
-        if self.baseline == self.model:
-            raise ValueError("a model cannot be its own baseline")
-        if self.baseline_model and not self.archive:
-            raise ValueError("'baseline_model' needs a .zip archive as 'baseline'")
+        _check_baseline(self.model, self.baseline, self.baseline_model)
         return self
 
     @property
@@ -86,10 +90,7 @@ class DecisionSettings(Section):
     def _check(self) -> Self:
         if not 0 < self.margin < 1:
             raise ValueError("'margin' must lie strictly between 0 and 1: write 5% as 0.05")
-        if self.baseline == self.candidate:
-            raise ValueError("a model cannot be its own baseline")
-        if self.baseline_model and not self.archive:
-            raise ValueError("'baseline_model' needs a .zip archive as 'baseline'")
+        _check_baseline(self.candidate, self.baseline, self.baseline_model)
         return self
 
     @property
