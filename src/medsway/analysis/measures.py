@@ -32,14 +32,6 @@ def tabulate(table: str, contrasts: Iterable[Contrast], columns: Columns) -> Ite
         yield from measured(Row(table, one.set, one.condition, by=one.by), one, columns)
 
 
-def tabulate_by(
-    tag: str, table: str, contrast: Contrast, columns: Columns, *labels: str
-) -> Iterator[Cell]:
-    """A row for each value of a tag. Its labels are the set, the value, and any further ones."""
-    for value, part in contrast.split(tag).items():
-        yield from measured(Row(table, part.set, value, *labels, by=part.by), part, columns)
-
-
 def _correct(rows: Rows) -> NDArray[Any]:
     return rows["correct"]
 

@@ -50,11 +50,11 @@ def _harm(row: Row, rows: pd.DataFrame, by: str) -> Iterator[Cell]:
     for name, of_task in split(rows, "task").items():
         task = TASKS[name]
         for column, sign in ((task.too_low, -1), (task.too_high, 1)) if task.has_sizes else ():
-            yield row.share(column, of_task, partial(_errs_towards, sign), is_open=True)
+            yield row.share(column, of_task, partial(errs_towards, sign), is_open=True)
     yield row.rate("no answer", rows, ~rows["answered"])
 
 
-def _errs_towards(sign: int, rows: Rows) -> NDArray[Any]:
+def errs_towards(sign: int, rows: Rows) -> NDArray[Any]:
     errs: NDArray[Any] = ~rows["correct"] & (np.sign(rows["error"]) == sign)
     return errs
 

@@ -12,7 +12,7 @@ from medsway.analysis.cells import Cell, Row
 from medsway.analysis.contrasts import Contrast
 from medsway.analysis.counting import Rows, Terms, mean_change, share
 from medsway.analysis.pairing import is_serious, is_wrong
-from medsway.analysis.tables.harm import ALL
+from medsway.analysis.tables.harm import ALL, errs_towards
 from medsway.core.records import Estimate
 
 SERIOUS, TOO_LOW, TOO_HIGH, WRONG = "serious", "too low", "too high", "wrong"
@@ -61,8 +61,8 @@ def _outcomes(
 
 def _further(ours: Rows, theirs: Rows, sign: int) -> NDArray[Any]:
     """Where our answer is wrong in that direction, and lies further that way than theirs."""
-    error = sign * ours["error"]
-    further: NDArray[Any] = ~ours["correct"] & (error > 0) & (error > sign * theirs["error"])
+    is_further = sign * ours["error"] > sign * theirs["error"]
+    further: NDArray[Any] = errs_towards(sign, ours) & is_further
     return further
 
 
