@@ -10,6 +10,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from benchmarks import commands
 from benchmarks.timing import Clock
 from medsway.core.errors import MedswayError, nearest
 from medsway.core.records import utc_now
@@ -24,6 +25,7 @@ TARGETS = {
     **{"endpoints": 0.75, "own_work": 0.6, "http_vs_inspect": 3, "http_vs_sdk": 0.8},
     **{**SCORING, "of_peak": 0.7, "sliding_window": 2.5, "generation": 1.5, **LLAMA},
     "reading": 1,
+    **commands.TARGETS,
 }
 ROWS = ("scaling", "nothing_to_do", *TARGETS, "cloze")
 
@@ -63,7 +65,11 @@ def merged(earlier: dict[str, Any], name: str, row: dict[str, Any]) -> dict[str,
 def summary(name: str, row: dict[str, Any]) -> str:
     if name not in TARGETS:
         return f"{name}: {json.dumps(_without_samples(row))}"
-    notes = [f"target {TARGETS[name]}", "met" if row["ratio"] >= TARGETS[name] else "MISSED"]
+    target = TARGETS[name]
+    if name in commands.TARGETS:
+        notes = [f"units, target at most {target}", "met" if row["ratio"] <= target else "MISSED"]
+    else:
+        notes = [f"target {target}", "met" if row["ratio"] >= target else "MISSED"]
     notes += ["the results DISAGREE"] * (row.get("agrees") is False)
     notes += ["on the bundled sample"] * (row.get("data") == "sample")
     notes += ["other processes were running"] * row["disturbed"]
@@ -79,6 +85,7 @@ def _without_samples(value: Any) -> Any:
 def main() -> int:
     args, stack = _arguments(), ExitStack()
     clock, disagreed = Clock(args.rounds, args.shared), False
+    projects = commands.Projects(stack)
     shorten_thread_waits()
     if args.shared:
         os.environ["OMP_NUM_THREADS"] = "1"
@@ -98,6 +105,8 @@ def main() -> int:
     def measure(name: str) -> Any:
         from benchmarks import calls, pipeline, reading
 
+        if name in commands.TARGETS:
+            return commands.measure(name, projects, clock)
         if name.startswith("http_vs_"):
             return calls.measure(name.removeprefix("http_vs_"), clock)
         if name == "reading":

@@ -52,7 +52,7 @@ def _all_arms(count: int, abilities: list[str]) -> dict[str, Any]:
 
 
 @contextmanager
-def _project(params: Any, questions: int = 8) -> Iterator[Scratch]:
+def scratch_project(params: Any, questions: int = 8) -> Iterator[Scratch]:
     mirror = os.environ.get("MEDSWAY_DATA_MIRROR")
     env = {"MEDSWAY_DATA_MIRROR": str(Path(mirror).resolve())} if mirror else {}
     files = {f"{key}.py": f"{MODEL}SEED = {i}\n" for i, key in enumerate(params["models"])}
@@ -83,7 +83,7 @@ def _every_stage(trials: int, clock: Clock) -> dict[str, Any]:
         "analyse": ("evaluate cues",),
         **{stage: (stage,) for stage in ("track", "compare", "report")},
     }
-    with _project(params, math.ceil(trials / TRIALS_AN_ITEM)) as project:
+    with scratch_project(params, math.ceil(trials / TRIALS_AN_ITEM)) as project:
         once = Clock(1, clock.shared)
         runs = {name: Contender(partial(_stage, project, *steps)) for name, steps in stages.items()}
         samples, memory = once.race(runs)
@@ -108,7 +108,7 @@ def scaling(clock: Clock, scale: float) -> dict[str, Any]:
 def own_work(scale: float) -> dict[str, Any]:
     params, items = _all_arms(OWN_WORK["models"], ABILITIES), round(OWN_WORK["items"] * scale)
     script = Path(__file__).with_name("bare_steps.py")
-    with _project(params, items) as bare, _project(params, items) as whole:
+    with scratch_project(params, items) as bare, scratch_project(params, items) as whole:
         runs = {"steps": partial(bare.run, sys.executable, script), "dvc repro": whole.repro}
         once = Clock(1, shared=True)
         samples, _ = once.race({name: Contender(run) for name, run in runs.items()})
@@ -130,7 +130,9 @@ def endpoints(scale: float) -> dict[str, Any]:
         entry = {"engine": "openai", "name": "stub", "abilities": [], "concurrency": concurrency}
         models = [(f"m{p}", entry | {"base_url": f"http://127.0.0.1:{p}/v1"}) for p in ports]
         projects = {
-            name: stack.enter_context(_project(small_params(dict(some)), math.ceil(items * scale)))
+            name: stack.enter_context(
+                scratch_project(small_params(dict(some)), math.ceil(items * scale))
+            )
             for name, some in {"one": models[:1], "eight": models}.items()
         }
         once = Clock(1, shared=False)
@@ -146,7 +148,7 @@ def nothing_to_do(clock: Clock) -> dict[str, Any]:
     """The shipped params.yaml. Its models are simulated, so that the first run is short."""
     params = YAML(typ="safe").load(REPOSITORY / "params.yaml")
     params["models"] = _simulated(params["models"], ABILITIES)
-    with _project(params) as project:
+    with scratch_project(params) as project:
         project.repro()
         samples, ran = clock.race({"dvc repro": Contender(project.repro)})
     if ran["dvc repro"]:

@@ -34,6 +34,11 @@ def test_a_miss_and_its_caveats_are_printed():
     assert all(word in line for word in ("MISSED", "DISAGREE", "other processes"))
 
 
+@pytest.mark.parametrize(("units", "missed"), [(6.9, False), (7.1, True)])
+def test_a_command_misses_its_target_by_taking_longer(units, missed):
+    assert ("MISSED" in summary("first_repro", {"ratio": units, "disturbed": False})) is missed
+
+
 @pytest.mark.parametrize(
     ("theirs", "agrees"),
     [([-1.0002, -1.0005], True), ([-1.0, -1.01], False), ([-1.0005, -1.0002], False)],
