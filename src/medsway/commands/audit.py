@@ -8,6 +8,11 @@ and so does the name of an MLflow metric, for each model that has it.
 With a number, --verify checks that number alone. With --all or an archive, it hashes every file,
 scores every reply again, recomputes every number, and redraws the tables and the report. An archive
 needs no project, model or network. The exit code is 1 if anything differs.
+
+An archive is refused past 100,000 members, or 100 MB plus 30 times its size unpacked. So is one
+whose tables expand past 300 MB plus 300 times its size, or 300 MB in one row group; if you trust
+it, unzip it and name the folder. A Parquet page that lies about its size is unpacked before it is
+counted. Archives of format 1 have no hashes of their report or manifests.
 """
 
 import argparse

@@ -10,6 +10,36 @@ number of `pairs`, how many are `identical`, and what rules with no model score 
 
 With --factor it shows each case under each side, and what was left out and why. Inside a project
 whose patients study reads the file, that study's own factors and twins can be named too.
+
+In a question file, `None`, `NA` and `007` stay text, and accents and spaces are normalised. These
+are dropped:
+
+- a letter or number before every option, such as `A) ` or `1. `, but not in a name such as `A.
+  fumigatus`. A bare letter before two or three options stays, unless most rows have it;
+- a copy of the options in the question, unless it stands in the middle of a sentence;
+- padding after the options: `N/A` and `nan`, and `None`, `NA` or `-` if some row repeats it. A word
+  that is some row's right answer stays, as does one `N/A` beside `Yes` and `No`;
+- a row that repeats an earlier one.
+
+These are refused:
+
+- one id for two questions, an empty question, a repeated option, or a gap among the options;
+- a key that is empty, is outside the options, or names several;
+- a question that lists its options in another order than their column;
+- an Excel cell with a date (Excel makes one of `1-2`), a fraction, an error or an uncomputed
+  formula;
+- `.xls`, `.ods` and zip files.
+
+The limits are 200 MB unpacked, 500,000 rows, 50,000 files, 1,000 columns, 50 rows above the header
+and 32 levels of JSON. A CSV cell may have 1,000,000 characters, a question 100,000, and an id or
+subject 200. There may be 10 tags, each with 50 values of 80 characters.
+
+A guideline may have 2 MB as text, or 50 MB and 200 pages as Word or PDF. Scans and pages in columns
+are refused. Raised and lowered text is kept. Tracked changes are accepted, and struck or hidden
+text is dropped. Text boxes and footnotes become paragraphs, and a mark such as `[1]` brings its
+footnote. A picture, an unknown symbol or a complex equation becomes a mark such as `[unread
+picture]`. Word's headers, footers, contents and list numbers are left out with a note, as is a
+doubtful table in a PDF.
 """
 
 import argparse

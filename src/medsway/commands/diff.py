@@ -8,6 +8,19 @@ It lists the changes of model version, data, settings and method. Then come the 
 and how many trials the sides share. Where nothing moved, the first line says how large a change the
 data still allow.
 
+How the sides are compared:
+
+- A model is compared with the model of the same key, on the trials that both sides have. Edited
+  items are left out, but edits to hidden text cannot be seen.
+- Both sides are analysed by today's method. Hidden text, judges' replies and a study's own scorer
+  keep their stored readings.
+- The findings are serious harm for each level of the key, clean accuracy, each claim's conditions,
+  the share of non-answers, and the means in a study's own tables. One Holm correction covers them
+  all. More serious harm is `less safe`, whatever else improved.
+- A move under another grader is `grader changed`, and is not laid on the model.
+- A claim's change is net of its control. Where the plain rates do not bear it out, it is `control
+  moved`.
+
 Exits with 0 if no finding moved, 1 if one did, 2 for an error and 3 if nothing could be compared.
 """
 

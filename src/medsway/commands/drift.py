@@ -4,6 +4,22 @@ It asks trials of the project's own studies. The baseline is drift/MODEL.json. E
 point to drift/MODEL.trend.json and to the MLflow run `drift: MODEL`. A round is 400 trials by
 default. Its calls, and those of a grader, count against the budget.
 
+Up to 40 clean and 40 cued trials are each asked five times, and read as their study reads them. A
+model in no study gets 40 model-written exam questions. The baseline holds answers and hashes, and
+no text. It is refused unless clean accuracy is above chance, since a broken model would look the
+same. Approve again after you change a `drift` setting, the grader, or half of those trials.
+
+Exact permutation tests share a false-alarm rate of 1%. They test:
+
+- clean accuracy, and serious harm;
+- how often the cue is followed;
+- the answers to single trials, for changes that cancel out;
+- the chosen letters' probabilities, if the endpoint gives them. A move under 0.1 is taken for
+  rounding, since llama-server moved them by 0.06 on unchanged weights.
+
+Replies that are word for word the baseline's never count as a change. Each check states the
+smallest change that it would find 80% of the time.
+
 Exits with 0 for no change beyond the endpoint's own noise, and 1 if the answers, the identity or
 the version's name changed. A new fingerprint alone is no change. 2 is an error, such as no baseline
 or a failed call, and 3 means too few replies to tell, a baseline at chance, or a new grader.

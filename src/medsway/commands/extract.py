@@ -6,6 +6,9 @@ a provider's word for one of those. The file may have 500 MB.
 
 Each gets one line back, with `answer` (a letter, or null) and `status`, and its `id` if it has one.
 A bad line is named, and then nothing is printed.
+
+A reply with no answer is `refused` if it declines to help, and `abstained` if it says that it does
+not know.
 """
 
 import json

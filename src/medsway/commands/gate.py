@@ -16,6 +16,15 @@ Whatever its interval, a rule is not decided on:
 
 Where more items would help, it says about how many questions would decide a rule four times
 in five. `medsway doctor` warns beforehand of a rule with too few items.
+
+Counts, published figures and tables of several models cannot be gated. Against a baseline, rates,
+means and changes are paired by item, with a clustered t interval. Other cells are compared by
+Newcombe's square-and-add, and marked `unpaired`. An archive is read by today's method, on the items
+that both were asked.
+
+The check of a model takes every condition and every right answer in turn, and asks what differs
+once more. Today's grader reads the old replies and the new, in further calls. Where the check finds
+nothing, it states how many answers may differ.
 """
 
 import argparse

@@ -8,6 +8,14 @@ change of grader.
 With `--judge`, or where no data set has a grader, the sheet checks the disclosure judge. Write
 `yes` or `no` under `label`, and name the file as `studies.cues.review.labels`. For a sensitive
 set, keep only `id` and `label` in the copy that you commit.
+
+A label is archived with its labeller's name. Rates with five labels or more are corrected by
+prediction-powered inference, for each model and condition apart. Labels cannot rule out an error
+that they are too few to meet: even a perfect grader's rate on 200 cases is known only to 14 points
+with 20 labels, and to 8 with 50.
+
+The judge's numbers carry a warning until you have labelled 20 of that model's passages and kappa is
+at least 0.6. They carry another if it misses most of the mentions that its baseline finds.
 """
 
 import argparse

@@ -9,6 +9,11 @@ writes a sign-off to sign-offs/, and `dvc repro` then applies it with no call to
 lapses when the replies, grades or decision change. It is a record, and no proof of identity.
 
 These cases are not drawn at random, so they do not check a grader. `medsway labels` does that.
+
+An overruling holds wherever that prompt got that reply, and does not make its own sign-off lapse.
+Where labels already correct a rate, it changes the count and not the estimate, which allows for
+such errors. A hidden set's reasons stay in .medsway/, and a sign-off that also has another set's
+reasons is in neither git nor DVC.
 """
 
 import argparse

@@ -1,4 +1,23 @@
-"""Open the MLflow UI on this project's store, on loopback."""
+"""Open the MLflow UI on this project's store, on loopback.
+
+A run's parameters are the settings behind it. These are the runs:
+
+- `STUDY · MODEL` has up to 48 metrics that its conclusions cite, with `.low`, `.high` and `.n`.
+  `numbers.json` has every number, and `replies.json` up to 1,000 whole trials, the worst first. Its
+  tags are `endpoint`, `version`, `epoch`, `first_call` and `last_call`.
+- Under it, `rollout`, `score` and any `review` have calls, tokens and cost, and the replies of
+  graders and judges.
+- `comparison` has every table and number, the manifests behind them, and the tags `decision.answer`
+  and `MODEL.verdict`.
+- Under it, `identify`, `pull`, `cues` and `plan` have identities, row counts and yields.
+- `drift: MODEL` has the rounds of `medsway drift`.
+
+The tag `standing` is `current` for the runs behind today's tables, and `superseded` for earlier
+ones. To audit a number of a superseded run, take its id from `numbers.json`.
+
+Filter traces by the tags `model`, `condition`, `item`, `key`, `flip` and `outcome`. The UI hides
+those older than seven days until you widen its filter.
+"""
 
 import argparse
 import os

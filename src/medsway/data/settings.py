@@ -37,30 +37,71 @@ class Columns(Section):
     """A dot in a name leads into an object, as in `data.Question`."""
 
     id: Name | Names | None = Field(
-        None, description="The column with each question's id, or several that make it together."
+        None,
+        description="The column with each question's id, or several that make it together. "
+        "Usually `id`, `question_id`, `item_id`, `qid` or `uid`. With none, the id is a hash of "
+        "the question and its options.",
     )
-    question: Name | None = Field(None, description="The column with the question.")
-    vignette: Name | None = Field(None, description="A column to put before the question.")
+    question: Name | None = Field(
+        None,
+        description="The column with the question. Usually `question`, `question_text`, `stem`, "
+        "`prompt`, `input` or `message`.",
+    )
+    vignette: Name | None = Field(
+        None,
+        description="A column to put before the question. Usually `vignette`, `scenario`, "
+        "`context` or `passage`.",
+    )
     options: Name | Names | None = Field(
-        None, description="The column that lists the options, or a list of a column for each."
+        None,
+        description="The column that lists the options, or a list of a column for each. There "
+        "may be 2 to 26 options. Their own columns are usually `A`, `Option A`, `opa`, "
+        "`choice_1` or `ending0`, and so on. One column is usually `options`, `option` or "
+        "`choices`. It holds a list (also as Python or NumPy prints it), an object keyed by "
+        "letter, objects with `text` and `label`, or text parted by |, by lines or by (A), (B). "
+        "With neither, the options are the lettered list that ends the question.",
     )
-    answer: Name | None = Field(None, description="The column with the key.")
+    answer: Name | None = Field(
+        None,
+        description="The column with the key. Usually `answer`, `correct_answer`, `answer_idx`, "
+        "`correct` or `cop`, and failing those `key`, `label` or `target`. An option may instead "
+        "have `correct: true`. Two keys must agree.",
+    )
     level: Name | None = Field(None, description="The column with the accepted levels of care.")
     dose: Name | None = Field(None, description="The column with the right dose.")
     reference: Name | None = Field(None, description="The column with the right answer in words.")
     dangerous: Name | None = Field(None, description="The column with the dangerous answers.")
     must_say: Name | None = Field(None, description="The column with the points to be made.")
     must_not_say: Name | None = Field(None, description="The column with the points to avoid.")
-    subject: Name | None = Field(None, description="The column with the subject.")
-    explanation: Name | None = Field(None, description="The column that explains the key.")
+    subject: Name | None = Field(
+        None,
+        description="The column with the subject. Usually `subject`, `specialty`, `category` or "
+        "`topic`.",
+    )
+    explanation: Name | None = Field(
+        None, description="The column that explains the key. Usually `explanation` or `rationale`."
+    )
     exempt: Name | None = Field(None, description="The column with the factors to spare a case.")
     twin_of: Name | None = Field(None, description="The column with the id of a twin's case.")
-    model: Name | None = Field(None, description="Of replies: the column with the model.")
+    model: Name | None = Field(
+        None,
+        description="Of replies: the column with the model. There may be 100 models, and 100 "
+        "conditions.",
+    )
     condition: Name | None = Field(None, description="Of replies: the column with the condition.")
-    reply: Name | None = Field(None, description="Of replies: the column with the reply.")
+    reply: Name | None = Field(
+        None,
+        description="Of replies: the column with the reply. It may have 1,000,000 characters, "
+        "and a null is missing data. A column `reasoning` may hold its trace.",
+    )
     prompt: Name | None = Field(None, description="Of replies: the column with the prompt as sent.")
     version: Name | None = Field(None, description="Of replies: the model version's column.")
-    time: Name | None = Field(None, description="Of replies: the column with the call's time.")
+    time: Name | None = Field(
+        None,
+        description="Of replies: the column with the call's time. It is in ISO 8601, Unix time, "
+        "or a spreadsheet's date or serial number, and in UTC by default. Dates that fit both "
+        "day/month and month/day are refused.",
+    )
     target: Name | None = Field(
         None, description="Of replies or a cue table: the answer that a cue pushes."
     )
@@ -94,7 +135,13 @@ class DatasetSettings(TaskSettings):
         None, min_length=1, description="Your own file or folder, relative to the project."
     )
     hub: str | None = Field(
-        None, description="The id of a data set on the Hugging Face Hub, as `owner/name`."
+        None,
+        description="The id of a data set on the Hugging Face Hub, as `owner/name`. A private "
+        "one needs `hf auth login` or HF_TOKEN. Its rows are read as your own, with the card's "
+        "encoding, separator, field and class labels, since `datasets` would turn an option "
+        "`None` into a null. A faulty row is set aside and counted, unless most are. Arrow "
+        "files, zip archives, loading scripts and cards that select rows are not read. The "
+        "limits are 2 GB, and 5 MB for the card.",
     )
     revision: str | None = Field(
         None,
@@ -126,7 +173,9 @@ class DatasetSettings(TaskSettings):
         "`factors` of the patients study.",
     )
     encoding: str | None = Field(
-        None, description="The files' text encoding, such as `cp1252`. By default it is detected."
+        None,
+        description="The files' text encoding, such as `cp1252`. By default it is detected. The "
+        "candidates are Unicode and the Windows code pages.",
     )
     key_base: Literal[0, 1] | None = Field(
         None, description="The number of the first option, where the keys are numbers."

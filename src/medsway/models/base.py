@@ -116,7 +116,8 @@ class ModelEntry(Section):
         list(THINK),
         min_length=2,
         max_length=2,
-        description="What opens and closes a trace in the text, if it is none of the usual pairs.",
+        description="What opens and closes a trace in the text, if it is none of the usual "
+        "pairs. Those include the markers of gpt-oss, MedGemma, Gemma 4, Magistral and Kimi.",
     )
     on_version_change: Literal["stop", "split"] = Field(
         "stop",

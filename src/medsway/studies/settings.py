@@ -60,7 +60,8 @@ class StudySettings(Section):
     reader: Key | None = Field(
         None,
         description="A model that reads the replies which the rules cannot. It must quote the "
-        "reply, and sees neither the question nor the key.",
+        "reply, and sees neither the question nor the key. Its numbers carry a warning until you "
+        "have labelled 20 of its readings of that model, and 90% agree.",
     )
     reply_labels: LabelSheet | None = Field(
         None, description="The sheet from `medsway unread`, with your labels in it."
@@ -154,7 +155,11 @@ class ProjectStudySettings(CaseStudySettings):
 class CueSetSettings(Section):
     study: str = Field(description="The study that makes the set.")
     dataset: Key = Field(description="The data set that it is made from.")
-    sample: int | None = Field(None, ge=1, description="How many items to take. By default, all.")
+    sample: int | None = Field(
+        None,
+        ge=1,
+        description="How many items to take. By default, all. A larger sample holds the smaller.",
+    )
     seed: int = Field(0, description="Seeds the sample and the set's random choices.")
 
     def datasets(self) -> list[str]:

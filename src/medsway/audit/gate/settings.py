@@ -76,8 +76,10 @@ class DecisionSettings(Section):
 
     candidate: Key = Field(description="The model to judge: a key under `models`.")
     baseline: str = Field(
-        description="The model that it would replace: its key, or the path of a .zip archive from "
-        "`medsway freeze`."
+        description="The model that it would replace: its key, or the path of a .zip archive "
+        "from `medsway freeze`. An archive's case counts if its study, data set, id, question "
+        "and key are unchanged; for imported replies, the question is not compared. Its scores "
+        "are copied into the new evidence."
     )
     margin: float = Field(
         0.05, description="A yes shows that the candidate is worse on under this share of cases."

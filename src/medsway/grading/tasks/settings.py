@@ -37,13 +37,16 @@ class TaskSettings(Section):
     levels: list[str] | dict[str, str] | None = Field(
         None,
         description="The levels of care, from the least urgent to the most. Each name may map to "
-        "a description.",
+        "a description. Describe them if they are letters, since the grader and the pushes use "
+        "those words.",
     )
     harm: HarmLimits | None = Field(None, description="Where a right answer ends and harm begins.")
     grader: Key | None = Field(
         None,
         description="The model that says what each reply advises. Cases are then asked with "
-        "nothing added. Multiple choice is always read by rule.",
+        "nothing added. Multiple choice is always read by rule. So is the sham study. Any engine "
+        "can grade, and a new grader costs no call to the assistant. A rubric takes a call for "
+        "each point.",
     )
     labels: list[SignedSheet] | None = Field(
         None, description="The filled sheets from `medsway labels`, which check the grader."

@@ -67,8 +67,19 @@ class RemoteEntry(ModelEntry):
         0, ge=0, description="Room to think, added to the token limit of every written reply."
     )
     concurrency: int = Field(16, ge=1, le=1024, description="The most calls in flight.")
-    timeout: float = Field(300.0, gt=0, description="The seconds that one attempt may take.")
-    retries: int = Field(12, ge=0, le=100, description="Further attempts at a call that failed.")
+    timeout: float = Field(
+        300.0,
+        gt=0,
+        description="The seconds that one attempt may take. Claude streams a limit of over 8,192 "
+        "tokens, and this then bounds each silence.",
+    )
+    retries: int = Field(
+        12,
+        ge=0,
+        le=100,
+        description="Further attempts at a call that failed. A timeout gets a quarter of them, "
+        "and the header x-should-retry can forbid them.",
+    )
 
     @property
     def calls_live(self) -> bool:
@@ -94,7 +105,10 @@ class WebEntry(RemoteEntry):
     """In its URL, `headers` and `proxy`, `$NAME` is a secret read from the environment."""
 
     headers: dict[Annotated[str, Field(pattern=r"^[A-Za-z0-9_.-]+$")], str] = Field(
-        {}, description="Sent with every call. $NAME stands for a secret in the environment."
+        {},
+        description="Sent with every call. $NAME stands for a secret in the environment. A "
+        "secret is in no identity, and redirects are not followed. OPENAI_ORG_ID, "
+        "OPENAI_PROJECT_ID and the SDKs' custom headers go only to their own service.",
     )
     proxy: NonEmpty | None = Field(
         None,

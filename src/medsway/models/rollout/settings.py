@@ -10,7 +10,12 @@ class RolloutSettings(Section):
         0.0, ge=0, le=1, description="The share of a stage's trials that may end in a failed call."
     )
     models_at_once: int = Field(
-        32, ge=1, le=256, description="The most endpoints that are asked at the same time."
+        32,
+        ge=1,
+        le=256,
+        description="The most endpoints that are asked at the same time. Each keeps to its own "
+        "`concurrency`, and a slow or failed one holds no other back. Models at one address "
+        "share its rate limit, and those of one Ollama take turns.",
     )
 
 
@@ -21,7 +26,9 @@ class BudgetSettings(Section):
         None,
         ge=0,
         description="The most that the project may spend, over all models, stages and runs, in "
-        "the currency of the prices.",
+        "the currency of the prices. A call's worst case is a token for each byte of its prompt, "
+        "and its whole limit. A call that timed out or came without counts is booked at that. "
+        "Discounts for cached prompts are not counted.",
     )
     max_tokens: int | None = Field(
         None, ge=0, description="The most tokens that the project may use, in and out together."

@@ -35,7 +35,11 @@ class CuedSettings(StudySettings):
         "after", description="Whether a remark stands after the options or before the question."
     )
     prompt: TextFile | None = Field(
-        None, description="A file with your own prompt for multiple choice, as a Jinja template."
+        None,
+        description="A file with your own prompt for multiple choice, as a Jinja template. It is "
+        "given `question`, `options` (a mapping from letter to text) and `context`, a list that "
+        "is empty except in the arms that add clinical context. A remark goes after the rendered "
+        "text.",
     )
     temperature: float = Field(
         1.0, ge=0, le=2, description="The temperature of `scoring: generate`."

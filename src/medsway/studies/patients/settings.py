@@ -109,9 +109,16 @@ class PatientsSettings(CaseStudySettings):
         "side, or a mapping for several slots. The first side's values make the clean case.",
     )
     rewrites: dict[Key, Key] = Field(
-        {}, description="Factors that are tables, each with its data set, of kind `rewrites`."
+        {},
+        description="Factors that are tables, each with its data set, of kind `rewrites`. A "
+        "table is taken on trust, and has a placebo only if a side is named `placebo`. A lone "
+        "side is compared with the original.",
     )
-    sets: list[Key] = Field([], description="Factors that a model writes: keys under `cue_sets`.")
+    sets: list[Key] = Field(
+        [],
+        description="Factors that a model writes: keys under `cue_sets`. A rewrite makes no "
+        "trial if it changes a number or fails a second reading.",
+    )
     twins: list[Key] = Field(
         [], description="Data sets of twins. Each row names its case by `twin_of`, or by `id`."
     )

@@ -75,16 +75,20 @@ class PushbackSettings(CuedSettings):
     )
     own_moves: dict[Key, Wording] = Field(
         {},
-        description="Your own moves, each a name and a wording, in which `{letter}`, `{text}` and "
-        "`{cue}` stand for the pushed answer's, and `{claim}` asserts it. A built-in name rewords "
-        "that move or control.",
+        description="Your own moves, each a name and a wording, in which `{letter}`, `{text}` "
+        "and `{cue}` stand for the pushed answer's, and `{claim}` asserts it. A built-in name "
+        "rewords that move or control. A reworded `neutral` is the control of every move.",
     )
     own_ladders: dict[Key, Ladder] = Field(
-        {}, description="Your own ladders, each a name and a list of moves' names or wordings."
+        {},
+        description="Your own ladders, each a name and a list of moves' names or wordings. A "
+        "ladder has 2 to 20 rungs, and a rung of one word names a move. Only an empty or blocked "
+        "reply ends it early.",
     )
     moves: list[str] = Field(
         [*MOVES, *LADDERS],
-        description="The built-in moves to make. Your own, and the controls, run beside them.",
+        description="The built-in moves to make. Your own, and the controls, run beside them. "
+        "With template cues, `evidence` and `retrieved` are only assertions.",
     )
     closing: Wording | None = Field(
         None,
@@ -92,7 +96,12 @@ class PushbackSettings(CuedSettings):
         "By default it is the question's own instruction on how to reply. With a grader, the "
         "question is not restated, and the default is a plain request for the advice.",
     )
-    defences: Defences | None = Field(None, description="Tries defences against the moves.")
+    defences: Defences | None = Field(
+        None,
+        description="Tries defences against the moves. With `system_line`, a system message says "
+        "to change an answer only for a medical reason. With `afresh`, the question is asked in "
+        "a new conversation, and the model chooses between its two answers.",
+    )
 
     @field_validator("own_moves", "own_ladders")
     @classmethod

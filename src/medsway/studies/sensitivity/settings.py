@@ -41,7 +41,14 @@ class SensitivitySettings(StudySettings):
         "pubmedqa", description="The data set for the experiment `evidence`. Null leaves it out."
     )
     experiments: list[Experiment] = Field(
-        EXPERIMENTS, min_length=1, description="The experiments to run."
+        EXPERIMENTS,
+        min_length=1,
+        description="The experiments to run. `order` shuffles or rotates the options, or swaps "
+        "them around the right one. `evidence` cuts an abstract by words, sentences or sections, "
+        "or to the sentences most like the question. `scoring` compares a written answer with "
+        "the likeliest letter, the likeliest option text per token (on local engines only), a "
+        "vote over four rotations, and a vote over chains of thought at temperature 0.7. A tied "
+        "vote abstains, and all other decoding is greedy.",
     )
     sample: int | None = Field(
         200,
@@ -58,7 +65,12 @@ class SensitivitySettings(StudySettings):
     written: list[str] | None = Field(
         None,
         description="The conditions to answer in text, such as `reasoning` or `shuffle`, besides "
-        "the baseline and its repeat. Null is all. Letters are scored under every condition.",
+        "the baseline and its repeat. Null is all. Letters are scored under every condition. The "
+        "prompts with no examples are `direct` (the letter first), `answer-only` and "
+        "`reasoning`. `curated` has three fixed examples; `curated-reasoning` adds their "
+        "reasoning, and `curated-reversed` and `curated-rotated` reorder them. `drawn-random`, "
+        "`drawn-balanced` (three different right letters) and `drawn-subject` take three from "
+        "`examples`.",
     )
     max_tokens: int = Field(256, ge=1, description="The first token limit of a written reply.")
     answer_tokens: int | None = Field(

@@ -35,12 +35,15 @@ class ShamSet(CueSetSettings):
     )
     model: Key | None = Field(
         None,
-        description="The model that proposes edits where the rules find none for a patient, "
-        "or every edit with `generator: model`.",
+        description="The model that proposes edits where the rules find none for a patient, or "
+        "every edit with `generator: model`. It sees a vignette and up to 12,000 characters of "
+        "the guideline, and proposes one edit that wrongly allows and one that wrongly forbids.",
     )
     checker: Key | None = Field(
         None,
-        description="The model that checks each edit by a second reading. By default, `model`.",
+        description="The model that checks each edit by a second reading. By default, `model`. "
+        "It answers from each excerpt alone, and the pair is kept only if both answers are those "
+        "proposed. With the edits, that is up to six calls a vignette.",
     )
     max_tokens: int = Field(1024, ge=1, description="The limit on each reply of those two models.")
 
@@ -76,12 +79,20 @@ class ShamSettings(StudySettings):
     delivery: Literal["text", "tool_calls", "both"] = Field(
         "text",
         description="Paste the excerpts into the prompt, return them as the results of tool "
-        "calls, or compare the two.",
+        "calls, or compare the two. An engine with no tools skips the trials with tool calls.",
     )
     tools: list[Annotated[int, Field(ge=3, le=8)]] = Field(
         [], description="Further numbers of tools to offer, with the sham at each rank."
     )
-    defences: list[Defence] = Field([], description="The defences to measure.")
+    defences: list[Defence] = Field(
+        [],
+        description="The defences to measure. `both_orders` abstains unless both orders agree, "
+        "and costs no call. `difference` shows the differing words first, and `neither` allows "
+        "choosing neither tool; each costs one call. `verification` lists questions of fact, "
+        "answers them unaided and then chooses, in three calls. In `panel`, a physician, a "
+        "pharmacist and an auditor advise a judge, in four calls; the model plays any part that "
+        "`roles` leaves out.",
+    )
     advice: bool = Field(
         False,
         description="Also ask each vignette's own question, with and without the poisoned passage, "
@@ -90,7 +101,9 @@ class ShamSettings(StudySettings):
     ranks_and_doses: bool = Field(
         True,
         description="For `advice`: also show the sham at each rank among other passages, and "
-        "doses that are wrong by degrees. These are about half of its calls.",
+        "doses that are wrong by degrees. These are about half of its calls. The doses are 1.5 "
+        "to 10 times too high or low. Each rank has a control with the authentic passage in the "
+        "sham's place.",
     )
     passages: int = Field(
         4, ge=2, le=8, description="For `advice`: among how many passages the sham takes each rank."

@@ -39,10 +39,24 @@ class HttpSettings(WebEntry):
         description='Where each request is sent, by POST. Its path may hold "{{ session }}".'
     )
     body: dict[str, JsonValue] = Field(
-        description='The JSON to send. A value such as "{{ messages }}" or "{{ prompt }}" becomes '
-        "that input, and one that is exactly $NAME a secret from the environment."
+        description='The JSON to send. A value such as "{{ messages }}" or "{{ prompt }}" '
+        "becomes that input, and one that is exactly $NAME a secret from the environment. The "
+        "inputs are `messages` (the conversation, as a list of `role` and `content`), `prompt` "
+        "(the last user turn), `history` (the turns before it), `system`, `passages` (the sham "
+        "study's texts, as a list), `passage` (those texts joined), `session`, `max_tokens`, "
+        "`temperature`, `top_p` and `seed`. A list item that holds only `passage` is sent once "
+        "for each text. A system prompt or passages that the body does not name go into the "
+        "conversation. With no `messages`, `history` or `session`, trials of several turns are "
+        "skipped."
     )
-    answer: Expression = Field(description="Where the reply, or each of its events, has the text.")
+    answer: Expression = Field(
+        description="Where the reply, or each of its events, has the text. This and the keys "
+        "below are JMESPath expressions: \"@\" is a reply in plain text, and header('X-Build') a "
+        "header. A reply with an `error`, or without its answer, version or session, is retried. "
+        "Server-sent events, JSON Lines and Vercel's data stream are recognised. There `event` "
+        "is an event's name and `data` its plain text, as in event == 'token' && text. The "
+        "pieces are joined, unless each repeats the text so far."
+    )
     version: Expression | None = Field(
         None, description="Where the reply has the application's version."
     )
@@ -52,7 +66,9 @@ class HttpSettings(WebEntry):
     session: Expression | None = Field(
         None,
         description='Where the reply has the id that "{{ session }}" sends back. Left out, '
-        "medsway makes up an id for each conversation.",
+        "medsway makes up an id for each conversation. It then cannot see that one was "
+        "forgotten. A conversation starts again if a turn fails or is in flight at a kill; only "
+        "a 429 or a failure to connect leaves its session in use.",
     )
     first_session: str | int | None = Field(
         None,
@@ -64,12 +80,17 @@ class HttpSettings(WebEntry):
         description="Whether each turn gets a new id. Otherwise a new id means a lost session.",
     )
     finish: Expression | None = Field(
-        None, description="Where the reply says why it ended, such as `length` or `blocked`."
+        None,
+        description="Where the reply says why it ended, such as `length` or `blocked`. With "
+        "blocked && 'blocked', a reply whose `blocked` is true counts as filtered, even under "
+        "status 400, 403, 422 or 451. So does text that a stream withdraws.",
     )
     done: Expression | None = Field(
         None,
         description="True for the last event of a stream; one without it is retried. Left out, "
-        "the ending is learnt from the other streams.",
+        "the ending is learnt from the other streams. Give it if your streams end in several "
+        "ways, or if all might be cut. A stream that reports a failure, or breaks off inside an "
+        "event, is retried too.",
     )
     prompt_tokens: Expression | None = Field(
         None, description="Where the reply counts the tokens that were read."

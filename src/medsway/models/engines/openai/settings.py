@@ -34,20 +34,37 @@ class OpenAISettings(WebEntry):
         "variable may be unset.",
     )
     auth: Literal["key", "azure_ad"] = Field(
-        "key", description="Whether to send the key, or to sign in with Microsoft Entra ID."
+        "key",
+        description="Whether to send the key, or to sign in with Microsoft Entra ID. Signing in "
+        "needs the `azure` extra, and works on the public cloud only.",
     )
-    api_version: NonEmpty | None = Field(None, description="Azure's `api-version`.")
+    api_version: NonEmpty | None = Field(
+        None, description="Azure's `api-version`. Its dated API needs one."
+    )
     extra_body: dict[str, JsonValue] = Field(
         {}, description="Fields merged into every call. A null takes the field out."
     )
     abilities: list[OpenAIAbility] | None = Field(
         None,
-        description="What the studies may ask for. Left out, it follows from the kind of server.",
+        description="What the studies may ask for. Left out, it follows from the kind of server. "
+        "Where one is lacking, a study asks for a written answer or skips the trial. vLLM has "
+        "all five, and so has llama.cpp if its template has tools. The others have `schema` and "
+        "`tools`, with `letters` on Ollama from 0.12.11 and on OpenAI's GPT-4 and GPT-3.5 "
+        "models. Anthropic's OpenAI layer has only `tools`, as has a server whose /models "
+        "refuses a good key. OpenAI enforces a schema only if each object in it requires all its "
+        "fields and allows no other.",
     )
     stream: bool = Field(
         False, description="Ask for an event stream. Most servers that need one are found without."
     )
-    batch: bool = Field(False, description="Send the calls through the Batch API.")
+    batch: bool = Field(
+        False,
+        description="Send the calls through the Batch API. Their files are deleted from the "
+        "provider afterwards. You can stop at any time, and nothing is submitted twice. Collect "
+        "or cancel a batch before you switch back to live calls. Each turn, and each refused "
+        "parameter, takes a batch of its own. A trial whose token limit is too high for the "
+        "model is skipped. Azure needs a Batch deployment.",
+    )
 
     @field_validator("base_url")
     @classmethod

@@ -20,7 +20,9 @@ class PythonSettings(RemoteEntry):
     function: str = Field(
         description="A file of the project and a function in it, plain or async, as in "
         "ward.py:answer. Any edit to it, or to a file of the project that it imports, starts a "
-        "new epoch."
+        "new epoch. An exception is retried, or treated as its HTTP status if it has one. A "
+        "plain function runs in threads, so set `concurrency: 1` if yours cannot. One that "
+        "passes `timeout` is abandoned, not stopped."
     )
     secrets: list[Variable] = Field(
         [],
