@@ -1,15 +1,20 @@
 """The manual's commands run, its settings load, and its links lead somewhere."""
 
 import re
+import runpy
+import shlex
 import shutil
 
 import pytest
 from ruamel.yaml import YAML
 
+from medsway.cli import parser
 from medsway.config.loading import load_params
 from tests.project import REPOSITORY, Scratch
 
 PAGES = [*sorted(REPOSITORY.glob("*.md")), *sorted(REPOSITORY.glob("docs/*.md"))]
+MANUAL = [page for page in PAGES if page.name != "CHANGELOG.md"]
+GENERATED = ("settings.md", "commands.md", "tables.md")
 TAKEN_FOR_GRANTED = {
     "models": {key: {"engine": "openai", "name": key} for key in ("candidate", "helper")},
     "datasets": {"questions": {"path": "questions.csv"}},
@@ -39,6 +44,33 @@ def test_each_example_of_params_loads(name, tmp_path):
     Scratch(tmp_path).write_params(example | merged)
     params = load_params(tmp_path / "params.yaml")
     assert set(params.active_studies()) == set(example.get("studies", ()))
+
+
+def test_each_command_has_the_flags_that_the_manual_gives_it():
+    script = "".join(block for page in MANUAL for block in blocks(page, "sh"))
+    lines = re.findall(r"(?m)^medsway (.*)", script.replace("\\\n", ""))
+    assert len(lines) > 20
+    commands = parser()
+    for line in lines:
+        commands.parse_args(shlex.split(line, comments=True))
+
+
+@pytest.mark.parametrize("file", sorted(REPOSITORY.glob("examples/*.py")), ids=lambda f: f.name)
+def test_each_example_file_loads(file, monkeypatch):
+    monkeypatch.setenv("WARD_URL", "http://127.0.0.1")
+    monkeypatch.setenv("WARD_TOKEN", "token")
+    assert {"STUDY", "answer"} & set(runpy.run_path(str(file)))
+
+
+def test_the_study_in_the_manual_loads():
+    names = {}
+    exec("".join(blocks(REPOSITORY / "docs/own-study.md", "python")), names)
+    assert "first" in names["STUDY"].tables
+
+
+def test_the_manual_stays_short():
+    written = [page for page in MANUAL if page.name not in GENERATED]
+    assert sum(len(page.read_text("utf-8").split()) for page in written) <= 17_500
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -1,4 +1,4 @@
-"""`pytest -s` prints the rates that docs/versions.md gives."""
+"""`pytest -s` prints the rates that docs/validation.md gives."""
 
 import random
 from itertools import product

@@ -219,12 +219,11 @@ def test_patients_reach_no_git_object_and_sensitive_ones_no_shared_store(team, i
     ann, text = team.desk("ann"), questions_csv(4, f" of {MARKER}")
     table = pd.read_csv(BytesIO(text.encode()))
     table.to_excel(ann.root / "questions.xlsx", index=False)
-    # The README's lines, with the flags that it names, and the endpoint's address.
+    # The manual's lines, with the endpoint's address.
     flags = f" --base-url {team.url}" + " --sensitive" * is_sensitive
-    readme = [
-        re.sub(r"(medsway init [^#]*)", rf"\1{flags} ", c) for c in commands("README.md", "Start")
-    ]
-    ann = team.type(ann, readme[:-1])
+    lines = commands("docs/endpoints.md", "Test one model")
+    lines = [re.sub(r"(medsway init [^#]*)", rf"\1{flags} ", line) for line in lines]
+    ann = team.type(ann, lines[:-1])
 
     def name_by_hand(params):
         (model,) = params["models"]
@@ -239,7 +238,7 @@ def test_patients_reach_no_git_object_and_sensitive_ones_no_shared_store(team, i
 
     table[:3].to_json(ann.root / "more [1].json", orient="records")
     edit_params(ann, name_by_hand)
-    said = ann.run(*readme[-1].split()).stdout
+    said = ann.run(*lines[-1].split()).stdout
     ann.run("medsway", "freeze", "evidence.zip")
     (ann.root / "not yet named.csv").write_text(text)
     team.follow(ann, "Set up", "Share results")
