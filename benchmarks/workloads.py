@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
-from medsway.config.project import Project
+from medsway.config.project import Environment, Project
 from medsway.core.records import Request, Rollout, Trial, digest
 from medsway.pipeline.planning.datasets import find_origin
 from medsway.pipeline.planning.preview import Preview
@@ -39,8 +39,8 @@ def _project() -> Project:
     found = Project.find(HERE)
     mirror = found.env.medsway_data_mirror
     # A relative mirror is meant from where the command was given, not from this folder.
-    update = {"medsway_data_mirror": mirror.expanduser().resolve() if mirror else None}
-    return replace(found, env=found.env.model_copy(update=update))
+    folder = str(Path(mirror).expanduser().resolve()) if mirror else None
+    return replace(found, env=Environment(medsway_data_mirror=folder))
 
 
 def _no_calls(trials: Iterable[Trial]) -> Iterator[Rollout]:

@@ -1,5 +1,6 @@
 """Each stage's code hash covers the code that the stage really runs."""
 
+import ast
 import gc
 import sys
 import tarfile
@@ -9,7 +10,7 @@ import pytest
 
 from medsway.cli import main
 from medsway.config.project import Project
-from medsway.pipeline.steps.code_hash import NOT_FOLLOWED, PACKAGE, source_files
+from medsway.pipeline.steps.code_hash import NOT_FOLLOWED, PACKAGE, imports_in, source_files
 from medsway.pipeline.steps.recipes import stage_files, steps
 from medsway.studies.registry import BUILT_IN
 from tests.project import REPOSITORY
@@ -79,6 +80,24 @@ def test_a_stage_depends_on_no_other_study_and_on_nothing_later():
 
 def test_the_report_depends_on_its_templates():
     assert "report/html/assets/report.css" in hashed("report", *BUILT_IN)
+
+
+def parsed_imports(node):
+    if isinstance(node, ast.Import):
+        yield from (alias.name for alias in node.names)
+    elif isinstance(node, ast.ImportFrom):
+        yield from (f"{node.module}.{alias.name}" for alias in node.names)
+    elif isinstance(node, ast.If) and getattr(node.test, "id", "") == "TYPE_CHECKING":
+        yield from (name for child in node.orelse for name in parsed_imports(child))
+    elif not isinstance(node, ast.expr):
+        yield from (name for child in ast.iter_child_nodes(node) for name in parsed_imports(child))
+
+
+def test_the_imports_that_are_found_are_those_that_python_parses():
+    for file in PACKAGE.rglob("*.py"):
+        source = file.read_text(encoding="utf-8")
+        parsed = {name for name in parsed_imports(ast.parse(source)) if name.startswith("medsway")}
+        assert set(imports_in(source)) == parsed, file
 
 
 def test_imports_inside_functions_are_followed():

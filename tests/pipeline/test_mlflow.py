@@ -286,5 +286,5 @@ def test_a_description_escapes_only_in_ways_that_the_ui_undoes():
 def test_a_store_that_cannot_be_opened_is_named_without_its_password(tmp_path, monkeypatch, uri):
     monkeypatch.setenv("MLFLOW_TRACKING_URI", uri)
     with pytest.raises(MedswayError, match="localhost/db") as raised:
-        Store(Project(tmp_path, Environment()))
+        Store(Project(tmp_path, Environment.read()))
     assert "s3c" not in str(raised.value) + without_credentials(uri)

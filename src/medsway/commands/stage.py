@@ -15,12 +15,14 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from medsway.config.root import find_root
     from medsway.pipeline.dvc.stage_file import check_release
-    from medsway.pipeline.execution.finished_rollouts import FinishedRollouts
-    from medsway.pipeline.steps.manifest import Step
+    from medsway.pipeline.execution.handover import Handover
+    from medsway.pipeline.steps.manifest import Step, unfinished_rollouts
 
     root = find_root()
     check_release(root)
-    if args.stage == "rollout" and FinishedRollouts(root).take(Step(args.stage, args.key)):
+    if args.stage in _WITH_RECIPE and Handover(root).take(Step(args.stage, args.key)):
+        return 0
+    if args.stage == "ask" and len(unfinished_rollouts(root)) < 2:
         return 0
     from medsway.config.project import Project
 
@@ -40,4 +42,8 @@ def run(args: argparse.Namespace) -> int:
         from medsway.pipeline.execution.run_step import run_step
 
         run_step(project, Step(args.stage, args.key))
+    if args.stage in ("pull", "cues"):
+        from medsway.pipeline.execution.ahead import plan_ahead
+
+        plan_ahead(project)
     return 0

@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pydantic_settings import BaseSettings, SettingsConfigDict
+import msgspec
 
 from medsway.config.root import find_root
 from medsway.files.vault import Vault
@@ -24,16 +24,22 @@ NO_TELEMETRY = {
 }
 
 
-class Environment(BaseSettings):
-    model_config = SettingsConfigDict(env_ignore_empty=True)
+class Environment(msgspec.Struct, frozen=True):
+    """The environment variables of these names, in capitals. An empty one counts as not set."""
 
-    medsway_data_mirror: Path | None = None
+    medsway_data_mirror: str | None = None
     mlflow_tracking_uri: str | None = None
     mlflow_experiment_name: str | None = None
     dvc_exp_name: str | None = None
     """Set by `dvc exp run`."""
-    dvc_root: Path | None = None
+    dvc_root: str | None = None
     """Set by DVC. Under `dvc exp run --temp` it names the real project, not the scratch copy."""
+    dvc_stage: str | None = None
+    """Set by DVC while it runs a stage."""
+
+    @classmethod
+    def read(cls) -> "Environment":
+        return msgspec.convert({name.lower(): x for name, x in os.environ.items() if x}, cls)
 
 
 def silence_telemetry() -> None:
@@ -50,7 +56,7 @@ class Project:
     def find(cls, start: Path | None = None) -> "Project":
         """The project that holds `start`, or else the working directory."""
         silence_telemetry()
-        return cls(find_root(start), Environment())
+        return cls(find_root(start), Environment.read())
 
     @cached_property
     def params(self) -> "Params":
@@ -64,13 +70,13 @@ class Project:
 
         It differs from `root` only in DVC's scratch copies.
         """
-        named = self.env.dvc_root
-        return named.resolve() if named and self.root.is_relative_to(named.resolve()) else self.root
+        named = Path(self.env.dvc_root).resolve() if self.env.dvc_root else None
+        return named if named and self.root.is_relative_to(named) else self.root
 
     @property
     def mirror(self) -> Path | None:
         folder = self.env.medsway_data_mirror
-        return self.home / folder.expanduser() if folder else None
+        return self.home / Path(folder).expanduser() if folder else None
 
     @property
     def journal_path(self) -> Path:

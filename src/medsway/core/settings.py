@@ -33,7 +33,9 @@ def folder_with(path: str, root: Path, home: Path) -> Path:
 class Section(BaseModel):
     """Strict, so that a misspelt key or a quoted number is an error and not a default."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, strict=True, allow_inf_nan=False, defer_build=True
+    )
 
 
 class Label(NamedTuple):

@@ -141,6 +141,8 @@ def _from_cells(cells: Cells, record: type[R], root: type[Record], prefix: str =
         elif name in cells or field.required:
             decode = _columns(root)[name].decode
             values[field.name] = map(decode, cells[name]) if decode else cells[name]
+    if tuple(values) == record.__match_args__:  # Several times as fast as by keyword.
+        return map(record, *values.values())
     rows = zip(*values.values(), strict=True)
     return (record(**dict(zip(values, row, strict=True))) for row in rows)
 

@@ -16,7 +16,7 @@ from medsway.files.parquet import read_records, record_in, values_in
 from medsway.files.vault import Vault
 from medsway.pipeline.dvc.cache import DvcCache
 from medsway.pipeline.dvc.own_files import OwnFile, data_files
-from medsway.pipeline.execution.finished_rollouts import FinishedRollouts
+from medsway.pipeline.execution.handover import Handover
 from medsway.pipeline.journal.restore import leftover_databases, mark_purged, whole_journal
 from medsway.pipeline.results.report_stamp import PRIVATE_REPORT
 from medsway.pipeline.steps.manifest import STAGES, Manifest
@@ -156,7 +156,7 @@ def erase(project: Project, target: Target, manifests: list[Manifest]) -> Iterat
     The outputs go last: if the purge is stopped, the next one learns the text from them.
     """
     cache = DvcCache(project)
-    FinishedRollouts(project.root).clear()
+    Handover(project.root).clear()
     if local.database(project).is_file():
         yield f"MLflow: {_erase_runs(project, target)} runs"
     replies, seals = _erase_from_databases(

@@ -3,7 +3,7 @@
 import threading
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from typing import TYPE_CHECKING
 
 from medsway.config.project import Project
@@ -21,6 +21,9 @@ if TYPE_CHECKING:
     from medsway.pipeline.tracking.store import LiveRun, Store
 
 _SMALLEST_CHUNK = 2_000
+SECONDS_TO_GO_LIVE = 10.0
+"""A step shows in MLflow as running after it has called models for so long. Opening MLflow takes
+seconds, so a shorter step leaves its run to `track`."""
 
 
 class SharedResources:
@@ -33,7 +36,6 @@ class SharedResources:
 
     def store(self, project: Project) -> "Store":
         with self._opening:
-            # Opening MLflow takes seconds, which a step served by the journal need not spend.
             from medsway.pipeline.tracking.store import Store
 
             self._store = self._store or Store(project)
@@ -78,13 +80,33 @@ class ModelCaller:
         self._first_error = ""
         self.progress = Progress(str(running.step))
         self.live: LiveRun | None = None
+        self._timer: threading.Timer | None = None
 
-    def _advance(self, asked: int, answered: int) -> None:
-        if self.live is None:
+    def _go_live(self) -> None:
+        # A store that cannot be opened must not end a paid rollout. `track` reports it.
+        with suppress(MedswayError, OSError):
             store = self._shared.store(self._running.project)
             self.live = store.live_run(self._running.step, self._running.recipe)
-        if self.progress.advance(asked, answered):
+
+    def _advance(self, asked: int, answered: int) -> None:
+        if self._timer is None:
+            self._timer = threading.Timer(SECONDS_TO_GO_LIVE, self._go_live)
+            self._timer.start()
+        if self.progress.advance(asked, answered) and self.live:
             self.live.report(self.progress.answered, self.progress.asked)
+
+    def close(self) -> None:
+        self.progress.close()
+        if self._timer:
+            self._timer.cancel()
+            self._timer.join()
+
+    def fail(self, interrupted: bool) -> None:
+        """Ends the step's run. An error after a call gets a run, however soon it came."""
+        if self._timer and not (self.live or interrupted):
+            self._go_live()
+        if self.live:
+            self.live.fail(interrupted)
 
     def _count(self, exchange: Exchange) -> None:
         reply = exchange.reply
@@ -137,7 +159,7 @@ def model_caller(
 ) -> Iterator[ModelCaller]:
     """Yields a caller, and finishes the step afterwards. A failure shows as a failed MLflow run.
 
-    Code that passes `shared` must refill the journal first. `track` then logs the finished run.
+    Code that passes `shared` must refill the journal first, and leaves the finished run to `track`.
     """
     with closing(Journal(running.project.journal_path)) as journal:
         if shared is None:
@@ -145,12 +167,11 @@ def model_caller(
             refill(running.project, journal)
         caller = ModelCaller(running, journal, protocols, shared or SharedResources())
         try:
-            with closing(caller.progress):
+            with closing(caller):
                 yield caller
             caller.finish()
         except BaseException as error:
-            if caller.live:
-                caller.live.fail(interrupted=isinstance(error, KeyboardInterrupt))
+            caller.fail(interrupted=isinstance(error, KeyboardInterrupt))
             raise
         manifest = running.finish()
         mark_journalled(journal, manifest)

@@ -74,11 +74,16 @@ def check_stages(root: Path, params: "Params") -> None:
             )
 
 
-def frozen_rollouts(root: Path) -> set[str]:
-    """The studies whose rollout stage DVC is told never to run."""
+def frozen_stages(root: Path) -> set[str]:
+    """The stages that DVC is told never to run."""
     text = _read(root)
     stages = parse(text)["stages"] if "frozen" in text else {}
-    frozen = (name.partition("_") for name, s in stages.items() if body_of(s).get("frozen"))
+    return {name for name, stage in stages.items() if body_of(stage).get("frozen")}
+
+
+def frozen_rollouts(root: Path) -> set[str]:
+    """The studies whose rollout stage is frozen."""
+    frozen = (name.partition("_") for name in frozen_stages(root))
     return {study for stage, _, study in frozen if stage == "rollout"}
 
 

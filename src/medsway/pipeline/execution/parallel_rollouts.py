@@ -10,7 +10,7 @@ from medsway.models.rollout.budget import OverBudgetError
 from medsway.models.rollout.journal import Journal
 from medsway.pipeline.calls.progress import say
 from medsway.pipeline.calls.sessions import SharedResources, roll_out
-from medsway.pipeline.execution.finished_rollouts import FinishedRollouts
+from medsway.pipeline.execution.handover import Handover
 from medsway.pipeline.execution.run_step import prepared_recipe, withholding_for
 from medsway.pipeline.journal.restore import refill
 from medsway.pipeline.planning.live_study import live_study
@@ -19,9 +19,7 @@ from medsway.pipeline.steps.running_step import RunningStep
 
 
 class _ParallelRollouts:
-    def __init__(
-        self, project: Project, lanes: list[list[Step]], finished: FinishedRollouts
-    ) -> None:
+    def __init__(self, project: Project, lanes: list[list[Step]], finished: Handover) -> None:
         self._project, self._lanes, self._finished = project, lanes, finished
         self._recipes = {step: prepared_recipe(project, step) for lane in lanes for step in lane}
         studies = {step.study for step in self._recipes}
@@ -53,9 +51,7 @@ class _ParallelRollouts:
             self._unfinished.discard(step)
 
 
-def roll_out_together(
-    project: Project, lanes: list[list[Step]], finished: FinishedRollouts
-) -> None:
+def roll_out_together(project: Project, lanes: list[list[Step]], finished: Handover) -> None:
     """Leaves each rollout's outputs or error in `finished`. One that fails stops no other."""
     finished.clear()
     with closing(Journal(project.journal_path)) as journal:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from importlib import import_module
+from pathlib import Path
 
 from medsway.config.params import Params
 from medsway.config.project import Project
@@ -34,8 +35,8 @@ def prepared_recipe(project: Project, step: Step) -> Recipe:
     return recipe
 
 
-def run_step(project: Project, step: Step) -> None:
+def run_step(project: Project, step: Step, outputs_under: Path | None = None) -> None:
     stage = import_module(f"medsway.pipeline.stages.{step.stage}")
     recipe = prepared_recipe(project, step)
     with withholding_for([step], project.params):
-        stage.run(RunningStep(project, step, recipe))
+        stage.run(RunningStep(project, step, recipe, outputs_under))

@@ -7,21 +7,19 @@ from collections import defaultdict
 
 from medsway.config.project import Project
 from medsway.pipeline.dvc.stage_file import frozen_rollouts
-from medsway.pipeline.execution.finished_rollouts import FinishedRollouts
-from medsway.pipeline.steps.manifest import Step, is_done
+from medsway.pipeline.execution.handover import Handover
+from medsway.pipeline.steps.manifest import Step, unfinished_rollouts
 from medsway.pipeline.steps.recipes import loads_weights, steps
 from medsway.pipeline.versions.identities import current_identity
 
 
 def _waiting(project: Project) -> list[Step]:
     params, frozen = project.params, frozen_rollouts(project.root)
+    unfinished = set(unfinished_rollouts(project.root))
     return [
         step
         for step in steps(params)
-        if step.stage == "rollout"
-        and step.study not in frozen
-        and not loads_weights(step, params)
-        and not is_done(project.root, step)
+        if step in unfinished and step.study not in frozen and not loads_weights(step, params)
     ]
 
 
@@ -35,4 +33,4 @@ def run(project: Project) -> None:
     for step in waiting:
         entry, identity = project.params.models[step.model], current_identity(project, step.model)
         lanes[entry.lane(step.model, identity)].append(step)
-    roll_out_together(project, list(lanes.values()), FinishedRollouts(project.root))
+    roll_out_together(project, list(lanes.values()), Handover(project.root))

@@ -34,7 +34,7 @@ def _keep_baseline(running: RunningStep, decision: DecisionSettings) -> None:
 
 
 def _numbers(running: RunningStep, data: DataFolder) -> Iterator[Number]:
-    here = DataFolder(running.project.root)
+    here = DataFolder(running.project.root, ahead=running.target)
     for name, models in running.recipe.compared.items():
         for step in (Step.of("analyse", name, model) for model in models):
             running.about |= data.about(step)
@@ -64,5 +64,5 @@ def run(running: RunningStep) -> None:
         running.note_call(number.first_call, number.last_call)
     for path, text in rendered(running.data, running.recipe, numbers, running.about).items():
         running.output(path).write_text(text, encoding="utf-8", newline="")
-    log_runs(store, [running.finish()])
+    log_runs(store, [running.finish()], running.target)
     print(f"compare: {len(numbers)} numbers; read {TABLES}/README.md")

@@ -16,9 +16,9 @@ from medsway.studies.patients.conditions import left_out, left_out_notes
 
 
 def run(running: RunningStep) -> None:
-    name, project, params = running.step.key, running.project, running.project.params
+    name, params = running.step.key, running.project.params
     description = running.step.file(DESCRIPTION)
-    (project.root / description).unlink(missing_ok=True)
+    (running.target / description).unlink(missing_ok=True)
     if settings := params.active_studies().get(name):
         study = live_study(params, name)
         if own := params.own_studies().get(name):

@@ -13,7 +13,7 @@ from medsway.core.records import digest
 from medsway.files.hashes import sha256_of
 from medsway.files.jsonfile import write_json
 from medsway.pipeline.calls.held_calls import gather_or_stop
-from medsway.pipeline.execution.finished_rollouts import FinishedRollouts
+from medsway.pipeline.execution.handover import Handover
 from medsway.pipeline.execution.staleness import recipe_of, stale_steps
 from medsway.pipeline.journal.restore import whole_journal
 from medsway.pipeline.journal.team_replies import restore_pins
@@ -47,7 +47,7 @@ def _gate_inputs(project: Project) -> dict[str, Any]:
 def run(project: Project) -> None:
     restore_pins(project)
     params, origins = project.params, find_origins(project)
-    FinishedRollouts(project.root).clear()
+    Handover(project.root).clear()
     with whole_journal(project) as journal:
         for step in steps(params):
             write_json(project.root / step.recipe, recipe_of(project, step, origins))

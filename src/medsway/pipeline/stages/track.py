@@ -2,7 +2,14 @@
 
 from medsway.config.project import Project
 from medsway.files.jsonfile import read_json, write_json
-from medsway.pipeline.steps.manifest import Manifest, Recipe, Step, read_manifest, stored_manifest
+from medsway.pipeline.steps.manifest import (
+    Manifest,
+    Recipe,
+    Step,
+    is_done,
+    read_manifest,
+    stored_manifest,
+)
 from medsway.pipeline.steps.recipes import steps
 from medsway.pipeline.tracking import local
 from medsway.pipeline.tracking.current_runs import comparison_basis, is_idle, new_states
@@ -11,8 +18,8 @@ ANALYSES = "data/track/analyses.json"
 """The fingerprint of each current analysis, so that `compare` reruns when one changes."""
 
 
-def _bring_up_to_date(project: Project, manifests: list[Manifest], current: set[str]) -> None:
-    """Logs the missing runs and tags the current ones.
+def _bring_up_to_date(project: Project, manifests: list[Manifest], current: set[str]) -> bool:
+    """Logs the missing runs and tags the current ones. Returns whether an analysis was missing.
 
     MLflow is slow to open, so only if needed.
     """
@@ -27,6 +34,7 @@ def _bring_up_to_date(project: Project, manifests: list[Manifest], current: set[
         print(f"track: logged {log_runs(store, missing)} runs")
         if is_workspace:
             store.mark_current(current)
+    return any(manifest.step.stage == "analyse" for manifest in missing)
 
 
 def run(project: Project) -> None:
@@ -43,10 +51,15 @@ def run(project: Project) -> None:
     manifests = [manifest for manifest in manifests if not is_idle(manifest)]
     current = {manifest.fingerprint for manifest in manifests}
     current.add(comparison_basis(manifests, read_json(root / comparison.recipe, Recipe)))
-    _bring_up_to_date(project, manifests, current)
+    has_new_analysis = _bring_up_to_date(project, manifests, current)
     write_json(root / ANALYSES, analyses)
     if any(dataset.labels for dataset in params.datasets.values()):
         _warn_of_unused_labels(project)
+    if has_new_analysis and not is_done(root, comparison):
+        from medsway.pipeline.execution.ahead import work_ahead
+
+        # `compare` would have to open MLflow again.
+        work_ahead(project, [comparison])
 
 
 def _warn_of_unused_labels(project: Project) -> None:

@@ -1,6 +1,6 @@
 """The source that a stage runs, found by following its imports, and the hashes of that source."""
 
-import ast
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cache
@@ -20,6 +20,12 @@ NOT_FOLLOWED = (
 identity. MLflow changes no output."""
 _DRIVER = "medsway.models.rollout"
 """This part of `medsway.models` is followed all the same, since it decides what is asked."""
+# Parsing every file would take ten times as long. A test holds these patterns to Python's parser.
+_TYPES_ONLY = re.compile(r"\nif TYPE_CHECKING:(\n .*|\n(?=\n))*")
+_IMPORT = re.compile(
+    r"\n *(?:import (?P<whole>medsway[\w.]*)"
+    r"|from (?P<module>medsway[\w.]*) import (?P<names>\([^)]*\)|[^#\n]*))"
+)
 
 
 @cache
@@ -29,32 +35,38 @@ def file_of(module: str) -> Path | None:
     return next((file for file in candidates if file.is_file()), None)
 
 
-def _imported(node: ast.AST) -> Iterator[str]:
-    """The names that the code imports, also inside functions, but not under `TYPE_CHECKING`."""
-    if isinstance(node, ast.Import):
-        yield from (alias.name for alias in node.names)
-    elif isinstance(node, ast.ImportFrom):
-        yield from (f"{node.module}.{alias.name}" for alias in node.names)
-    else:
-        types_only = isinstance(node, ast.If) and getattr(node.test, "id", "") == "TYPE_CHECKING"
-        blocks = ["orelse", "handlers", "finalbody", "cases"] + ([] if types_only else ["body"])
-        for block in blocks:
-            for child in getattr(node, block, ()):
-                yield from _imported(child)
+def imports_in(source: str) -> Iterator[str]:
+    """What the code imports of medsway, also inside functions, but not under `TYPE_CHECKING`."""
+    for found in _IMPORT.finditer(_TYPES_ONLY.sub("", f"\n{source}")):
+        if found["whole"]:
+            yield found["whole"]
+        else:
+            names = (part.split()[0] for part in found["names"].strip("(), \n").split(","))
+            yield from (f"{found['module']}.{name}" for name in names)
+
+
+@cache
+def _data_in(folder: Path) -> list[Path]:
+    others = (path for path in folder.iterdir() if path.suffix != ".py")
+    return [path for path in others if not (path / "__init__.py").exists()]
 
 
 @cache
 def _uses(file: Path) -> tuple[list[str], list[Path]]:
     """What a module imports, and the data files beside it that it names, such as templates."""
     source = file.read_text(encoding="utf-8")
-    beside = (path for path in file.parent.iterdir() if path.suffix != ".py")
-    named = [p for p in beside if f'"{p.name}"' in source and not (p / "__init__.py").exists()]
+    named = [path for path in _data_in(file.parent) if f'"{path.name}"' in source]
     data = [found for path in named for found in (path, *path.rglob("*")) if found.is_file()]
-    return list(_imported(ast.parse(source))), data
+    return list(imports_in(source)), data
 
 
-def source_files(modules: Iterable[str]) -> set[Path]:
+def source_files(modules: Iterable[str]) -> frozenset[Path]:
     """The files of these modules, and of all of medsway that they import in turn."""
+    return _followed(frozenset(modules))
+
+
+@cache
+def _followed(modules: frozenset[str]) -> frozenset[Path]:
     files: set[Path] = set()
     waiting = list(modules)
     while waiting:
@@ -71,7 +83,7 @@ def source_files(modules: Iterable[str]) -> set[Path]:
             imports, data = _uses(file)
             files.update([file, *data])
             waiting += imports
-    return files
+    return frozenset(files)
 
 
 @cache
@@ -80,7 +92,8 @@ def _hash(file: Path) -> str:
     return digest(file.relative_to(PACKAGE).as_posix(), file.read_bytes().replace(b"\r\n", b"\n"))
 
 
-def code_hashes(files: Iterable[Path]) -> dict[str, str]:
+@cache
+def code_hashes(files: frozenset[Path]) -> dict[str, str]:
     """One hash for each folder, the same from a checkout and from a wheel."""
     by_folder = defaultdict(list)
     for file in files:

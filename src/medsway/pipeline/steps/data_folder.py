@@ -47,14 +47,21 @@ def join(trials: Iterable[Trial], exchanges: Iterable[Exchange]) -> Iterator[Rol
 class DataFolder:
     """With a vault, it reads hidden text too. Without one, all that it reads may be shared."""
 
-    def __init__(self, root: Path, vault: Vault | None = None) -> None:
+    def __init__(self, root: Path, vault: Vault | None = None, ahead: Path | None = None) -> None:
         self.root = root
+        self._ahead = ahead
+        """A folder with the outputs of steps that were run ahead, which are read first."""
         self.vault = vault
         self.read: dict[Step, set[str]] = {}
 
+    def locate(self, path: str) -> Path:
+        if self._ahead and (self._ahead / path).is_file():
+            return self._ahead / path
+        return self.root / path
+
     def path(self, step: Step, name: str) -> Path:
         self.read.setdefault(step, set()).add(step.file(name))
-        return self.root / step.file(name)
+        return self.locate(step.file(name))
 
     def records(self, step: Step, name: str, record: type[R]) -> Iterator[R]:
         return read_records(self.path(step, f"{name}.parquet"), record, self.vault)

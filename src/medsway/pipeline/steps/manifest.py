@@ -182,16 +182,19 @@ def upstream(manifest: Manifest) -> list[Step]:
 
 def lineage(root: Path, step: Step) -> list[Manifest]:
     """The step's manifest, after those of all the steps that it rests on."""
+    return lineage_of(root, read_manifest(root, step))
+
+
+def lineage_of(root: Path, last: Manifest) -> list[Manifest]:
     found: dict[Step, Manifest] = {}
 
-    def visit(current: Step) -> None:
-        if current not in found:
-            manifest = read_manifest(root, current)
-            for earlier in upstream(manifest):
-                visit(earlier)
-            found[current] = manifest
+    def visit(manifest: Manifest) -> None:
+        for earlier in upstream(manifest):
+            if earlier not in found:
+                visit(read_manifest(root, earlier))
+        found[manifest.step] = manifest
 
-    visit(step)
+    visit(last)
     return list(found.values())
 
 
@@ -212,6 +215,13 @@ def is_done(root: Path, step: Step) -> bool:
     except MedswayError:
         return False
     return manifest is not None and is_current(manifest, root)
+
+
+def unfinished_rollouts(root: Path) -> list[Step]:
+    """The rollouts that have a recipe and are not done. It needs no reading of params.yaml."""
+    recipes = root.glob("data/prepare/rollout/*/*.json")
+    prepared = (Step.of("rollout", recipe.parent.name, recipe.stem) for recipe in recipes)
+    return [step for step in prepared if not is_done(root, step)]
 
 
 def discard(root: Path, step: Step) -> None:

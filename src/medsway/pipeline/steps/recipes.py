@@ -71,7 +71,9 @@ def _study_modules(stage: str, name: str) -> Iterator[str]:
         yield part.__module__ if isfunction(part) else study_module(name)
 
 
-def stage_files(stage: str, built_in_studies: Iterable[str], has_own_study: bool) -> set[Path]:
+def stage_files(
+    stage: str, built_in_studies: Iterable[str], has_own_study: bool
+) -> frozenset[Path]:
     """The source that a stage can run for these studies."""
     modules = [f"medsway.pipeline.stages.{stage}", *(["medsway.study"] if has_own_study else [])]
     definitions = []

@@ -30,9 +30,11 @@ class RunningStep:
         self, project: Project, step: Step, recipe: Recipe, outputs_under: Path | None = None
     ) -> None:
         self.project, self.step, self.recipe = project, step, recipe
-        self._target = outputs_under or project.root
+        self.target = outputs_under or project.root
+        """The folder that the outputs are written under."""
         # Each step opens the vault for itself, since steps may run in several threads.
-        self.data = DataFolder(project.root, Vault(project.vault_path, project.params.hidden()))
+        vault = Vault(project.vault_path, project.params.hidden())
+        self.data = DataFolder(project.root, vault, outputs_under)
         self.about = Provenance(
             identities={e.identity.epoch: e.identity for e in recipe.roles.values()}
         )
@@ -50,8 +52,8 @@ class RunningStep:
     def output(self, path: str) -> Path:
         """Records the path as an output, and returns the file to write."""
         self._outputs.append(path)
-        (self._target / path).parent.mkdir(parents=True, exist_ok=True)
-        return self._target / path
+        (self.target / path).parent.mkdir(parents=True, exist_ok=True)
+        return self.target / path
 
     def write(self, name: str, record: type[R], rows: Iterable[R]) -> int:
         """Stores the rows, and returns how many there were.
@@ -70,15 +72,14 @@ class RunningStep:
 
     def finish(self) -> Manifest:
         """Writes the step's manifest, and returns it."""
-        root = self.project.root
         write_json(self.output(self.step.file("about.json")), self.inherit())
         inputs = sorted(path for paths in self.data.read.values() for path in paths)
         first_call, last_call = self._call_times or ("", "")
         manifest = Manifest(
             step=self.step,
             recipe=self.recipe,
-            inputs={path: hash_file(root / path) for path in inputs},
-            outputs={path: hash_file(self._target / path) for path in sorted(self._outputs)},
+            inputs={path: hash_file(self.data.locate(path)) for path in inputs},
+            outputs={path: hash_file(self.target / path) for path in sorted(self._outputs)},
             about=self.about,
             metrics={name: float(value) for name, value in self.metrics.items()},
             sources=tuple(sorted(self.sources, key=repr)),
@@ -89,5 +90,5 @@ class RunningStep:
             started=self._started,
             finished=utc_now(),
         )
-        write_json(self._target / self.step.manifest, manifest)
+        write_json(self.target / self.step.manifest, manifest)
         return manifest

@@ -10,6 +10,7 @@ from contextlib import closing
 from pathlib import Path
 
 from mlflow.entities import RunInfo
+from msgspec.structs import replace
 
 from medsway.config.project import Project
 from medsway.core.errors import MedswayError
@@ -51,8 +52,8 @@ def erase_runs(project: Project, must_go: Callable[[set[str], Path], bool]) -> i
     """
     if not local.database(project).is_file():
         return 0
-    unset = {"mlflow_tracking_uri": None, "mlflow_experiment_name": None}
-    store = Store(Project(project.root, project.env.model_copy(update=unset)))
+    env = replace(project.env, mlflow_tracking_uri=None, mlflow_experiment_name=None)
+    store = Store(Project(project.root, env))
     location, artifacts = local.artifact_location(project), local.folder(project) / "artifacts"
     to_erase = [
         run.info

@@ -13,7 +13,7 @@ from medsway.core.records import Number
 from medsway.files.parquet import read_records
 from medsway.pipeline.planning.stored_study import stored_study
 from medsway.pipeline.steps.data_folder import DataFolder
-from medsway.pipeline.steps.manifest import Manifest, Step, lineage, stored_manifest
+from medsway.pipeline.steps.manifest import Manifest, Step, lineage_of, stored_manifest
 from medsway.pipeline.tracking import browsing, facts
 from medsway.pipeline.tracking.current_runs import (
     BASIS,
@@ -44,12 +44,11 @@ def _children(store: Store, manifest: Manifest, earlier: Sequence[Manifest]) -> 
     return {m.step: run_id for m in found if not is_idle(m) and (run_id := store.find_here(m))}
 
 
-def _log_evidence(store: Store, run_id: str, manifest: Manifest, earlier: list[Manifest]) -> None:
+def _log_evidence(store: Store, run_id: str, manifest: Manifest, root: Path) -> None:
     """Uploads the files that `compare` and an audit read back."""
-    store.upload(run_id, LINEAGE, msgspec.json.encode(earlier))
     read = manifest.inputs if manifest.step.stage == "analyse" else {}
     for path in (*read, *manifest.outputs):
-        store.upload_file(run_id, store.project.root / path, Path(path).parent.as_posix())
+        store.upload_file(run_id, root / path, Path(path).parent.as_posix())
 
 
 def _log_replies(store: Store, run_id: str, manifest: Manifest) -> str:
@@ -85,16 +84,17 @@ def _state_tags(store: Store, manifest: Manifest, earlier: list[Manifest]) -> di
     }
 
 
-def _log(store: Store, manifest: Manifest) -> None:
-    client, root, step = store.client, store.project.root, manifest.step
+def _log(store: Store, manifest: Manifest, root: Path) -> None:
+    client, step = store.client, manifest.step
     if altered := manifest.altered(root):
         raise MedswayError(f"{altered[0]} is not what {step} wrote: restore it with `dvc checkout`")
     run_id = store.begin_logging(manifest)
-    earlier = [*lineage(root, step)[:-1], manifest]
+    earlier = lineage_of(store.project.root, manifest)
     children, numbers = _children(store, manifest, earlier), []
     if step.stage in _CHILDREN:
         numbers = list(read_records(root / step.file("numbers.parquet"), Number))
-        _log_evidence(store, run_id, manifest, earlier)
+        store.upload(run_id, LINEAGE, msgspec.json.encode(earlier))
+        _log_evidence(store, run_id, manifest, root)
         browsing.log_numbers(store, run_id, numbers)
     verdicts, figures = _figures(root, manifest, numbers)
     lines = (root / CONCLUSIONS).read_text("utf-8") if CONCLUSIONS in manifest.outputs else ""
@@ -128,12 +128,12 @@ def _log(store: Store, manifest: Manifest) -> None:
     client.set_terminated(run_id, "FINISHED", finished)
 
 
-def log_runs(store: Store, manifests: Iterable[Manifest]) -> int:
+def log_runs(store: Store, manifests: Iterable[Manifest], outputs_under: Path | None = None) -> int:
     """Logs, in order, the manifests that have no run yet. Returns how many those were."""
     count = 0
     for manifest in manifests:
         with explaining(f"MLflow did not take the run of {manifest.step}"), store.lock:
             if store.find_here(manifest) is None:
-                _log(store, manifest)
+                _log(store, manifest, outputs_under or store.project.root)
                 count += 1
     return count

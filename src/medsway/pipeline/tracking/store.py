@@ -168,7 +168,8 @@ class Store:
         return run
 
     def live_run(self, step: Step, recipe: Recipe) -> "LiveRun":
-        return LiveRun(self, self.begin(step, recipe).info.run_id)
+        with explaining(f"MLflow did not take the run of {step}"):
+            return LiveRun(self, self.begin(step, recipe).info.run_id)
 
     def begin_logging(self, manifest: Manifest) -> str:
         """The id of the run to log the manifest to.
@@ -265,7 +266,7 @@ class Store:
 
 
 class LiveRun:
-    """The run of a step that is calling a model, from its first call on."""
+    """The run of a step that is calling a model."""
 
     def __init__(self, store: Store, run_id: str) -> None:
         self.store, self._run_id = store, run_id

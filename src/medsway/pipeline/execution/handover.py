@@ -1,22 +1,17 @@
-"""Where `ask` leaves a finished rollout, or its error, for the rollout's own stage to take."""
+"""Where a step that was run ahead leaves its outputs or its error, for its own stage to take."""
 
 import shutil
 from pathlib import Path
 
 from medsway.core.errors import MedswayError
 from medsway.files.jsonfile import read_json, write_json
-from medsway.pipeline.steps.manifest import (
-    Step,
-    discard,
-    is_current,
-    stored_manifest,
-)
+from medsway.pipeline.steps.manifest import Step, discard, is_current, stored_manifest
 
 
-class FinishedRollouts:
+class Handover:
     """A folder that lasts for one `dvc repro`.
 
-    Losing it costs nothing: the journal has the replies.
+    Losing it costs no call: the journal has the replies.
     """
 
     def __init__(self, root: Path) -> None:
@@ -29,6 +24,12 @@ class FinishedRollouts:
 
     def _error_file(self, step: Step) -> Path:
         return self.folder / "errors" / step.manifest
+
+    def _output_file(self, step: Step) -> Path:
+        return self.folder / "printed" / step.manifest
+
+    def leave_output(self, step: Step, printed: str) -> None:
+        write_json(self._output_file(step), printed)
 
     def leave_error(self, step: Step, error: MedswayError) -> None:
         write_json(self._error_file(step), str(error))
@@ -49,4 +50,6 @@ class FinishedRollouts:
         for path in (*manifest.outputs, step.manifest):
             (self._root / path).parent.mkdir(parents=True, exist_ok=True)
             shutil.move(self.folder / path, self._root / path)
+        if (file := self._output_file(step)).is_file():
+            print(read_json(file, str), end="")
         return True
