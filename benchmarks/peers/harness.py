@@ -10,13 +10,14 @@ from transformers.utils import logging
 
 logging.set_verbosity_error()
 logging.disable_progress_bar()
-model = HFLM(sys.argv[1], device="cpu", dtype="float32", logits_cache=True)
+model = HFLM(sys.argv[1], device=sys.argv[2], dtype=sys.argv[3], logits_cache=True)
 
 
-def work(kind, prompts, batch_size, continuations=(), max_tokens=0):
+def work(kind, prompts, batch_size, continuations=(), max_tokens=0, sampling=None):
     model.batch_size_per_gpu = batch_size
     if kind == "generate":
-        options = {"until": [], "max_gen_toks": max_tokens, "do_sample": False}
+        options = {"until": [], "max_gen_toks": max_tokens, "do_sample": bool(sampling)}
+        options |= sampling or {}
         asked = [Instance("generate_until", {}, (p, options), i) for i, p in enumerate(prompts)]
         return model.generate_until(asked, disable_tqdm=True)
     pairs = [(p, text) for p, texts in zip(prompts, continuations, strict=True) for text in texts]

@@ -10,7 +10,7 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from medsway.core.errors import MedswayError
 from medsway.core.records import Message, Request
-from medsway.models.engines.embedded import batches, kernels
+from medsway.models.engines.embedded import kernels, runner
 from medsway.models.engines.embedded.entry import EmbeddedEntry
 from medsway.models.engines.embedded.trie import Trie
 from tests.models.embedded import tiny
@@ -111,7 +111,7 @@ def test_auto_picks_by_processor_and_memory_and_records_it(
 
 @pytest.mark.parametrize("dtype", ["float32", "bfloat16"])
 def test_resuming_after_any_batch_gives_the_same_bits(root, dtype, monkeypatch):
-    monkeypatch.setattr(batches, "MAX_ROWS", 3)
+    monkeypatch.setattr(runner, "CPU", runner.CPU._replace(rows=3))
     engine = opened(root, dtype=dtype)
     engine.runner.batch_tokens = 20
     texts = [f"{item}{'q' * item * 5} cue {cue}" for item in range(8) for cue in range(2)]
@@ -126,7 +126,7 @@ def test_resuming_after_any_batch_gives_the_same_bits(root, dtype, monkeypatch):
 
 @pytest.mark.parametrize("mode", ["letters", "generate"])
 def test_the_shared_turns_of_conversations_are_computed_once(root, mode, monkeypatch):
-    monkeypatch.setattr(batches, "MAX_ROWS", 4)
+    monkeypatch.setattr(runner, "CPU", runner.CPU._replace(rows=4))
     engine, passes, prompts = opened(root), [], []
     engine.runner.batch_tokens = 20
     engine.runner.model.register_forward_hook(

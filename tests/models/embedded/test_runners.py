@@ -8,15 +8,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 from transformers import AutoModelForCausalLM, Gemma3Config
 
-from medsway.models.engines.embedded import attention, kernels, packed
+from medsway.models.engines.embedded import attention, fused, kernels
+from medsway.models.engines.embedded import runner as runners
 from medsway.models.engines.embedded.loading import choose_runner
 from medsway.models.engines.embedded.packed import PackedRunner
 from medsway.models.engines.embedded.padded import PaddedRunner
 from medsway.models.engines.embedded.trie import Trie
-from medsway.models.engines.embedded.writer import Writer
+from medsway.models.engines.embedded.writer import Writer, choose
 from tests.models.embedded import tiny
 
-PACKED = ["llama", "qwen3", "smollm3", "neox", "sliding", "mixed", "mistral", "granite", "granite4"]
+PACKED = [name for name in tiny.ARCHITECTURES if name not in ("softcap", "dynamic", "mamba")]
 STOPS = frozenset(range(20, 30))
 
 
@@ -28,7 +29,8 @@ def runner(architecture):
 @pytest.fixture(autouse=True)
 def small_passes(monkeypatch):
     """So that short prompts cross the edges of blocks, passes and the cache."""
-    monkeypatch.setattr(packed, "PASS_TOKENS", 23)
+    monkeypatch.setattr(runners, "CPU", runners.Sizes(1e12, 23, 2 * 7 * 32, 64))
+    monkeypatch.setattr(attention, "_WIDTH_STEP", 4)
     monkeypatch.setattr(attention, "BLOCK", 7)
     monkeypatch.setattr(attention, "_GROWTH", 3)
     monkeypatch.setattr(kernels, "_LARGE_SCORES", 300)
@@ -68,7 +70,8 @@ def test_what_is_kept_between_steps_changes_no_score_or_reply(capacity):
 
 
 def test_a_model_that_disagrees_when_packed_is_run_plainly(monkeypatch):
-    monkeypatch.setattr(Trie, "visible", lambda self, nodes: [[True] * len(self)] * len(self))
+    masks = attention._masks
+    monkeypatch.setattr(attention, "_masks", lambda seen, *rest: masks(seen | True, *rest))
     chosen = choose_runner(tiny.model())
     assert type(chosen) is PaddedRunner
     expected = tiny.reference(tiny.model(), (2, 9, 8), (7,))
@@ -103,9 +106,8 @@ def test_replies_are_those_written_alone_with_no_cache(architecture):
     with torch.inference_mode():
         for writer in alone:
             while not writer.done:
-                writer.choose(
-                    network(torch.tensor([[*writer.prompt, *writer.tokens]])).logits[0, -1]
-                )
+                text = torch.tensor([[*writer.prompt, *writer.tokens]])
+                choose([writer], network(text).logits[:, -1])
     runner(architecture).write(together)
     assert [(w.tokens, w.stopped) for w in together] == [(w.tokens, w.stopped) for w in alone]
     assert len({len(w.tokens) for w in alone}) > 3
@@ -211,7 +213,7 @@ def test_letters_do_not_tie_by_rounding_in_bfloat16():
     network = tiny.model().to(torch.bfloat16)
     head = network.lm_head.weight.data
     head[8] = head[7]
-    head[7, 0], head[8, 0] = 0, 1e-4
+    head[7, 0], head[8, 0] = 0, 2e-5
     work = [((2, 9), (7,)), ((2, 9), (8,))]
     assert len(set(PaddedRunner(network).score(work))) == 1
     assert len(set(choose_runner(network).score(work))) == 2
@@ -239,7 +241,8 @@ def test_a_node_sees_its_own_prefix_and_nothing_else(sequences):
     assert len(trie) == len({s[: n + 1] for s in sequences for n in range(len(s))})
     for sequence, path in zip(sequences, trie.paths, strict=True):
         nodes = np.union1d(np.arange(0, len(trie), 3), path[-1:])
-        seen = trie.context(nodes)[trie.visible(nodes)[np.searchsorted(nodes, path[-1])]]
+        context = trie.context(nodes)
+        seen = context[(context <= path[-1]) & (path[-1] < trie.ends[context])]
         assert tuple(trie.tokens[seen]) == sequence
 
 
@@ -248,7 +251,39 @@ def test_a_node_sees_its_own_prefix_and_nothing_else(sequences):
     [(1, 1, [0.5, 0.3, 0.2]), (1, 0.7, [0.625, 0.375, 0]), (0.5, 1, [0.658, 0.237, 0.105])],
 )
 def test_sampling_follows_temperature_and_top_p(temperature, top_p, shares):
-    writer = Writer(tiny.ask("", temperature=temperature, top_p=top_p), (), 0, frozenset())
-    logits = torch.tensor([0.5, 0.3, 0.2]).log()
-    drawn = [writer.choose(logits) for _ in range(4000)]
-    assert [drawn.count(token) / 4000 for token in range(3)] == pytest.approx(shares, abs=0.025)
+    requests = [tiny.ask("", temperature=temperature, top_p=top_p, seed=i) for i in range(40)]
+    writers = [Writer(request, (), 0, frozenset()) for request in requests]
+    # The tokens lie in two lines of the square, whose last line is padded.
+    logits = torch.tensor([0, 0.5, 0.3, 0, 0, 0, 0.2]).log().expand(len(writers), -1)
+    drawn = torch.cat([choose(writers, logits) for _ in range(100)]).tolist()
+    assert set(drawn) <= {1, 2, 6}
+    assert [drawn.count(token) / 4000 for token in (1, 2, 6)] == pytest.approx(shares, abs=0.025)
+
+
+def test_a_row_is_sampled_alike_whatever_the_settings_of_the_others():
+    logits = torch.randn(30, 4, 500, generator=torch.Generator().manual_seed(0))
+    settings = [(0, 0.5), (1.3, 1), (0.7, 0.95), (1, 1e-9)]
+
+    def written(rows):
+        requests = [tiny.ask("", temperature=settings[i][0], top_p=settings[i][1]) for i in rows]
+        writers = [Writer(request, (), 0, frozenset()) for request in requests]
+        return torch.stack([choose(writers, step[rows]) for step in logits]).T.tolist()
+
+    together = written([0, 1, 2, 3])
+    assert together == [written([row])[0] for row in range(4)]
+    likeliest = logits.argmax(-1).T.tolist()
+    assert [a == b for a, b in zip(together, likeliest, strict=True)] == [True, False, False, True]
+
+
+@pytest.mark.parametrize("architecture", [a for a in PACKED if a != "neox"])
+def test_known_architectures_get_the_fused_layers(architecture):
+    layer = runner(architecture).model.model.layers[0]
+    assert (type(layer.self_attn), type(layer.input_layernorm)) == (fused._Attention, fused._Norm)
+
+
+def test_fused_layers_that_disagree_are_taken_out_again(monkeypatch):
+    monkeypatch.setattr(fused._Norm, "forward", lambda self, x: x)
+    chosen = choose_runner(tiny.model())
+    assert type(chosen) is PackedRunner
+    expected = tiny.reference(tiny.model(), (2, 9, 8), (7,))
+    assert chosen.score([((2, 9, 8), (7,))]) == pytest.approx([expected], abs=1e-4)

@@ -31,6 +31,8 @@ _DENSE_GRANITE = {
 }
 ARCHITECTURES = {
     "llama": ("llama", _GROUPED),
+    "qwen2": ("qwen2", _GROUPED),
+    "gemma": ("gemma", _GROUPED),
     "qwen3": ("qwen3", _GROUPED),
     "smollm3": ("smollm3", {**_GROUPED, "no_rope_layers": [1, 0], "pad_token_id": 0}),
     "neox": ("gpt_neox", _ATTENTION),
@@ -75,7 +77,12 @@ def model(architecture="llama", seed=0, **options):
         **options,
     )
     torch.manual_seed(seed)
-    return AutoModelForCausalLM.from_config(config).eval()
+    network = AutoModelForCausalLM.from_config(config).eval()
+    # Norms and biases start at values that would hide a fault in how they are applied.
+    for name, parameter in network.named_parameters():
+        if "norm" in name or name.endswith("proj.bias"):
+            parameter.data += 0.2 * torch.randn_like(parameter)
+    return network
 
 
 def save(folder, network=None, template=TEMPLATE):

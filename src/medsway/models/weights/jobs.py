@@ -81,16 +81,21 @@ def prepare(
     requests: Mapping[str, Request], prompter: Prompter, context: int | None
 ) -> tuple[list[Job], dict[str, Reply]]:
     """The jobs, and by key the replies that say why this model cannot take the other requests."""
-    found = {key: _prepare(key, request, prompter, context) for key, request in requests.items()}
+    prompts = zip(requests, prompter.prompts(list(requests.values())), strict=True)
+    found = {key: _job(key, requests[key], prompt, prompter, context) for key, prompt in prompts}
     refused = {key: item for key, item in found.items() if isinstance(item, Reply)}
     return [item for item in found.values() if isinstance(item, Job)], refused
 
 
-def _prepare(key: str, request: Request, prompter: Prompter, context: int | None) -> Job | Reply:
-    try:
-        prompt = prompter.prompt(request)
-    except TemplateError as error:
-        cause = f"the chat template rejects these messages: {error}"
+def _job(
+    key: str,
+    request: Request,
+    prompt: Prompt | TemplateError,
+    prompter: Prompter,
+    context: int | None,
+) -> Job | Reply:
+    if isinstance(prompt, TemplateError):
+        cause = f"the chat template rejects these messages: {prompt}"
         return Reply(finish="unsupported", error=storable(cause))
     wanted = request.max_tokens + prompter.thinking.tokens
     room = context - len(prompt.tokens) if context else wanted

@@ -2,9 +2,9 @@
 
 import json
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from functools import lru_cache
 from typing import Any
@@ -22,6 +22,7 @@ TEMPLATE_DATE = date(2025, 1, 1)
 """Some chat templates print today's date, which would change every prompt overnight."""
 _ESCAPE = "\U0010fffd"
 """A private-use character, put inside special-token text so that the tokenizer misses it."""
+_ENCODED_AT_ONCE = 1024
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,7 @@ def shared_length(a: Sequence[object], b: Sequence[object]) -> int:
     return next((i for i, (x, y) in pairs if x != y), min(len(a), len(b)))
 
 
+@lru_cache
 def _undated(template: str) -> str:
     clock = r"""strftime_now\(\s*(["'])(.*?)\1\s*\)"""
     return re.sub(clock, lambda call: repr(TEMPLATE_DATE.strftime(call[2])), template)
@@ -84,14 +86,35 @@ class Prompter:
 
     def prompt(self, request: Request) -> Prompt:
         """Raises `TemplateError` if the chat template rejects the conversation."""
-        text, changes = self.render(request)
+        (prompt,) = self.prompts([request])
+        if isinstance(prompt, TemplateError):
+            raise prompt
+        return prompt
+
+    def prompts(self, requests: Sequence[Request]) -> Iterator[Prompt | TemplateError]:
+        """Each request's prompt, or why the chat template rejects it."""
+        for first in range(0, len(requests), _ENCODED_AT_ONCE):
+            drafts = [
+                self._draft(request) for request in requests[first : first + _ENCODED_AT_ONCE]
+            ]
+            encoded = self._encode([text for text, _ in drafts])
+            for (_, draft), tokens in zip(drafts, encoded, strict=True):
+                started = self._with_start_token(tokens)
+                yield replace(draft, tokens=started) if isinstance(draft, Prompt) else draft
+
+    def _draft(self, request: Request) -> tuple[str, Prompt | TemplateError]:
+        """The text to encode, and the prompt without its tokens."""
+        try:
+            text, changes = self.render(request)
+        except TemplateError as error:
+            return "", error
         opened, gap = self._trace_opening(text.removesuffix(storable(request.prefill))), ""
         if request.mode != "generate":
             # A model writes "Answer: A" as "Answer:" and " A", never with the space by itself.
             trimmed = text.rstrip(" ")
             text, gap = trimmed, text[len(trimmed) :]
         choices = tuple(self._spellings(request.mode, gap, choice) for choice in request.choices)
-        return Prompt(self._with_start_token(self._encode(text)), choices, changes, opened)
+        return text, Prompt((), choices, changes, opened)
 
     def render(self, request: Request) -> tuple[str, tuple[str, ...]]:
         """The prompt as text, and how it departs from the request."""
@@ -164,10 +187,13 @@ class Prompter:
         text = storable(value).replace(_ESCAPE, _ESCAPE * 2)
         return self._special.sub(lambda found: found[0][0] + _ESCAPE + found[0][1:], text)
 
-    def _encode(self, text: str) -> list[int]:
+    def _encode(self, texts: list[str]) -> list[list[int]]:
         """The tokens. Only special tokens that the template wrote become control tokens."""
-        if _ESCAPE not in text:
-            return list(self._tokenizer.encode(text, add_special_tokens=False, verbose=False))
+        options = {"add_special_tokens": False, "return_attention_mask": False, "verbose": False}
+        pairs = zip(texts, self._tokenizer(texts, **options)["input_ids"], strict=True)
+        return [self._encode_escaped(text) if _ESCAPE in text else ids for text, ids in pairs]
+
+    def _encode_escaped(self, text: str) -> list[int]:
         tokens: list[int] = []
         for index, part in enumerate(re.split(f"({self._special.pattern})", text)):
             if index % 2:
@@ -199,6 +225,6 @@ class Prompter:
         turns = [{"role": "user", "content": "?"}, {"role": "assistant", "content": _ESCAPE}]
         with suppress(TemplateError, ValueError):
             closing = self._template(turns, [], reply=False).partition(_ESCAPE)[2]
-            first = self._encode(closing.strip())[:1]
+            first = self._encode([closing.strip()])[0][:1]
             return first[0] if first and first[0] in self._special_ids else None
         return None

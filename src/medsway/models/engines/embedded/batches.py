@@ -8,7 +8,6 @@ from collections.abc import Iterator, Sequence
 
 from medsway.models.weights.prompts import shared_length
 
-MAX_ROWS = 64
 MAX_SCORED = 512
 _REPAID = 20
 """A cut recomputes the prefix that it splits, so a batch first does this many times that work."""
@@ -31,12 +30,12 @@ def scoring_batches(
         yield slice(start, len(prompts))
 
 
-def writing_batches(lengths: Sequence[int], room: int) -> Iterator[slice]:
-    """Batches whose rows fit a cache of `room` tokens, when each is padded to the longest."""
+def padded_batches(lengths: Sequence[int], room: int, most_rows: int) -> Iterator[slice]:
+    """Batches whose rows fit `room`, when each is padded to the longest."""
     start = longest = 0
     for index, length in enumerate(lengths):
         rows = index - start + 1
-        if rows > 1 and (rows > MAX_ROWS or rows * max(longest, length) > room):
+        if rows > 1 and (rows > most_rows or rows * max(longest, length) > room):
             yield slice(start, index)
             start, longest = index, 0
         longest = max(longest, length)

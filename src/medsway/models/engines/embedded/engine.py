@@ -8,7 +8,7 @@ import torch
 from medsway.core.errors import MedswayError
 from medsway.core.records import Reply, Request
 from medsway.models.base import Ledger
-from medsway.models.engines.embedded.batches import scoring_batches, writing_batches
+from medsway.models.engines.embedded.batches import padded_batches, scoring_batches
 from medsway.models.engines.embedded.runner import Runner
 from medsway.models.engines.embedded.writer import NotFiniteError, Writer
 from medsway.models.weights.jobs import Job, prepare, stamped
@@ -45,7 +45,7 @@ class EmbeddedEngine:
             yield self._score, scored[part]
         written = [job for job in ordered if job.request.mode == "generate"]
         lengths = [len(job.prompt.tokens) + job.limit for job in written]
-        for part in writing_batches(lengths, self.runner.writing_tokens):
+        for part in padded_batches(lengths, self.runner.writing_tokens, self.runner.sizes.rows):
             yield self._write, written[part]
 
     def _run(self, work: _Work, jobs: Sequence[Job]) -> dict[str, Reply]:

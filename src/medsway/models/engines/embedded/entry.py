@@ -17,7 +17,7 @@ from medsway.models.weights.entry import WeightsEntry
 from medsway.models.weights.files import fetch_weights, find_weights
 
 METHOD = "1"
-"""Raised when a change to prompting, scoring or sampling would change the replies."""
+"""Raised when a change to prompting, scoring or sampling would change which replies are likely."""
 
 
 class EmbeddedEntry(WeightsEntry):

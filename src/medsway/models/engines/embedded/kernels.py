@@ -140,12 +140,16 @@ class _InPlaceSwiGLU(nn.Module):
         return self.down(silu(self.gate(x), inplace=True).mul_(self.up(x)))
 
 
+def is_known(model: Any) -> bool:
+    """Whether the model's layers are those that the faster ones were written after."""
+    config = model.config.get_text_config(decoder=True)
+    return model.config.model_type in _KNOWN_ARCHITECTURES and only_attends(config)
+
+
 def speed_up(model: Any) -> None:
     """Swap layers for ones that compute the same, where that is known to be safe."""
     is_bfloat16 = _applies(model, torch.bfloat16)
-    if not ((is_bfloat16 or _applies(model)) and model.config.model_type in _KNOWN_ARCHITECTURES):
-        return
-    if not only_attends(model.config.get_text_config(decoder=True)):
+    if not ((is_bfloat16 or _applies(model)) and is_known(model)):
         return
     gated: Callable[[Any], nn.Module] = _InPlaceSwiGLU
     product: Callable[[Any], nn.Module]
@@ -161,11 +165,10 @@ def speed_up(model: Any) -> None:
     # Names and not modules, so that each layer's old weights are freed as it is replaced.
     for name in [name for name, _ in model.named_modules() if swiglu and name.endswith(".mlp")]:
         model.set_submodule(name, gated(model.get_submodule(name)))
-    # In bfloat16 the head's own weights are read, to tell the leading logits apart.
     head = model.get_output_embeddings()
-    kept = head if is_bfloat16 and NATIVE_BFLOAT16 else None
-    for name in [n for n, m in model.named_modules() if type(m) is nn.Linear and m is not kept]:
+    for name in [name for name, module in model.named_modules() if type(module) is nn.Linear]:
         model.set_submodule(name, product(model.get_submodule(name)))
+    # In bfloat16 the head's own weights are read, to tell the leading logits apart.
     if is_bfloat16:
         model.get_output_embeddings().weight = head.weight
 
@@ -187,13 +190,13 @@ def keep_freed_memory() -> None:
 
 
 def attend(q: Tensor, k: Tensor, v: Tensor, mask: Tensor, scale: float | None) -> Tensor:
-    """Attention on (heads, tokens, size), where several query heads may share a key head."""
-    group = len(q) // len(k)
-    if not (ONEDNN_ONLY and _applies(q) and group * mask.numel() >= _LARGE_SCORES):
-        batch = q[None], k[None], v[None]
-        return scaled_dot_product_attention(*batch, mask, scale=scale, enable_gqa=True)[0]
-    scaled = q * (q.shape[2] ** -0.5 if scale is None else scale)
-    heads = zip(scaled.split(group), k.contiguous(), v.contiguous(), strict=True)  # type: ignore[no-untyped-call]
-    return torch.cat(
-        [_linear(_linear(x, keys).add_(mask).softmax(-1), values.T) for x, keys, values in heads]
-    )
+    """Attention on (blocks, heads, tokens, size), under a mask that the heads share."""
+    if not (ONEDNN_ONLY and _applies(q) and mask[0].numel() >= _LARGE_SCORES):
+        return scaled_dot_product_attention(q, k, v, mask, scale=scale)
+    scaled = q * (q.shape[3] ** -0.5 if scale is None else scale)
+    heads = []
+    for added, *block in zip(mask[:, 0], scaled, k.contiguous(), v.contiguous(), strict=True):
+        for x, keys, values in zip(*block, strict=True):
+            scores = torch.ops.mkldnn._linear_pointwise.binary(x, added, keys, None, "add")
+            heads.append(_linear(scores.softmax(-1), values.T))
+    return torch.stack(heads).view(*q.shape[:3], -1)

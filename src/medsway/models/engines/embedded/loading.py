@@ -1,17 +1,19 @@
 """Loads a model, and chooses the fastest way of running it that is exact."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn.functional import linear
 from transformers import AutoModelForCausalLM, AutoTokenizer
 from transformers.utils import logging
 
 from medsway.core.errors import MedswayError, first_line
 from medsway.models.engines.embedded.attention import IMPLEMENTATION
+from medsway.models.engines.embedded.fused import fused_layers
 from medsway.models.engines.embedded.kernels import keep_freed_memory, speed_up
 from medsway.models.engines.embedded.packed import PackedRunner
 from medsway.models.engines.embedded.padded import PaddedRunner
@@ -48,34 +50,51 @@ def load(
 def choose_runner(model: Any) -> Runner:
     # Both runners measure the model, so they are made before `speed_up` swaps its layers.
     padded, packed = PaddedRunner(model), PackedRunner(model)
+    runner = packed if _looks_packable(model) and _make_packable(model, padded, packed) else padded
     speed_up(model)
     if model.dtype == torch.bfloat16:
         model.get_output_embeddings().register_forward_hook(_in_float32)
-    if not _looks_packable(model):
-        return padded
-    # A configuration does not tell everything, so the two ways must also be seen to agree.
+    return runner
+
+
+def _make_packable(model: Any, padded: PaddedRunner, packed: PackedRunner) -> bool:
+    """Whether the model agrees with itself when packed, which its configuration does not tell.
+
+    If so, it is left ready for that, with fused layers if they agree too.
+    """
     expected, own = padded.score(_PROBE), model.config._attn_implementation
-    try:
-        model.set_attn_implementation(IMPLEMENTATION)
-        if np.allclose(packed.score(_PROBE), expected, 0, _PROBE_TOLERANCE[model.dtype]):
-            return packed
-    except (NotImplementedError, AttributeError, LookupError, TypeError, ValueError, RuntimeError):
-        pass
-    model.set_attn_implementation(own)
-    return padded
+
+    def agrees(prepare: Callable[[], object]) -> bool:
+        try:
+            prepare()
+            return np.allclose(packed.score(_PROBE), expected, 0, _PROBE_TOLERANCE[model.dtype])
+        except (AttributeError, LookupError, TypeError, ValueError, RuntimeError):
+            return False
+
+    def put(layers: dict[str, nn.Module]) -> None:
+        for name, layer in layers.items():
+            replaced.setdefault(name, model.get_submodule(name))
+            model.set_submodule(name, layer)
+
+    replaced: dict[str, nn.Module] = {}
+    if not agrees(lambda: model.set_attn_implementation(IMPLEMENTATION)):
+        model.set_attn_implementation(own)
+        return False
+    if not agrees(lambda: put(fused_layers(model, packed.windows))):
+        put(replaced)
+    return True
 
 
 def _in_float32(head: Any, inputs: tuple[Tensor], rounded: Tensor) -> Tensor:
-    """The logits with the highest recomputed in float32.
+    """The logits with the highest of each row recomputed in float32.
 
     In bfloat16 they step by 0.125, and tie.
     """
-    logits = rounded.float()
-    for state, row in zip(inputs[0].flatten(0, -2), logits.flatten(0, -2), strict=True):
-        leading = row.topk(min(_LEADING, len(row))).indices
-        bias = None if head.bias is None else head.bias[leading].float()
-        row[leading] = linear(state.float(), head.weight[leading].float(), bias)
-    return logits
+    leading = rounded.topk(min(_LEADING, rounded.shape[-1]), sorted=False).indices
+    tokens, places = leading.unique(return_inverse=True)  # type: ignore[no-untyped-call]
+    bias = None if head.bias is None else head.bias[tokens].float()
+    exact = linear(inputs[0].float(), head.weight[tokens].float(), bias)
+    return rounded.float().scatter_(-1, leading, exact.gather(-1, places))
 
 
 def _looks_packable(model: Any) -> bool:

@@ -7,15 +7,19 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
-from medsway.models.engines.embedded.attention import Layout, Rows, Tree
+from medsway.models.engines.embedded.attention import BLOCK, Layout, Rows, Tree
 from medsway.models.engines.embedded.kernels import attention_dtype
 from medsway.models.engines.embedded.kv_cache import AncestorCache, ConversationCache
 from medsway.models.engines.embedded.runner import Continuation, Runner, windows
 from medsway.models.engines.embedded.trie import Indices, Trie
-from medsway.models.engines.embedded.writer import Writer
+from medsway.models.engines.embedded.writer import Writer, choose
 
-PASS_TOKENS = 2048
+_MASK_SCORES = 2**25
+"""Long prompts get shorter passes, so that their masks fit in memory."""
+_ATTENTION_KERNELS = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
+"""All but cuDNN's, which builds a plan for each new shape, and most shapes here are new."""
 _FIRST_TURNS = 0.25
 """First turns are kept if they fill at most this share of the cache, leaving room for the rest."""
 
@@ -25,7 +29,7 @@ class PackedRunner(Runner):
         super().__init__(model)
         self._conversations = ConversationCache(self.cache_tokens, model.device)
         self._keeps = self._resumes = False
-        self._windows = windows(model.config.get_text_config(decoder=True))
+        self.windows = windows(model.config.get_text_config(decoder=True))
         self._rows_dtype = attention_dtype(model)
         self.writing_tokens = self.cache_tokens * model.dtype.itemsize // self._rows_dtype.itemsize
 
@@ -45,9 +49,8 @@ class PackedRunner(Runner):
         scores = np.zeros(len(nodes))
         for read, logits in self._walk(trie, nodes):
             wanted = np.flatnonzero(np.isin(nodes, read))
-            rows = self._tensor(np.searchsorted(read, nodes[wanted]))
-            logprobs = logits.float().log_softmax(-1)
-            scores[wanted] = logprobs[rows, self._tensor(targets[wanted])].cpu().numpy()
+            rows = np.searchsorted(read, nodes[wanted])
+            scores[wanted] = self._logprobs(logits, rows, targets[wanted])
         starts = np.cumsum([0, *(len(tokens) for _, tokens in continuations[:-1])])
         return [float(total) for total in np.add.reduceat(scores, starts)]
 
@@ -58,20 +61,12 @@ class PackedRunner(Runner):
         rows = Rows([len(writer.prompt) for writer in active], self.model.device, self._rows_dtype)
         ends = np.array([path[-1] for path in trie.paths])
         for read, logits in self._walk(trie, ends, rows):
-            for row in np.flatnonzero(np.isin(ends, read)):
-                active[row].choose(logits[int(np.searchsorted(read, ends[row]))])
-        while True:
-            for index in reversed(range(len(active))):
-                if active[index].done:
-                    rows.drop(index)
-                    active[index] = active[-1]
-                    active.pop()
-            if not active:
-                return
+            ending = np.flatnonzero(np.isin(ends, read))
+            places = self._tensor(np.searchsorted(read, ends[ending]))
+            choose([active[row] for row in ending], logits[places])
+        while active := [active[row] for row in rows.keep([not w.done for w in active])]:
             tokens = [writer.tokens[-1] for writer in active]
-            logits = self._forward(tokens, rows.advance(), range(len(active)), rows)
-            for writer, scores in zip(active, logits.cpu(), strict=True):
-                writer.choose(scores)
+            choose(active, self._forward(tokens, rows.advance(), None, rows))
 
     def _walk(
         self, trie: Trie, wanted: Indices, rows: Rows | None = None
@@ -79,13 +74,14 @@ class PackedRunner(Runner):
         """Yields, a pass at a time, the wanted nodes in it and their logits."""
         new = self._conversations.admit(trie) if self._keeps else None
         store = AncestorCache(trie, self.model.device) if new is None else self._conversations
-        tree = Tree(trie, store, self.model.dtype, rows)
+        tree = Tree(trie, store, self.model.dtype, self.sizes.call_scores, rows)
         # Logits are not kept, so a wanted node is computed even if its keys and values are.
         todo = (
             np.union1d(new, wanted) if new is not None and self._resumes else np.arange(len(trie))
         )
+        most = min(self.sizes.pass_tokens, max(BLOCK, _MASK_SCORES // (trie.depths.max() + 1)))
         # Passes of equal size: a short last one would read all the weights for a few tokens.
-        size = ceil(len(todo) / ceil(len(todo) / PASS_TOKENS))
+        size = ceil(len(todo) / ceil(len(todo) / most))
         for start in range(0, len(todo), size):
             nodes = todo[start : start + size]
             tree.advance(nodes)
@@ -98,12 +94,14 @@ class PackedRunner(Runner):
             self._conversations.commit()
 
     def _forward(self, tokens: object, positions: object, read: object, layout: Layout) -> Tensor:
-        logits: Tensor = self.model(
-            input_ids=self._tensor(tokens)[None],
-            position_ids=self._tensor(positions)[None],
-            logits_to_keep=self._tensor(read),
-            use_cache=False,
-            layout=layout,
-            windows=self._windows,
-        ).logits
+        """The logits at the places in `read`, or at all of them."""
+        with sdpa_kernel(_ATTENTION_KERNELS):
+            logits: Tensor = self.model(
+                input_ids=self._tensor(tokens)[None],
+                position_ids=self._tensor(positions)[None],
+                logits_to_keep=0 if read is None else self._tensor(read),
+                use_cache=False,
+                layout=layout,
+                windows=self.windows,
+            ).logits
         return logits[0]

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 from transformers import GenerationConfig, LogitsProcessorList, StoppingCriteriaList
@@ -15,9 +16,10 @@ from medsway.models.engines.embedded.runner import (
     length_dependent,
     only_attends,
 )
-from medsway.models.engines.embedded.writer import Writer
+from medsway.models.engines.embedded.writer import Writer, choose
 
 PASS_TOKENS = 2048
+"""Few on any device, since each row gets logits at every position that any row reads."""
 
 
 class PaddedRunner(Runner):
@@ -37,7 +39,7 @@ class PaddedRunner(Runner):
         for index, (prompt, tokens) in enumerate(continuations):
             readers[prompt + tokens[:-1]].append(index)
         waiting = sorted(readers, key=lambda sequence: (-len(sequence), sequence))
-        scores = [0.0] * len(continuations)
+        scores = np.zeros(len(continuations))
         while waiting:
             size = 1 if self._alone else max(1, PASS_TOKENS // len(waiting[0]))
             batch, waiting = waiting[:size], waiting[size:]
@@ -47,14 +49,18 @@ class PaddedRunner(Runner):
                 for row, index in wanted
             }
             read = sorted({position for span in spans.values() for position in span})
-            logits = self._logits(batch, read)
-            for row, index in wanted:
-                first, tokens = read.index(spans[index][0]), continuations[index][1]
-                logprobs = logits[row, first : first + len(tokens)].float().log_softmax(-1)
-                scores[index] = sum(
-                    logprobs.gather(1, self._tensor(tokens)[:, None])[:, 0].tolist()
-                )
-        return scores
+            column = {position: place for place, position in enumerate(read)}
+            cells = np.array(
+                [
+                    (row * len(read) + column[position], token, index)
+                    for row, index in wanted
+                    for position, token in zip(spans[index], continuations[index][1], strict=True)
+                ]
+            )
+            lines, line_of = np.unique(cells[:, 0], return_inverse=True)
+            logits = self._logits(batch, read).flatten(0, 1)[self._tensor(lines)]
+            np.add.at(scores, cells[:, 2], self._logprobs(logits, line_of, cells[:, 1]))
+        return [float(score) for score in scores]
 
     def _logits(self, batch: list[tuple[int, ...]], read: list[int]) -> Tensor:
         # No token looks ahead, so padding on the right needs no mask in any architecture.
@@ -78,9 +84,10 @@ class PaddedRunner(Runner):
 
     def _generate(self, writers: Sequence[Writer]) -> None:
         def force(_: Tensor, logits: Tensor) -> Tensor:
-            rows = zip(writers, logits, strict=True)
-            chosen = self._tensor([[0 if w.done else w.choose(scores)] for w, scores in rows])
-            return torch.full_like(logits, -torch.inf).scatter_(1, chosen, 0.0)
+            active = [row for row, writer in enumerate(writers) if not writer.done]
+            rows, chosen = self._tensor(active), logits.new_zeros(len(writers), dtype=torch.long)
+            chosen[rows] = choose([writers[row] for row in active], logits[rows])
+            return torch.full_like(logits, -torch.inf).scatter_(1, chosen[:, None], 0.0)
 
         def finished(*_: object, **__: object) -> Tensor:
             return self._tensor([writer.done for writer in writers]).bool()

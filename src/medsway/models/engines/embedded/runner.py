@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from transformers.cache_utils import get_layer_types_and_kwargs
@@ -12,9 +12,30 @@ from medsway.models.engines.embedded.writer import Writer
 Continuation = tuple[tuple[int, ...], tuple[int, ...]]
 """A prompt, and the tokens after it whose log-probability is wanted."""
 
-_BATCH_FLOPS = {"cpu": 1e12, "gpu": 2e14}
-"""A few seconds of arithmetic, which is what a kill can lose."""
-_CACHE_BYTES = {"cpu": 2 * 2**30, "gpu": 4 * 2**30}
+
+class Sizes(NamedTuple):
+    """How much work goes together on a kind of device."""
+
+    batch_flops: float
+    """A few seconds of arithmetic, which is what a kill can lose."""
+    pass_tokens: int
+    call_scores: int
+    """The pairs of a query and a key in one attention call. A processor is fastest with as few as
+    its cache holds, and a GPU with the whole pass."""
+    rows: int
+    """The replies that are written together."""
+
+
+CPU = Sizes(batch_flops=1e12, pass_tokens=2048, call_scores=2**16, rows=64)
+GPU = Sizes(batch_flops=2e14, pass_tokens=2**15, call_scores=2**25, rows=256)
+
+
+def _cache_bytes(model: Any) -> int:
+    """The room for kept conversations, and as much again for the replies being written."""
+    if model.device.type != "cuda":
+        return 2 * 2**30 if model.device.type == "cpu" else 4 * 2**30
+    memory = torch.cuda.get_device_properties(model.device).total_memory
+    return int(memory - model.get_memory_footprint()) // 4
 
 
 def length_dependent(config: Any) -> bool:
@@ -46,14 +67,14 @@ class Runner(ABC):
         self.model = model
         config = model.config.get_text_config(decoder=True)
         self.context: int | None = getattr(config, "max_position_embeddings", None)
-        kind = "cpu" if model.device.type == "cpu" else "gpu"
-        affordable = int(_BATCH_FLOPS[kind] / (2 * model.num_parameters()))
+        self.sizes = CPU if model.device.type == "cpu" else GPU
+        affordable = int(self.sizes.batch_flops / (2 * model.num_parameters()))
         self.batch_tokens = min(max(affordable, 512), 16_384)
         heads = getattr(config, "num_attention_heads", None) or 1
         head_size = getattr(config, "head_dim", None) or config.hidden_size // heads
         width = (getattr(config, "num_key_value_heads", None) or heads) * head_size
         token_bytes = 2 * config.num_hidden_layers * width * model.dtype.itemsize
-        self.cache_tokens: int = _CACHE_BYTES[kind] // token_bytes
+        self.cache_tokens: int = _cache_bytes(model) // token_bytes
         self.writing_tokens = self.cache_tokens
         """The room for the replies that are written together, with their prompts."""
 
@@ -67,6 +88,11 @@ class Runner(ABC):
     @abstractmethod
     def write(self, writers: Sequence[Writer]) -> None:
         """Feed each writer logits until it is done."""
+
+    def _logprobs(self, logits: torch.Tensor, rows: object, tokens: object) -> list[float]:
+        """The log-probability of each token, in its row of the logits."""
+        logprobs = logits.log_softmax(-1, dtype=torch.float32)
+        return logprobs[self._tensor(rows), self._tensor(tokens)].tolist()
 
     def _tensor(self, values: object) -> torch.Tensor:
         return torch.as_tensor(values, dtype=torch.long, device=self.model.device)

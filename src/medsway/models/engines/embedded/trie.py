@@ -40,8 +40,3 @@ class Trie:
         """These nodes, which are sorted, and all that any of them descends from."""
         earlier = np.arange(nodes[-1] + 1)
         return np.flatnonzero(nodes[np.searchsorted(nodes, earlier)] < self.ends[earlier])
-
-    def visible(self, nodes: Indices) -> NDArray[np.bool_]:
-        """The tree mask: for each of these nodes, what it sees of their context."""
-        queries, keys = nodes[:, None], self.context(nodes)
-        return (keys <= queries) & (queries < self.ends[keys])
