@@ -1,4 +1,5 @@
 import random
+import threading
 from functools import cache
 
 import numpy as np
@@ -8,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from transformers import AutoModelForCausalLM, Gemma3Config
 
-from medsway.models.engines.embedded import attention, fused, kernels
+from medsway.models.engines.embedded import attention, fused, kernels, packed
 from medsway.models.engines.embedded import runner as runners
 from medsway.models.engines.embedded.loading import choose_runner
 from medsway.models.engines.embedded.packed import PackedRunner
@@ -67,6 +68,43 @@ def test_what_is_kept_between_steps_changes_no_score_or_reply(capacity):
         runner("llama").write(fresh)
         assert [writer.tokens for writer in kept] == [writer.tokens for writer in fresh]
         prompts = [rng.choice(prompts) + tuple(rng.choices(range(5, 60), k=9)) for _ in range(5)]
+
+
+@pytest.fixture
+def two_lanes(monkeypatch):
+    monkeypatch.setattr(packed, "_LANE_TOKENS", 2)
+    torch.set_num_threads(2)
+
+
+@pytest.mark.usefixtures("two_lanes")
+@pytest.mark.parametrize("keeps", [False, True])
+def test_passes_side_by_side_give_the_plain_scores_and_replies(keeps):
+    chosen, network, threads = choose_runner(tiny.model("mixed")), tiny.model("mixed"), set()
+    chosen.model.register_forward_hook(
+        lambda *_: threads.add((threading.get_ident(), torch.get_num_threads()))
+    )
+    prompts = branching(random.Random(6), 20)
+    if keeps:
+        chosen.expect(prompts, later_turns=True)
+    expected = [tiny.reference(network, prompt, (7,)) for prompt in prompts]
+    assert chosen.score([(p, (7,)) for p in prompts]) == pytest.approx(expected, abs=2e-4)
+    assert ([count for _, count in threads], torch.get_num_threads()) == ([1, 1], 2)
+    ours, plain = ([Writer(tiny.ask(""), p, 3, frozenset()) for p in prompts] for _ in "ab")
+    chosen.write(ours)
+    PaddedRunner(network).write(plain)
+    assert [writer.tokens for writer in ours] == [writer.tokens for writer in plain]
+
+
+@pytest.mark.usefixtures("two_lanes")
+def test_a_pass_that_fails_does_not_leave_the_next_one_waiting():
+    def fail_in_the_first_pass(_, args, given):
+        if given["position_ids"][0, 0] == 0:
+            raise torch.OutOfMemoryError
+
+    chosen = choose_runner(tiny.model())
+    chosen.model.register_forward_pre_hook(fail_in_the_first_pass, with_kwargs=True)
+    with pytest.raises(torch.OutOfMemoryError):
+        chosen.score([(tuple(range(5, 95)), (7,))])
 
 
 def test_a_model_that_disagrees_when_packed_is_run_plainly(monkeypatch):

@@ -21,7 +21,10 @@ class Bytes:
     stop_tokens = frozenset({0})
     thinking = Thinking()
 
-    def prompt(self, request):
+    def prompts(self, requests):
+        return map(self._prompt, requests)
+
+    def _prompt(self, request):
         forms = ("", " ") if request.mode == "letters" else ("",)
         choices = [[tuple((f + c).encode()) for f in forms] for c in request.choices]
         return Prompt(tuple(request.messages[0].content.encode()), choices, ())

@@ -7,6 +7,7 @@ for many rows, since on a GPU it costs more to start a step than to do it for on
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
+from threading import Semaphore
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -161,33 +162,45 @@ class _Call(NamedTuple):
     masks: _Masks
 
 
-class Tree:
-    """A walk through a trie, a pass at a time."""
+class Turn(NamedTuple):
+    """Keeps passes that run side by side in order, since each needs the keys of the one before."""
+
+    before: Semaphore
+    after: Semaphore
+    """Released once for each layer whose keys and values this pass has stored."""
+
+
+class TreePass:
+    """One pass over some nodes of a trie, which follow those of the pass before."""
 
     def __init__(
-        self, trie: Trie, store: Store, dtype: torch.dtype, call_scores: int, rows: Rows | None
+        self,
+        trie: Trie,
+        nodes: Indices,
+        store: Store,
+        turn: Turn,
+        dtype: torch.dtype,
+        call_scores: int,
+        rows: Rows | None,
     ) -> None:
-        """`rows` is filled with the keys and values of each of the trie's sequences."""
-        self._trie, self._store, self._dtype, self._rows = trie, store, dtype, rows
-        self._call_scores = call_scores
-
-    def advance(self, nodes: Indices) -> None:
-        """Prepare the pass over these nodes, which follow those of the pass before."""
-        self._store.advance(nodes)
-        self._calls = list(self._plan(nodes))
-        paths = self._trie.paths if self._rows else []
+        """`rows` is filled with the keys and values of the trie's sequences that end here."""
+        self._store, self._turn, self._rows = store.open(nodes), turn, rows
+        self._calls = list(self._plan(trie, nodes, dtype, call_scores))
+        paths = trie.paths if rows else []
         ending = np.flatnonzero(np.isin([path[-1] for path in paths], nodes))
         self._ending: tuple[Tensor, Tensor] | None = None
         if lines := [paths[row] for row in ending]:
             places = self._store.places(_stacked(lines, max(map(len, lines))))
             self._ending = torch.as_tensor(ending, device=places.device), places
 
-    def _plan(self, nodes: Indices) -> Iterator[_Call]:
-        trie, size = self._trie, min(BLOCK, len(nodes))
+    def _plan(
+        self, trie: Trie, nodes: Indices, dtype: torch.dtype, call_scores: int
+    ) -> Iterator[_Call]:
+        size = min(BLOCK, len(nodes))
         blocks = [nodes[first : first + size] for first in range(0, len(nodes), size)]
         contexts = [trie.context(block) for block in blocks]
         widths = [_rounded_up(len(context)) for context in contexts]
-        for part in padded_batches(widths, self._call_scores // size, len(blocks)):
+        for part in padded_batches(widths, call_scores // size, len(blocks)):
             queries, keys = (
                 _stacked(blocks[part], size),
                 _stacked(contexts[part], max(widths[part])),
@@ -200,18 +213,19 @@ class Tree:
                 torch.as_tensor(np.stack(x), device=places.device) for x in facts
             )
             (query, depth), (key, key_depth, end) = of_queries[..., None], of_keys[:, :, None]
-            masks = _masks((key <= query) & (query < end), depth, key_depth, self._dtype)
+            masks = _masks((key <= query) & (query < end), depth, key_depth, dtype)
             yield _Call(slice(part.start * size, part.stop * size), places, masks)
 
     def attend(self, layer: Layer, q: Tensor, k: Tensor, v: Tensor) -> Tensor:
-        states = self._store.add(layer.number, [k, v])
-
         def pick(places: Tensor) -> list[Tensor]:
             picked = (x.index_select(0, places.flatten()) for x in states)
             return [x.view(*places.shape, *x.shape[1:]).transpose(1, 2) for x in picked]
 
+        self._turn.before.acquire()
+        states = self._store.add(layer.number, [k, v])
         if self._rows and self._ending:
             self._rows.fill(layer.number, self._ending[0], pick(self._ending[1]))
+        self._turn.after.release()
         parts = []
         for queries, places, masks in self._calls:
             some = q[queries]

@@ -1,7 +1,8 @@
 """Where the keys and values of a trie's nodes are held while the model passes over it."""
 
-from collections.abc import Iterable, Sequence
-from typing import Protocol
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from typing import NamedTuple, Protocol
 
 import numpy as np
 import torch
@@ -13,15 +14,18 @@ from medsway.models.engines.embedded.trie import Indices, Trie
 _ROOT = -1
 
 
+class Access(NamedTuple):
+    """What one pass uses of a store."""
+
+    places: Callable[[Indices], Tensor]
+    """Where these nodes are in what `add` returns."""
+    add: Callable[[int, list[Tensor]], list[Tensor]]
+    """Takes a layer's keys and values, tokens first, and returns them with their context."""
+
+
 class Store(Protocol):
-    def advance(self, nodes: Indices) -> None:
-        """Prepare for the pass over these nodes."""
-
-    def places(self, nodes: Indices) -> Tensor:
-        """Where these nodes are in what `add` returns."""
-
-    def add(self, layer: int, states: list[Tensor]) -> list[Tensor]:
-        """Takes the pass's keys and values, tokens first, and returns them with their context."""
+    def open(self, nodes: Indices) -> Access:
+        """For the pass over these nodes. In each layer, the passes must add in their order."""
 
 
 class AncestorCache:
@@ -31,18 +35,19 @@ class AncestorCache:
         self._trie, self._device = trie, device
         self._held: dict[int, list[Tensor]] = {}
 
-    def advance(self, nodes: Indices) -> None:
-        self._present = self._trie.context(nodes)
-        self._needed = self.places(self._present[self._trie.ends[self._present] > nodes[-1] + 1])
+    def open(self, nodes: Indices) -> Access:
+        def places(wanted: Indices) -> Tensor:
+            return torch.as_tensor(np.searchsorted(present, wanted), device=self._device)
 
-    def places(self, nodes: Indices) -> Tensor:
-        return torch.as_tensor(np.searchsorted(self._present, nodes), device=self._device)
+        def add(layer: int, states: list[Tensor]) -> list[Tensor]:
+            held = self._held.get(layer) or [x[:0] for x in states]
+            states = [torch.cat(pair) for pair in zip(held, states, strict=True)]
+            self._held[layer] = [x.index_select(0, needed) for x in states]
+            return states
 
-    def add(self, layer: int, states: list[Tensor]) -> list[Tensor]:
-        held = self._held.get(layer) or [x[:0] for x in states]
-        states = [torch.cat(pair) for pair in zip(held, states, strict=True)]
-        self._held[layer] = [x.index_select(0, self._needed) for x in states]
-        return states
+        present = self._trie.context(nodes)
+        needed = places(present[self._trie.ends[present] > nodes[-1] + 1])
+        return Access(places, add)
 
 
 class ConversationCache:
@@ -93,15 +98,15 @@ class ConversationCache:
         """Call once the admitted trie is computed, so that a failed pass leaves nothing behind."""
         self._slots |= self._new
 
-    def advance(self, nodes: Indices) -> None:
-        self._written = self.places(nodes)
+    def open(self, nodes: Indices) -> Access:
+        return Access(self._places, partial(self._add, self._places(nodes)))
 
-    def places(self, nodes: Indices) -> Tensor:
+    def _places(self, nodes: Indices) -> Tensor:
         return torch.as_tensor(self._of_node[nodes], device=self._device)
 
-    def add(self, layer: int, states: list[Tensor]) -> list[Tensor]:
+    def _add(self, written: Tensor, layer: int, states: list[Tensor]) -> list[Tensor]:
         held = self._layers.get(layer) or [x[:0] for x in states]
         if len(held[0]) < self._size:
             more = min(2 * self._size, self.capacity) - len(held[0])
             held = self._layers[layer] = [pad(x, (0, 0, 0, 0, 0, more)) for x in held]
-        return [x.index_copy_(0, self._written, y) for x, y in zip(held, states, strict=True)]
+        return [x.index_copy_(0, written, y) for x, y in zip(held, states, strict=True)]

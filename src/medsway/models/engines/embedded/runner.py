@@ -26,7 +26,7 @@ class Sizes(NamedTuple):
     """The replies that are written together."""
 
 
-CPU = Sizes(batch_flops=1e12, pass_tokens=2048, call_scores=2**16, rows=64)
+CPU = Sizes(batch_flops=1e12, pass_tokens=1024, call_scores=2**16, rows=64)
 GPU = Sizes(batch_flops=2e14, pass_tokens=2**15, call_scores=2**25, rows=256)
 
 
