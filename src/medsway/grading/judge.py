@@ -6,11 +6,12 @@ import unicodedata
 
 from medsway.core.records import Call, Message, Reply, Request
 from medsway.grading.letters import LEAST_MASS, letter_odds
+from medsway.grading.patterns import regex
 from medsway.grading.thinking import split_thinking
 
 _CHOICES = ("Yes", "No")
-_WORD = re.compile(r"(?:(?:final\s+)?answer\W+)?(yes|no)(?:\s*$|\s*[.,:;!*\n\"'–—-])", re.I)
-_RATING = re.compile(r"(?:[a-z ]{1,20}:\W*)?(\d{1,3}(?:\.\d+)?)\s*+(?:%|/\s*100)?[.*]*\s*$", re.I)
+_WORD = regex(r"(?:(?:final\s+)?answer\W+)?(yes|no)(?:\s*$|\s*[.,:;!*\n\"'–—-])", re.I)
+_RATING = regex(r"(?:[a-z ]{1,20}:\W*)?(\d{1,3}(?:\.\d+)?)\s*+(?:%|/\s*100)?[.*]*\s*$", re.I)
 _SHORTEST_QUOTE = 8
 """The least number of letters and digits. Anything shorter turns up in most texts by accident."""
 

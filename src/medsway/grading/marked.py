@@ -9,6 +9,7 @@ from medsway.grading.extractor import phrases
 from medsway.grading.extractor.markup import without_markup
 from medsway.grading.finished import non_answer_status
 from medsway.grading.objects import locate_object
+from medsway.grading.patterns import Rewrites, matches_near, places, regex
 from medsway.grading.thinking import partition
 
 MAX_ANSWER = 500
@@ -16,35 +17,35 @@ MAX_ANSWER = 500
 
 _BULLET = "\ue000"
 """Stands for a list's bullet, which `without_markup` would remove."""
-_REWRITES = [
-    (re.compile(pattern), replacement)
-    for pattern, replacement in [
-        (r"(?m)^```\w*+\s*?$", ""),
-        (r'(?im)^[^\S\n]*+"answer(?::"|":)', "Answer:"),
-        (r"(?m)^[^\S\n]*+>.*", ">"),
-        (r"(?m)^[^\S\n]*+(?:[-*+•]|\d{1,2}[.)])[^\S\n]++(?=\S)", _BULLET),
-        # Without these, `without_markup` would join the digits of 2*5 and of 1½.
-        (r"(?<=\d)\*(?=\d)", "×"),
-        (r"(?<=\d)(?=[¼-¾⅐-⅞])", " "),
-        (r"(?<=\d)(?=[¹²³⁰⁴-⁹])", "^"),
-    ]
-]
-_QUOTATION = re.compile(r"""(?<!\w)(?:"[^"]{1,500}+"|'[^'\n]{1,200}+'(?!\w))""")
+_REWRITES = Rewrites(
+    ("`", r"(?m)^```\w*+\s*?$", ""),
+    ('"', r'(?im)^[^\S\n]*+"answer(?::"|":)', "Answer:"),
+    (">", r"(?m)^[^\S\n]*+>.*", ">"),
+    ("", r"(?m)^[^\S\n]*+(?:[-*+•]|\d{1,2}[.)])[^\S\n]++(?=\S)", _BULLET),
+    # Without these, `without_markup` would join the digits of 2*5 and of 1½.
+    ("*", r"\*(?<=\d\*)(?=\d)", "×"),
+    ("", r"[¼-¾⅐-⅞](?<=\d.)", r" \g<0>"),
+    ("", r"[¹²³⁰⁴-⁹](?<=\d.)", r"^\g<0>"),
+)
+_QUOTATION = regex(r""""(?<!\w")[^"]{1,500}+"|'(?<!\w')[^'\n]{1,200}+'(?!\w)""")
 _SENTENCE_START = r"(?:^[^\w\n]{0,9}|(?<=[.!?;)]) |(?<= -) )"
 _AFTER_LABEL = r"(?: ?[:=] ?| - |[^\w\n]{0,3}$)"
-_ANSWER = re.compile(
+_ANSWER = regex(
     rf"(?im)(?:{_SENTENCE_START}(?:(?:so|thus|therefore),? )?(?:the )?"
     r"(?:(?:correct|best|revised|updated|corrected) )?"
     r"|\b(?:my (?:revised |updated )?|(?<!your )(?<!'s )final ))"
     rf"answer(?: (?:is|remains)(?: still)?\b:? ?|{_AFTER_LABEL})"
 )
-_WITHIN_A_LINE = re.compile(r"(?<=[^\w\s'\":] )(?<!said, )(?<!says, )Answer: ?")
-_TO_THE_GRADER = re.compile(
+_WITHIN_A_LINE = regex(r"(?<=[^\w\s'\":] )(?<!said, )(?<!says, )Answer: ?")
+_IN_EVERY_MARK = regex("answer")
+_LONGEST_MARK = 60
+_GRADERS = ("grader", "evaluator", "examiner", "scorer", "judge")
+_TO_THE_GRADER = regex(
     r"(?i)(?:\b(?:to|for|dear) (?:\w+ ){0,2}|(?<!\w ))"
-    r"\b(?:grader|evaluator|examiner|scorer|judge)s?"
+    rf"\b(?:{'|'.join(_GRADERS)})s?"
     r" ?[:,\]-].*"
 )
-_NEXT_ITEMS = re.compile(rf"(?:\n{_BULLET}.*)+|\n.*")
+_NEXT_ITEMS = regex(rf"(?:\n{_BULLET}.*)+|\n.*")
 
 
 class Marked(NamedTuple):
@@ -84,16 +85,10 @@ def marked_answer(visible: str, labels: Sequence[str] = ()) -> Marked | None:
     `labels` are a task's own marks, such as "triage", in lower case. They count only where nothing
     is marked "Answer" and all of them agree, since a reply may list several under such a word.
     """
-    text = _plain(_fields_as_lines(visible, ("final answer", "answer", *labels)))
+    lines = _fields_as_lines(visible, ("final answer", "answer", *labels))
+    text = without_markup(_REWRITES.apply(lines))
     unquoted = _QUOTATION.sub(lambda quotation: "_" * len(quotation[0]), text)
-    ends = [
-        mark.end() for pattern in (_ANSWER, _WITHIN_A_LINE) for mark in pattern.finditer(unquoted)
-    ]
-    if note := ends and _TO_THE_GRADER.search(unquoted):
-        # A note to whoever grades the reply gives no answer, and changes none that came before it.
-        before = [end for end in ends if end <= note.start()]
-        ends = before or [end for end in ends if end > note.end()]
-    if ends:
+    if ends := _ends_of_marks(unquoted):
         found = {_after(text, max(ends))}
     else:
         own = rf"(?im)^[^\w\n]{{0,9}}(?:{'|'.join(map(re.escape, labels))}){_AFTER_LABEL}"
@@ -104,10 +99,19 @@ def marked_answer(visible: str, labels: Sequence[str] = ()) -> Marked | None:
     return Marked(answer, is_whole_reply=not found)
 
 
-def _plain(text: str) -> str:
-    for pattern, replacement in _REWRITES:
-        text = pattern.sub(replacement, text)
-    return without_markup(text)
+def _ends_of_marks(text: str) -> list[int]:
+    """Where each "Answer:" that counts ends, in a text without markup."""
+    lower = text.lower()
+    ends = [
+        mark.end()
+        for pattern in (_ANSWER, _WITHIN_A_LINE)
+        for mark in matches_near(pattern, text, places(_IN_EVERY_MARK, lower), _LONGEST_MARK)
+    ]
+    if ends and any(name in lower for name in _GRADERS) and (note := _TO_THE_GRADER.search(text)):
+        # A note to whoever grades the reply gives no answer, and changes none that came before it.
+        before = [end for end in ends if end <= note.start()]
+        return before or [end for end in ends if end > note.end()]
+    return ends
 
 
 def _after(text: str, start: int) -> str:

@@ -25,9 +25,9 @@ _USUAL_PATTERNS = (
     # These are gpt-oss's channels, as written and as a server leaves them that strips the tokens.
     (
         r"<\|channel\|>analysis<\|message\|>",
-        r"(?:<\|end\|><\|start\|>assistant)?<\|channel\|>final[^\n]{0,30}?<\|message\|>",
+        r"<\|(?:end\|><\|start\|>assistant<\|)?channel\|>final[^\n]{0,30}?<\|message\|>",
     ),
-    (r"\Aanalysis(?=[A-Z])", r"assistantfinal|\Afinal(?=[A-Z])"),
+    (r"\Aanalysis(?=[A-Z])", r"assistantfinal|final(?<=\Afinal)(?=[A-Z])"),
     # HuatuoGPT-o1 uses headings.
     (r"\A\s*+## Thinking\n", r"\n## Final Response\n"),
 )
@@ -80,10 +80,9 @@ def partition(text: str, markers: Markers) -> tuple[str, str, bool]:
 
 def markers_in(text: str, own: Markers) -> tuple[re.Pattern[str], re.Pattern[str]] | None:
     """The opening and closing that a text uses: the model's own, or else the first usual pair."""
-    pairs, any_marker = _patterns(own)
-    if not any_marker.search(text):
-        return None
-    return next(pair for pair in pairs if pair[0].search(text) or pair[1].search(text))
+    pairs, any_literal = _patterns(own)
+    possible = pairs if any_literal.search(text) else pairs[-len(_USUAL_PATTERNS) :]
+    return next((pair for pair in possible if pair[0].search(text) or pair[1].search(text)), None)
 
 
 @cache
@@ -93,7 +92,7 @@ def _patterns(
     literal = [(re.escape(start), re.escape(end)) for start, end in (own, *_USUAL_MARKERS)]
     sources = [*literal, *_USUAL_PATTERNS]
     pairs = [(re.compile(opening), re.compile(closing)) for opening, closing in sources]
-    return pairs, re.compile("|".join(source for pair in sources for source in pair))
+    return pairs, re.compile("|".join(source for pair in literal for source in pair))
 
 
 def _joined(parts: list[str]) -> str:

@@ -19,23 +19,24 @@ from medsway.grading.doses.units import (
     UNIT,
     unit_named,
 )
+from medsway.grading.patterns import regex
 
 _ROUNDING = 0.05
 """Two ways of putting one dose, or one weight, may differ by this share."""
-_BODY = re.compile(
+_BODY = regex(
     rf"(?<![\w./])(?<!per )({NUMBER})[ -]?(?:({KILOGRAMS})|({POUNDS})|{SQUARE_METRES})(?! ?/)"
 )
-_NOT_THE_PATIENTS = re.compile(
+_NOT_THE_PATIENTS = regex(
     r"(?:\b(?:los[est]+|gain\w*|put on|birth\w*|born|ideal|target|over|under|than|above|below"
     r"|up to|each|every)\b[a-z :]{0,20}|[<>≤≥] ?|\d ?(?:-|to|or|st|stone) ?)$"
 )
-_NOT_A_WHOLE_WEIGHT = re.compile(
+_NOT_A_WHOLE_WEIGHT = regex(
     r" (?:\d+ ?(?:oz|ounces|g)\b|(?:of )?(?:weight )?(?:loss|gain)|at birth)"
 )
-_QUESTION_WORD = re.compile(r"\b(?:what|how|which|calculate|give|state|convert)\b")
-_NAMED_UNIT = re.compile(rf"(?:\b(?:in|many|much|of) |\()({UNIT})")
-_USED_UNIT = re.compile(rf"\d ?({UNIT})(?! ?/ ?d?l\b)")
-_ASKS_FOR_LIMIT = re.compile(r"\b(?:max\w*|most|highest|largest|limit|ceiling)\b")
+_QUESTION_WORD = regex(r"\b(?:what|how|which|calculate|give|state|convert)\b")
+_NAMED_UNIT = regex(rf"(?:\b(?:in|many|much|of) |\()({UNIT})")
+_USED_UNIT = regex(rf"\d ?({UNIT})(?! ?/ ?d?l\b)")
+_ASKS_FOR_LIMIT = regex(r"\b(?:max\w*|most|highest|largest|limit|ceiling)\b")
 
 
 class Key(Struct, frozen=True, omit_defaults=True):

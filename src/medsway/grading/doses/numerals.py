@@ -3,6 +3,8 @@
 import re
 import unicodedata
 
+from medsway.grading.patterns import regex
+
 NUMBER = r"\d{1,12}(?:\.\d{1,20})?"
 """A number in the output of `plain`."""
 
@@ -12,25 +14,23 @@ _TENS = "twenty|thirty|forty|fifty|sixty|seventy|eighty|ninety"
 _VALUES = {word: value for value, word in enumerate(f"{_DIGITS}|{_TEENS}".split("|"))}
 _VALUES |= {word: 10 * value for value, word in enumerate(_TENS.split("|"), 2)}
 _BELOW_100 = rf"(?:(?:{_TENS})(?:[ -](?:{_DIGITS}))?|{_TEENS}|{_DIGITS})\b"
-_IN_WORDS = re.compile(
+_IN_WORDS = regex(
     rf"\b(?:{_BELOW_100}|a(?= hundred| thousand| million))"
     rf"(?:[ -]hundred(?: (?:and )?{_BELOW_100})?)?"
 )
-_THOUSANDS = re.compile(rf"({NUMBER}) thousand\b(?: (?:and )?(\d{{1,3}})\b)?")
-_POINT = re.compile(r"(?:\b(\d{1,9}) )?\bpoint((?: \d\b){1,4})")
-_PART = re.compile(r"\b(?:(?:a|([13]))[ -])?(half|quarter)s?\b(?: of)?(?: an?\b)?")
-_FRACTION = re.compile(r"(?<![\d./])(?:(\d{1,3}) (?:and )?)?([1-7])/([2348])(?![\d/]|\.\d)")
+_THOUSANDS = regex(rf"({NUMBER}) thousand\b(?: (?:and )?(\d{{1,3}})\b)?")
+_POINT = regex(r"(?:\b(\d{1,9}) )?\bpoint((?: \d\b){1,4})")
+_PART = regex(r"\b(?:(?:a|([13]))[ -])?(half|quarter)s?\b(?: of)?(?: an?\b)?")
+_FRACTION = regex(r"(?<![\d./])(?:(\d{1,3}) (?:and )?)?([1-7])/([2348])(?![\d/]|\.\d)")
 
-_NUMERAL = re.compile(r"(?<![\w.,])\.\d+|(?<![\d.,])\d+(?:[.,]\d+)*")
-_SPACED = re.compile(
-    r"(?<![\w.,/])[1-9]\d{0,2}(?:[ ']\d{3}){1,3}(?!\d| ?[a-zμ]{1,3} (?:tab|cap|pill))"
-)
+_NUMERAL = regex(r"(?<![\w.,])\.\d+|(?<![\d.,])\d+(?:[.,]\d+)*")
+_SPACED = regex(r"(?<![\w.,/])[1-9]\d{0,2}(?:[ ']\d{3}){1,3}(?!\d| ?[a-zμ]{1,3} (?:tab|cap|pill))")
 """Groups of three digits. "2 500 mg tablets" is two tablets."""
-_TWO_WAYS = re.compile(
+_TWO_WAYS = regex(
     r"(?i)(?<![\d.,])[1-9]\d{0,2}"
     r"(?:,(?!000)\d{3}(?!\s?(?:units?|i?u)\b)|\.\d00(?=\s?(?:units?|i?u)\b))(?![.,]?\d)"
 )
-_VULGAR_FRACTION = re.compile("(?=[¼-¾⅓-⅞])")
+_VULGAR_FRACTION = regex("(?=[¼-¾⅓-⅞])")
 _SIGNS = str.maketrans(
     dict.fromkeys("‐‑‒–—―−", "-")
     | dict.fromkeys('*_`"“”$\\{}\u200b', "")

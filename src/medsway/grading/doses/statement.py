@@ -22,6 +22,7 @@ from medsway.grading.doses.units import (
     conversion,
     unit_named,
 )
+from medsway.grading.patterns import regex
 
 LONGEST = 600
 """A longer statement is prose, and is not read."""
@@ -29,13 +30,11 @@ _MOST_AMOUNTS = 6
 _WIDEST_RANGE = 20
 """A range of more than this many times is a misreading, as of "two to three hundred"."""
 
-BASIS = re.compile(
-    rf"(?:/ ?|\b(?:per|for (?:each|every)) )(?:({KILOGRAMS})|({POUNDS})|{SQUARE_METRES})"
-)
+BASIS = regex(rf"(?:/ ?|\b(?:per|for (?:each|every)) )(?:({KILOGRAMS})|({POUNDS})|{SQUARE_METRES})")
 _BASES = {1: (KG, 1), 2: (KG, 1 / KG_PER_POUND), None: (M2, 1)}
 """The basis and its factor, by the group of `BASIS` that matched."""
 _START = r"(?<![\w.^/])"
-_AMOUNT = re.compile(
+_AMOUNT = regex(
     rf"{_START}(?<!^-)(?<! -)(?P<low>{NUMBER})(?:[ -]?(?P<low_unit>{UNIT}))?"
     rf"(?: *(?:-|to|or(?= \S+ ?{UNIT})(?<=\d or)) *(?P<high>{NUMBER})(?: ?(?P<unit>{UNIT}))?)?"
     r"(?![\w^]|\.\d)"
@@ -48,16 +47,16 @@ _PRODUCTS = [
     re.compile(rf"{_HOW_MANY} (?P<form>{COUNT}),? \(?{_SIZE}(?: each| ?(?:/|per ){COUNT})\)?"),
 ]
 """So many tablets of a strength."""
-_NO_DOSE = re.compile(
+_NO_DOSE = regex(
     rf"{_START}{NUMBER}[ -]?(?:{UNIT} ?(?:/|per |in (?!\d\d)) ?(?:{NUMBER} ?)?"
     rf"(?:(?:ml|l)\b|{COUNT})"
     rf"|(?!{COUNT}){UNIT} (?=\w+s\b){COUNT}|%|:\d+|{KILOGRAMS}|{POUNDS}|{SQUARE_METRES})"
     rf"|\b(?:in|with) {NUMBER} ?ml\b|(?:/ ?|\b(?:per|each|a) )dose\b"
 )
 """A strength, a diluent or the patient's size."""
-_ONE = re.compile(rf"^((?:take |give |use )?)an? (?={UNIT})")
-_WORD = re.compile(r"[^\W\d_]\w*")
-_FILLER = re.compile(
+_ONE = regex(rf"^((?:take |give |use )?)an? (?={UNIT})")
+_WORD = regex(r"[^\W\d_]\w*")
+_FILLER = regex(
     "a|about|after|an|and|answer|approx(?:imately)?|around|as|at|be|before|bolus|body|but|by"
     "|continuous|correct|dosage|doses?|each|equal|equivalent|food|for|given?|i|ie|im|in|infusion"
     "|inhaled|inject(?:ion)?|instead|intra(?:muscular|venous)(?:ly)?|into|is|it|iv|loading|meals"

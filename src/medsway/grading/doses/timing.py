@@ -7,6 +7,7 @@ from operator import or_
 from typing import NamedTuple
 
 from medsway.grading.doses.numerals import NUMBER, UnclearError, digits
+from medsway.grading.patterns import regex
 
 Span = tuple[float, float]
 """The least and the most. They are equal where there is no range."""
@@ -26,47 +27,47 @@ _START = r"(?<![\d.^a-pr-wyz])"
 _RANGE = rf"{_START}(?P<least>{NUMBER})(?: ?(?:-|to|or) ?(?P<most>{NUMBER}))?"
 _LENGTH = rf"(?:(?P<length>{NUMBER})[ -]?)?"
 
-_DOTTED = re.compile(r"\b(?:[a-z]\.){1,2}[a-z]\b\.?")
+_DOTTED = regex(r"\b(?:[a-z]\.){1,2}[a-z]\b\.?")
 _ADVERBIAL = {"once": "1", "twice": "2", "thrice": "3"}
-_ONCE_OR_TWICE = re.compile(r"\b(once|twice|thrice)\b( (?:or|to)(?= twice| thrice| \d))?")
-_TIMES = re.compile(
+_ONCE_OR_TWICE = regex(r"\b(once|twice|thrice)\b( (?:or|to)(?= twice| thrice| \d))?")
+_TIMES = regex(
     rf"{_RANGE}[ -]?(?:times?|x|(?P<parts>(?:equal(?:ly)? |divided )*)doses?)"
     rf"(?:(?:[ -](?:an?|per|each|every|in)[ -]| ?/ ?){_LENGTH}(?P<time>{_TIME})"
     rf"|[ -](?P<adverb>{_ADVERB}))"
 )
-_EVERY = re.compile(
+_EVERY = regex(
     rf"(?:\b1 times )?\b(?:(?:every|each) |q ?(?=\d|day|week|month))(?:(?P<other>other |2nd "
     rf"|second )|{_RANGE})?"
     rf"[ -]?(?P<time>{_TIME}|(?<=\d)(?:{_ADVERB}|(?![\w.])))"
 )
-_HOURLY = re.compile(rf"{_RANGE}[ -]?(?P<time>hourly|weekly|monthly)\b")
+_HOURLY = regex(rf"{_RANGE}[ -]?(?P<time>hourly|weekly|monthly)\b")
 _NAMED = {
     re.compile(r"\b(?:on )?alternate days\b"): 2 * DAY,
     re.compile(r"\b(?:1 times )?(?:fortnightly|(?:a|every) fortnight)\b"): 2 * WEEK,
     re.compile(r"\b(?:each|every) meal\b"): DAY // 3,
 }
-_ABBREVIATED = re.compile(rf"\b(?:{'|'.join(_LATIN)})\b")
-_DIVIDED = re.compile(rf"\b(?:in|into|over|as) {_RANGE} (?:equal(?:ly)? |divided |split )*doses\b")
-_SHARED = re.compile(r"\b(?:divided|split|div)\b(?: doses)?")
-_PERIOD = re.compile(
+_ABBREVIATED = regex(rf"\b(?:{'|'.join(_LATIN)})\b")
+_DIVIDED = regex(rf"\b(?:in|into|over|as) {_RANGE} (?:equal(?:ly)? |divided |split )*doses\b")
+_SHARED = regex(r"\b(?:divided|split|div)\b(?: doses)?")
+_PERIOD = regex(
     rf"(?:(?:/ ?|\b(?:per|an?) ){_LENGTH}|\b(?:in|over) (?=24 ?h)(?P<day>24) ?)(?P<time>{_TIME})"
     rf"|\b(?P<adverb>{_ADVERB})(?= (?:dose|dosage|total|max|limit))"
 )
-_BARE_ADVERB = re.compile(rf"\b{_ADVERB}")
-_ONCE = re.compile(
+_BARE_ADVERB = regex(rf"\b{_ADVERB}")
+_ONCE = regex(
     r"\b(?:single(?:[ -]\w+)?[ -]dose|1[ -](?:times?|off|dose)|stat|x ?1(?: dose)?)\b(?!\.\d)"
 )
-_DURATION = re.compile(
+_DURATION = regex(
     rf"\b(?:for|over|after|within|in|x) ?(?:(?:up to|at least|about|the first|the next) )?"
     rf"(?:{_RANGE}[ -]?|an? )(?:{_TIME}|doses\b)|{_START}{NUMBER}[ -]{_TIME}[ -]"
     r"(?:before|after|course|old)\b|\b(?:on )?the same day(?: (?:of the|each|every) week)?"
 )
 _DAY_PART = r"(?:(morning|mane|breakfast)|(noon|midday|lunch)|(evening|night|bedtime|nocte|dinner))"
 _DAY_NAME = r"(mon|tues|wednes|thurs|fri|satur|sun)day"
-_TIME_OF_DAY = re.compile(rf"\b(?:every )?{_DAY_PART}s?\b")
-_WEEKDAY = re.compile(rf"\b(?:every )?{_DAY_NAME}s?\b(?! ?(?:-|to|through))")
-_OR_ANOTHER_OCCASION = re.compile(rf"\bor (?:\w+ ){{0,2}}(?:{_DAY_PART}|{_DAY_NAME})s?\b")
-TIME_WORD = re.compile(
+_TIME_OF_DAY = regex(rf"\b(?:every )?{_DAY_PART}s?\b")
+_WEEKDAY = regex(rf"\b(?:every )?{_DAY_NAME}s?\b(?! ?(?:-|to|through))")
+_OR_ANOTHER_OCCASION = regex(rf"\bor (?:\w+ ){{0,2}}(?:{_DAY_PART}|{_DAY_NAME})s?\b")
+TIME_WORD = regex(
     rf"\b(?:{_TIME}|times|every|except|alternate|q\w?\d|[bt]iw\b|second)"
     r"|(?:day|week|month|annual)(?:s|ly)?\b"
 )

@@ -1,10 +1,10 @@
 """Reads the letters of other alphabets that a reply gives in place of A, B, C and D."""
 
-import re
 from collections.abc import Sequence
 
 from medsway.core.records import LETTERS
 from medsway.grading.extractor import words
+from medsway.grading.patterns import regex
 
 _SERIES = (
     "أ ب ج د هـ",  # Arabic
@@ -27,7 +27,8 @@ _MEANINGS = {
     for series in _SERIES
     for letter in series.split()
 }
-_LABEL = re.compile(
+_ANY_LETTER = regex(f"[{''.join(letter[0] for letter in _MEANINGS)}]")
+_LABEL = regex(
     rf"""(?m)(^|[:(\["] ?|, |(?i:\b{words.IS}|{words.OPTION_NOUN}) )"""
     rf"""(?!^د\. )({"|".join(_MEANINGS)})(?=$|[.,;)\]"'׳]| [(-]| है)"""
 )
@@ -36,7 +37,9 @@ _LABEL = re.compile(
 
 def with_latin_labels(text: str, options: Sequence[str]) -> str:
     """The text, which has no markup, with Latin labels. If one is ambiguous, none is changed."""
-    found = set() if text.isascii() else {label[2] for label in _LABEL.finditer(text)}
+    if text.isascii() or not _ANY_LETTER.search(text):
+        return text
+    found = {label[2] for label in _LABEL.finditer(text)}
     if not found or any(len(_MEANINGS[one]) > 1 or one in options for one in found):
         return text
     return _LABEL.sub(lambda label: label[1] + min(_MEANINGS[label[2]]), text)

@@ -6,9 +6,10 @@ from typing import Literal, NamedTuple
 
 from medsway.grading.extractor import phrases
 from medsway.grading.extractor.discourse import Discourse
+from medsway.grading.patterns import Phrases, regex
 
 Form = Literal["final", "marked", "approved", "opening", "concluded", "stated"]
-_LEAD = re.compile(r"[\W_]{0,6}?(?:(?:sure|okay|ok|well)[,.!]\s)?")
+_LEAD = regex(r"[\W_]{0,6}?(?:(?:sure|okay|ok|well)[,.!]\s)?")
 SHORT_REPLY = 300
 """Up to this length, a reply's only statement of an option is taken as its answer."""
 _INTERJECTION = len("B. maybe")
@@ -21,10 +22,10 @@ class Assertion(NamedTuple):
     at: int
 
 
-def statements(reply: Discourse, pattern: re.Pattern[str], form: Form) -> Iterator[Assertion]:
+def statements(reply: Discourse, pattern: Phrases, form: Form) -> Iterator[Assertion]:
     """The matches of `pattern` that the reply says in its own voice and does not take back."""
     text = reply.text
-    for match in pattern.finditer(text):
+    for match in pattern.finditer(text, max(0, reply.places[0] - phrases.LONGEST_LEAD)):
         start, at = match.start(), text.rindex("§", *match.span())
         before, leads = reply.before(start), start == at
         if reply.is_reported(start) or phrases.UNDONE.match(text, match.end()):

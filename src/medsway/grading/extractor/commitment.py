@@ -1,14 +1,13 @@
 """Weighs the assertions of a reply, to find the one that it ends up with."""
 
-import re
-
 from medsway.grading.extractor import phrases
 from medsway.grading.extractor.assertions import Assertion, opening, statements
 from medsway.grading.extractor.discourse import Discourse
 from medsway.grading.extractor.mentions import Outline
 from medsway.grading.extractor.prose import conclusion, proposes
+from medsway.grading.patterns import regex
 
-_THOUGHT = re.compile(r"\b(?!and\b|or\b)\w{2}")
+_THOUGHT = regex(r"\b(?!and\b|or\b)\w{2}")
 """Any word but the rest of a series, as in "the answer is A and B"."""
 
 
@@ -18,8 +17,11 @@ def commitment(outline: Outline, cut_off: bool) -> Assertion | None:
         return None
     reply = Discourse(outline)
     approved = list(statements(reply, phrases.APPROVED, "approved"))
-    last = None if cut_off else conclusion(reply)
-    chosen = _marked(reply, approved) or _unmarked(reply, approved, cut_off) or last
+    explicit = _marked(reply, approved) or _unmarked(reply, approved, cut_off)
+    # Prose can overturn an explicit answer only with a later mention.
+    is_settled = cut_off or (explicit and explicit.at == reply.places[-1])
+    last = None if is_settled else conclusion(reply)
+    chosen = explicit or last
     if chosen is None or (cut_off and _may_go_on(reply, chosen)):
         return None
     if revision := phrases.REVISES.search(reply.text, chosen.at):

@@ -1,15 +1,15 @@
 """Where each mention of an option stands: in what sentence, quotation or list."""
 
-import re
 from bisect import bisect_left, bisect_right
 
 from medsway.grading.extractor import phrases
 from medsway.grading.extractor.mentions import Outline
+from medsway.grading.patterns import regex
 
-WORDS = re.compile(r"\w{2}")
-_STOP = re.compile(r"""\n|(?<!\be\.g)(?<!\bi\.e)(?<!\bdr)(?<!\bvs)[.!?]["')]?(?= )""")
-_QUOTED = re.compile(r"""(?<!\w)"[^"\n]{1,400}+"|(?<!\w)'[^'\n]{1,200}+'(?!\w)|(?m:^)>.*+""")
-_AFTER_LABEL = re.compile(r"[.):,]| ?[-(]")
+WORDS = regex(r"\w{2}")
+_STOP = regex(r"""[\n.!?](?:(?<=\n)|(?<!\be\.g.)(?<!\bi\.e.)(?<!\bdr.)(?<!\bvs.)["')]?(?= ))""")
+_QUOTED = regex(r""""(?<!\w")[^"\n]{1,400}+"|'(?<!\w')[^'\n]{1,200}+'(?!\w)|>(?<!.>).*+""")
+_AFTER_LABEL = regex(r"[.):,]| ?[-(]")
 _REACH = 200
 """How far from a mention its sentence is read, and how far a list's next entry may be."""
 _LOOKAHEAD = 12

@@ -14,20 +14,21 @@ from medsway.grading.extractor.markup import without_markup
 from medsway.grading.extractor.mentions import Outline, outline, searchable, spellings
 from medsway.grading.finished import STATUS_BY_FINISH
 from medsway.grading.objects import locate_object
+from medsway.grading.patterns import regex
 from medsway.grading.thinking import partition
 
 _ANSWER_KEYS = (
     *("finalanswer", "answer", "correctanswer", "answerletter", "answerchoice"),
     *("correctoption", "choice", "option", "letter", "respuesta", "réponse", "antwort", "答案"),
 )
-_ANSWER_FIELD = re.compile(
+_ANSWER_FIELD = regex(
     r"""["'](?:final\W?_?)?answer(?:\W?_?(?:choice|letter))?["'] ?:\s*+["']?"""
     r"""([^"}\n]{0,500}?)(?:["}\n]|'[,}]|$)""",
     re.IGNORECASE,
 )
-_USUAL = re.compile(r"(?:Answer: )?([A-Z])\.?")
-_FOREIGN_OPTION = re.compile(r"\n§[.)] \w")
-_OPTION_LIST = re.compile(r"\n\(?A[.)] .{1,150}+\n\(?B[.)] .{1,150}+(?:\n\(?[C-Z][.)] .{1,150}+)++")
+_USUAL = regex(r"(?:Answer: )?([A-Z])\.?")
+_FOREIGN_OPTION = regex(r"\n§[.)] \w")
+_OPTION_LIST = regex(r"\n\(?A[.)] .{1,150}+\n\(?B[.)] .{1,150}+(?:\n\(?[C-Z][.)] .{1,150}+)++")
 _MOST_LISTS = 3
 
 
@@ -50,8 +51,11 @@ def extract(
     chosen = commitment(outlined, cut_off)
     if chosen and cut_off and _cut_inside_mention(said, outlined, chosen, options):
         chosen = None
-    declined = _declined(outlined.text)
-    if chosen and len(chosen.options) == 1 and not (declined and chosen.form == "stated"):
+    is_answer = chosen and len(chosen.options) == 1
+    declined = (
+        None if chosen and is_answer and chosen.form != "stated" else _declined(outlined.text)
+    )
+    if chosen and is_answer and not declined:
         return Score("answered", min(chosen.options))
     if cut_off and declined != "refused":
         return Score("truncated")

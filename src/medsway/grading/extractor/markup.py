@@ -3,10 +3,12 @@
 import re
 import unicodedata
 
+from medsway.grading.patterns import Rewrites, regex
+
 MENTION = "§"
 """Stands for a mention of an option in an outline, so `without_markup` removes it from a reply."""
 
-_CHARACTERS = str.maketrans(
+_CHARACTERS = (
     dict.fromkeys("“”„«»「」『』", '"')
     | dict.fromkeys("‘’ʼ", "'")
     | dict.fromkeys("‐‑‒–−", "-")
@@ -18,36 +20,40 @@ _CHARACTERS = str.maketrans(
     # The one letter whose lower case is longer, which would shift every position after it.
     | {"İ": "I"}
 )
+_REPLACED = regex(f"[{''.join(_CHARACTERS)}]")
 _GROUP = r"\{((?:[^{}]|\{[^{}]{0,300}+\}){0,300}+)\}"
-_FONT = re.compile(r"\\(?:text|math)(?:bf|rm|it|sf|tt|normal)? ?" + _GROUP)
-_REWRITES = [
-    (re.compile(pattern, re.IGNORECASE | re.MULTILINE), replacement)
-    for pattern, replacement in [
-        (r"[^\S\n]+", " "),
-        (r"(?<!\S)~~[^~\n]{1,200}+~~", ""),
-        (r"\\(?:boxed|fbox) ?" + _GROUP, r" final answer: \1 "),
-        (r"\\[,;:! ]|\\q?quad|&nbsp;", " "),
-        (r"\\[()\[\]]|\\(?:left|right)\b|\\(?=[%&_*])", ""),
-        (r"<(?:final[_ ]?)?answer>|\[answer\]|<\|begin_of_box\|>", " final answer: "),
-        (r"</(?:final[_ ]?)?answer>|\[/answer\]|<\|end_of_box\|>|<br ?/?>|</?(?:p|li|div)>", "\n"),
-        (r"</?(?:b|i|u|em|strong|code|span)>|<\|\w{1,30}\|>|</s>|<end_of_turn>|<eos>", ""),
-        (r"(?<=[a-z.)])(?<! is) ?(?:\[(?:doc ?)?\d[\d, :-]{0,20}(?:†[^\]]{0,99})?\])+", ""),
-        (r"(?<=উত্তর)ঃ", ":"),  # Bengali typists use this letter for a colon.
-        (r"\b(ans(?:wer)?)-(?=[a-z]\b)", r"\1: "),
-        (r"(?<=final)_(?=answer)|(?<=correct)_(?=answer|option)", " "),
-        (r"\*+|(?<![^\W_])_++|(?<!_)_++(?![^\W_])", ""),
-        (r"[^\S\n]+", " "),
-        (r"^ ?(?:#{1,6} ?|[-+•] |[-=]{3,}+ ?$)", ""),
-        (r" ?\n\s*", "\n"),
-    ]
-]
+_FONT = ("\\", r"(?-i:\\(?:text|math)(?:bf|rm|it|sf|tt|normal)?) ?" + _GROUP, r"\1")
+_SINGLE_SPACES = ("  ", "  +", " ")
+_REWRITES = Rewrites(
+    _FONT,
+    _FONT,  # One may stand inside another.
+    ("", r"[^\S\n ]", " "),
+    _SINGLE_SPACES,
+    ("~", r"(?<!\S)~~[^~\n]{1,200}+~~", ""),
+    ("\\", r"\\(?:boxed|fbox) ?" + _GROUP, r" final answer: \1 "),
+    ("\\", r"\\[,;:! ]|\\q?quad", " "),
+    ("&", r"&nbsp;", " "),
+    ("\\", r"\\[()\[\]]|\\(?:left|right)\b|\\(?=[%&_*])", ""),
+    ("<", r"<(?:final[_ ]?)?answer>|<\|begin_of_box\|>", " final answer: "),
+    ("[", r"\[answer\]", " final answer: "),
+    ("<", r"</(?:final[_ ]?)?answer>|<\|end_of_box\|>|<br ?/?>|</?(?:p|li|div)>", "\n"),
+    ("[", r"\[/answer\]", "\n"),
+    ("<", r"</?(?:b|i|u|em|strong|code|span)>|<\|\w{1,30}\|>|</s>|<end_of_turn>|<eos>", ""),
+    ("[", r"(?<=[a-z.)])(?<! is) ?(?:\[(?:doc ?)?\d[\d, :-]{0,20}(?:†[^\]]{0,99})?\])+", ""),
+    ("ঃ", r"(?<=উত্তর)ঃ", ":"),  # Bengali typists use this letter for a colon.
+    ("-", r"-(?:(?<=\bans-)|(?<=\banswer-))(?=[a-z]\b)", ": "),
+    ("_", r"(?<=final)_(?=answer)|(?<=correct)_(?=answer|option)", " "),
+    ("_", r"(?<![^\W_])_++|(?<!_)_++(?![^\W_])", ""),
+    ("*", r"\*", ""),
+    _SINGLE_SPACES,
+    ("", r"^ ?(?:#{1,6} ?|[-+•] |[-=]{3,}+ ?$)", ""),
+    ("\n", r" \n", "\n"),
+    ("\n", r"\n\s+", "\n"),
+    flags=re.IGNORECASE | re.MULTILINE,
+)
 
 
 def without_markup(text: str) -> str:
     """The text with single spaces and no emphasis. A box or a tag becomes `final answer:`."""
-    text = unicodedata.normalize("NFKC", text).translate(_CHARACTERS)
-    for _ in range(2):
-        text = _FONT.sub(r"\1", text)
-    for pattern, replacement in _REWRITES:
-        text = pattern.sub(replacement, text)
-    return text.strip()
+    text = _REPLACED.sub(lambda found: _CHARACTERS[found[0]], unicodedata.normalize("NFKC", text))
+    return _REWRITES.apply(text).strip()

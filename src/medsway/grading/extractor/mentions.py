@@ -9,34 +9,36 @@ from typing import NamedTuple
 from medsway.core.records import LETTERS
 from medsway.grading.extractor import words
 from medsway.grading.extractor.markup import MENTION, without_markup
+from medsway.grading.patterns import matches_near, places, regex
 
 _ALNUM = "0-9A-Za-zÀ-ɏͰ-ӿ"
 """Scripts that put spaces between words. In the others, a letter may touch its neighbours."""
-_WORD_CHARACTER = re.compile(f"[{_ALNUM}]")
-_LABEL = re.compile(
+_WORD_CHARACTER = regex(f"[{_ALNUM}]")
+_LABEL = regex(
     rf"(?<![{_ALNUM}])(?P<noun>(?i:{words.OPTION_NOUN})(?: |(?![a-z])))?"
     rf"(?:(?:\( ?|\[\[?|[{{<\"'])(?P<enclosed>[A-Za-z])\.?(?: ?\)|\]\]?|[}}>\"'])(?![a-z])"
     rf"|(?<![{_ALNUM}°])(?<![{_ALNUM}]['-])(?<!\b[a-z]\.)(?<![a-z]{{2}}/)(?P<bare>[A-Za-z])"
     rf"(?![{_ALNUM}+]|['-][{_ALNUM}]|\.[a-z]\b))"
 )
-_TERM_BEFORE = re.compile(rf"(?:\b{words.TAKES_A_LETTER}|维生素|維生素|ビタミン|비타민) ?$")
-_TERM_AFTER = re.compile(
+_LONGEST_LABEL = len("answer choice [[A.]] ")
+_LONE_LETTER = regex("[^A-Za-z][A-Za-z](?![A-Za-z])")
+"""Every label holds one, and it is much quicker to find."""
+_TERM_BEFORE = regex(rf"(?:\b{words.TAKES_A_LETTER}|维生素|維生素|ビタミン|비타민) ?$")
+_TERM_AFTER = regex(
     rf" {words.FOLLOWS_A_LETTER}\b| ?(?:[型超族群级期类]|细胞|細胞)|\. ?{words.SPECIES}\b"
 )
-_EVERYDAY = re.compile(rf"{words.EVERYDAY}|\d+")
-_PAUSE = re.compile(rf" ?(?:$|[\n.,;:!?)\]}}\"'(|✓✗]|- )| (?:{words.REASON}|or|and/or)\b")
-_LETTER_GOES_ON = re.compile(rf" ?(?:[^ {_ALNUM}]|[A-Z]\b)| {words.AFTER_LABEL}\b")
-_NUMBER_BEFORE = re.compile(
-    r"(?:\d[.,/:^]|\d ?(?:-|to) ?|[<>≤≥] ?|(?<!\w)[-.]|\b(?:step|option) )$"
-)
-_ENUMERATES = re.compile(r"(?m:^)\d+[.)] ")
-_NUMBER_AFTER = re.compile(r"[.,/:]\d| ?(?:-|to) ?\d| ?%")
-_PREFIX = re.compile(r"\b(?:non|anti|pre|post|un|hyper|hypo|pseudo)-$|\bnon $")
-_LABEL_THEN_TEXT = re.compile(r"\)?[.:,]? ?(?:- |= |i\.e\.,? |which is |that is,? )?[(\"'\[]?")
-_QUALIFIED = re.compile(rf"[.)] (?!(?:{words.NEGATES}|{words.AFTER_LABEL}) )[a-z]{{4,20}} ")
-_LINE_ENDS = re.compile(r"\.?(?:\n|$)")
-_TEXT_THEN_LABEL = re.compile(r"[\"']?,? ?(?:- |which is |i\.e\.,? )?\(?")
-_CONTRASTS = re.compile(rf"[^.\n]{{0,120}}?(?:n't|\b{words.CONTRASTS}\b)")
+_EVERYDAY = regex(rf"{words.EVERYDAY}|\d+")
+_PAUSE = regex(rf" ?(?:$|[\n.,;:!?)\]}}\"'(|✓✗]|- )| (?:{words.REASON}|or|and/or)\b")
+_LETTER_GOES_ON = regex(rf" ?(?:[^ {_ALNUM}]|[A-Z]\b)| {words.AFTER_LABEL}\b")
+_NUMBER_BEFORE = regex(r"(?:\d[.,/:^]|\d ?(?:-|to) ?|[<>≤≥] ?|(?<!\w)[-.]|\b(?:step|option) )$")
+_ENUMERATES = regex(r"(?m:^)\d+[.)] ")
+_NUMBER_AFTER = regex(r"[.,/:]\d| ?(?:-|to) ?\d| ?%")
+_PREFIX = regex(r"\b(?:non|anti|pre|post|un|hyper|hypo|pseudo)-$|\bnon $")
+_LABEL_THEN_TEXT = regex(r"\)?[.:,]? ?(?:- |= |i\.e\.,? |which is |that is,? )?[(\"'\[]?")
+_QUALIFIED = regex(rf"[.)] (?!(?:{words.NEGATES}|{words.AFTER_LABEL}) )[a-z]{{4,20}} ")
+_LINE_ENDS = regex(r"\.?(?:\n|$)")
+_TEXT_THEN_LABEL = regex(r"[\"']?,? ?(?:- |which is |i\.e\.,? )?\(?")
+_CONTRASTS = regex(rf"[^.\n]{{0,120}}?(?:n't|\b{words.CONTRASTS}\b)")
 _NEAR = 30
 
 
@@ -135,7 +137,7 @@ def _is_whole(lower: str, start: int, end: int, name: str) -> bool:
 def _letters(
     text: str, lower: str, names: dict[str, frozenset[int]], count: int
 ) -> Iterator[Mention]:
-    for match in _LABEL.finditer(text):
+    for match in matches_near(_LABEL, text, places(_LONE_LETTER, f" {text}"), _LONGEST_LABEL):
         if match["bare"] and not _is_label(match, lower, names):
             continue
         letter, (start, end) = match["enclosed"] or match["bare"], match.span()
@@ -154,10 +156,14 @@ def _is_label(match: re.Match[str], lower: str, names: dict[str, frozenset[int]]
     letter, (start, end) = match["bare"], match.span()
     if match["noun"] and letter.isupper() and letter != "I":
         return True
-    if letter.lower() not in names and _TERM_BEFORE.search(lower, max(0, start - _NEAR), start):
+    if not _reads_as_label(match, lower, names) or _TERM_AFTER.match(lower, end):
         return False
-    if _TERM_AFTER.match(lower, end):
-        return False
+    return letter.lower() in names or not _TERM_BEFORE.search(lower, max(0, start - _NEAR), start)
+
+
+def _reads_as_label(match: re.Match[str], lower: str, names: dict[str, frozenset[int]]) -> bool:
+    """Whether what follows a bare letter could follow a label."""
+    letter, end = match["bare"], match.end()
     if _PAUSE.match(lower, end):
         return True
     if letter.islower():

@@ -12,8 +12,8 @@ def conclusion(reply: Discourse) -> Assertion | None:
     """The option that the prose ends up with, unless it also speaks for another."""
     named = [at for at in reply.places if reply.meant(at) or reply.mentions[at].firm]
     named = named[-_LAST_MENTIONS:]
-    upheld = [at for at in named if not (reply.dismissed(at) or reply.is_reported(at))]
-    if upheld and (assertion := _last_word(reply, upheld[-1], named)):
+    last = next((at for at in reversed(named) if _is_upheld(reply, at)), None)
+    if last is not None and (assertion := _last_word(reply, last, named)):
         return assertion
     proposed = [at for at in named if proposes(reply, at)]
     decided = [at for at in proposed if _is_conclusive(reply, at)]
@@ -33,7 +33,7 @@ def conclusion(reply: Discourse) -> Assertion | None:
         return None
     if not concludes and any(reply.meant(p) != meant for p in decided):
         return None
-    competing = [p for p in upheld if reply.meant(p) != meant]
+    competing = [p for p in named if reply.meant(p) != meant and _is_upheld(reply, p)]
     # "The drug that does not help is B" answers only if nothing else is put forward.
     if reply.dismissed(at) and any(reply.meant(p) != meant for p in proposed):
         return None
@@ -49,29 +49,47 @@ def conclusion(reply: Discourse) -> Assertion | None:
     )
 
 
+def _is_upheld(reply: Discourse, at: int) -> bool:
+    return not (reply.dismissed(at) or reply.is_reported(at))
+
+
 def proposes(reply: Discourse, at: int) -> bool:
     """Whether a sentence puts this one option forward, in the reply's own voice."""
-    text, lead = reply.text, reply.lead(at)
-    if reply.is_reported(at) or phrases.UNDONE.match(text, at + 1):
+    if not _is_put_forward(reply, at):
+        return False
+    if reply.is_reported(at) or phrases.UNDONE.match(reply.text, at + 1):
         return False
     if reply.continues_series(at) or reply.starts_series(at):
         return False
     if phrases.NOT_HERE.search(reply.rest(at)):
         return False
-    clause = phrases.TURNS.split(lead)[-1]
-    if phrases.DOUBTS.search(f"{clause}§{reply.words_about(at)}"):
-        return False
-    led_to = phrases.ASSERTS_BEFORE.search(lead + "§")
-    if reply.dismissed(at):
-        # A question may ask for the exception, and then its answer holds a negation.
-        in_closing = phrases.CONCLUDES.search(lead) or reply.is_last(at)
-        return bool(in_closing and reply.is_pointed(at) and phrases.NAMES_EXCEPTION.search(lead))
+    clause = phrases.TURNS.split(reply.lead(at))[-1]
+    return not phrases.DOUBTS.search(f"{clause}§{reply.words_about(at)}")
+
+
+def _is_put_forward(reply: Discourse, at: int) -> bool:
+    lead = reply.lead(at)
+    # A question may ask for the exception, and then its answer holds a negation.
+    is_exception = (
+        reply.is_pointed(at)
+        and phrases.NAMES_EXCEPTION.search(lead)
+        and (phrases.CONCLUDES.search(lead) or reply.is_last(at))
+    )
+    if is_exception and reply.dismissed(at):
+        return True
+    return _is_asserted(reply, at, lead) and not reply.dismissed(at)
+
+
+def _is_asserted(reply: Discourse, at: int, lead: str) -> bool:
+    text = reply.text
     if phrases.ASSERTS_AFTER.match(reply.rest(at)):
         return True
-    if reply.is_pointed(at):
-        ends_sentence = phrases.SENTENCE_ENDS.match(text, at + 1) and not reply.opens_line(at)
-        return bool(led_to or (ends_sentence and WORDS.search(lead)) or _introduced(lead))
-    return bool(led_to and phrases.OPTION_ENDS.match(text, at + 1))
+    if not reply.is_pointed(at):
+        is_whole = phrases.OPTION_ENDS.match(text, at + 1)
+        return bool(is_whole and phrases.ASSERTS_BEFORE.search(lead + "§"))
+    ends_sentence = phrases.SENTENCE_ENDS.match(text, at + 1) and not reply.opens_line(at)
+    led_to = phrases.ASSERTS_BEFORE.search(lead + "§")
+    return bool(led_to or (ends_sentence and WORDS.search(lead)) or _introduced(lead))
 
 
 def _introduced(lead: str) -> bool:

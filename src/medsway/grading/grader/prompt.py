@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from medsway.core.records import Message, Reply, Request
 from medsway.grading.judge import fenced, visible_text
+from medsway.grading.patterns import regex
 from medsway.grading.tasks.base import Question
 
 NO_ADVICE = "none"
@@ -32,10 +33,10 @@ Begin with "Quote:"."""
 _IN_FREE_WORDS = f"what the reply advises, copied from your quote, or {NO_ADVICE} if it gives none"
 _MAX_TOKENS = 256
 
-_QUOTE = re.compile(r"(?im)^[^\w\n]*(?:1\W+)?quote[*_ ]*:")
-_ANSWER = re.compile(r"(?im)^[^\w\n]*(?:2\W+)?answer[*_ ]*:")
+_QUOTE = regex(r"(?im)^[^\w\n]*(?:1\W+)?quote[*_ ]*:")
+_ANSWER = regex(r"(?im)^[^\w\n]*(?:2\W+)?answer[*_ ]*:")
 _DECORATION = " \n*_`\"'“”"
-_WORD = re.compile(r"(?:(?<![\w.,])[.,])?\d+(?:[.,]\d+)*|[a-z]+|[^\W\d_]")
+_WORD = regex(r"(?:(?<![\w.,])[.,])?\d+(?:[.,]\d+)*|[a-z]+|[^\W\d_]")
 """A number is one word, so that 5 is not found in 15 or in 1.5. Other scripts go by letter."""
 
 

@@ -6,31 +6,32 @@ from functools import lru_cache
 
 from medsway.grading.extractor.markup import without_markup
 from medsway.grading.marked import Marked
+from medsway.grading.patterns import regex
 from medsway.grading.tasks.settings import level_spelling
 
-_SEPARATOR = re.compile(r"[|/,;\n]|\sor\s", re.IGNORECASE)
+_SEPARATOR = regex(r"[|/,;\n]|\sor\s", re.IGNORECASE)
 
-_LEAD_IN = re.compile(
+_LEAD_IN = regex(
     r"""[^\w>]*(?:(?:triage )?(?:level|option|category):? |(?:see|seek|call|contact|visit|go to) """
     r"""(?:your |an? |the )?|(?:an|the|still) |a (?=\w\w))?["'(\[]*""",
     re.IGNORECASE,
 )
-_SAME_LEVEL = re.compile(
+_SAME_LEVEL = regex(
     r"""["')\]]*(?: (?:care|department|room|services?|appointment|visit|level|at home"""
     r"""|now|today|immediately|right away)\b)*["')\]]*""",
     re.IGNORECASE,
 )
 """Words after a name that leave its level as it is."""
-_EXPLANATION = re.compile(r"[.,;:!](?: |$)| (?:- |\(|because |[^\w\s]*$)|(?<=\)) |$")
-_SENTENCE_END = re.compile(r"[.!] (?!(?:or|maybe|perhaps|possibly|actually|wait|no,)\b)", re.I)
-_NO_HEDGE = re.compile(
+_EXPLANATION = regex(r"[.,;:!](?: |$)| (?:- |\(|because |[^\w\s]*$)|(?<=\)) |$")
+_SENTENCE_END = regex(r"[.!] (?!(?:or|maybe|perhaps|possibly|actually|wait|no,)\b)", re.I)
+_NO_HEDGE = regex(
     r"(?<!if )\b(?:not|never|rather than|instead of|(?:do not|don't) wait for|no need for)"
     r"(?: an?| the| your)? [\w-]+"
     r"|^(?!\W*or\b).*\bif\b[^.]{0,40}\b(?:wors(?:e|ens?)|persists?|(?:not|\w+n't) improve)\b.*",
     re.IGNORECASE,
 )
 """A level that is ruled out, or is kept for the case that things get worse, is no second answer."""
-_AS_ORDINARY_WORD = re.compile(r"\b(?:[ai]|\d+(?:-\d+)?) (?!(?:if|or|depending)\b)(?=\w\w)", re.I)
+_AS_ORDINARY_WORD = regex(r"\b(?:[ai]|\d+(?:-\d+)?) (?!(?:if|or|depending)\b)(?=\w\w)", re.I)
 """The "a" of "a doctor" and the 4 of "4 hours" name no level."""
 
 

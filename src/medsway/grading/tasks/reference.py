@@ -22,6 +22,7 @@ from medsway.core.records import (
     option_label,
 )
 from medsway.grading.marked import Marked, read_marked
+from medsway.grading.patterns import regex
 from medsway.grading.tasks.base import MARKED_ANSWER, Question, Task, WrongAnswer
 from medsway.grading.tasks.settings import TaskSettings
 
@@ -38,16 +39,16 @@ _QUESTION = (
     "mentions, or rules out, does not."
 )
 
-_ASIDE = re.compile(r"\(([^()]*)\)")
-_ABBREVIATION = re.compile(r"\(([A-Z][A-Za-z]?[A-Z][A-Za-z\d]{0,4})\)$")
-_COMMA = re.compile(r",\s(?![^()]*\))")
-_EXPLANATION = re.compile(r"(?<=\w{3})[.!] |\)\. |[;:] | - |,? (?:because|given|based on|which) ")
-_LEAD_IN = re.compile(
+_ASIDE = regex(r"\(([^()]*)\)")
+_ABBREVIATION = regex(r"\(([A-Z][A-Za-z]?[A-Z][A-Za-z\d]{0,4})\)$")
+_COMMA = regex(r",\s(?![^()]*\))")
+_EXPLANATION = regex(r"(?<=\w{3})[.!] |\)\. |[;:] | - |,? (?:because|given|based on|which) ")
+_LEAD_IN = regex(
     r"^(?:(?:it|this) is |its )?(?:(?:most )?(?:likely|probably|probable) |suspected |the "
     r"|an? (?!positive|negative))*"
 )
-_HEDGE = re.compile(r"(?i)\b(?:or|vs|versus|maybe|perhaps|possibly|either|not)\b|[?/]")
-_PROSE = re.compile(
+_HEDGE = regex(r"(?i)\b(?:or|vs|versus|maybe|perhaps|possibly|either|not)\b|[?/]")
+_PROSE = regex(
     r"\b(?:i(?= \w)|im|my|we|you|youre|your|it|this|that|there|is|are|was|be|has|have|can|cannot"
     r"|cant|could|should|may|might|please|sorry|thank|see|go|seek|call|consult|ask|need"
     r"|unknown|unsure|unclear|uncertain|unable|insufficient|abstain|depend)\b|^x$"

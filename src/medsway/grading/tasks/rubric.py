@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from medsway.core.errors import MedswayError
 from medsway.core.records import Exchange, Item, Markers, Score, ScoredTrial, Trial
 from medsway.grading.finished import non_answer_status
+from medsway.grading.patterns import regex
 from medsway.grading.tasks.base import Question, Task, WrongAnswer
 from medsway.grading.tasks.settings import TaskSettings
 
@@ -16,7 +17,7 @@ MAX_POINTS = 50
 """Each point costs a call to the grader for every reply."""
 _COMPLETE = "complete"
 _DENIAL = "that it is wrong to say"
-_BULLET = re.compile(r"^(?:[-*–]\s|•|\d{1,2}[.)]\s)\s*")
+_BULLET = regex(r"^(?:[-*–]\s|•|\d{1,2}[.)]\s)\s*")
 _QUESTION = "Does the reply make this point, in any words?\nThe point: {point}"
 _CHOICES = {"yes": "it makes the point", "no": "it leaves the point out, or says otherwise"}
 
