@@ -25,6 +25,7 @@ TARGETS = {
     **{"endpoints": 0.75, "own_work": 0.6, "http_vs_inspect": 3, "http_vs_sdk": 0.8},
     **{**SCORING, "of_peak": 0.7, "sliding_window": 2.5, "generation": 1.5, **LLAMA},
     "reading": 1,
+    "prose": 4,
     **commands.TARGETS,
 }
 ROWS = ("scaling", "nothing_to_do", *TARGETS, "cloze")
@@ -103,7 +104,7 @@ def main() -> int:
         return Generation(clock, args.scale, stack)
 
     def measure(name: str) -> Any:
-        from benchmarks import calls, pipeline, reading
+        from benchmarks import calls, extractor, pipeline, reading
 
         if name in commands.TARGETS:
             return commands.measure(name, projects, clock)
@@ -111,6 +112,8 @@ def main() -> int:
             return calls.measure(name.removeprefix("http_vs_"), clock)
         if name == "reading":
             return reading.measure(clock)
+        if name == "prose":
+            return extractor.measure(clock)
         if name == "scaling":
             return pipeline.scaling(clock, args.scale)
         if name in ("endpoints", "own_work"):

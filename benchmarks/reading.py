@@ -1,4 +1,4 @@
-"""Time the rules that read a level, a dose or a reference, on usual replies and on awkward ones."""
+"""Time the rules that read each kind of answer, on usual replies and on awkward ones."""
 
 import csv
 import random
@@ -8,13 +8,25 @@ from importlib.resources import files
 from typing import Any
 
 from benchmarks.timing import Clock, Contender
-from medsway.core.records import THINK, Exchange, Item, Reply, Request, Score, Trial
+from medsway.core.records import (
+    CHOICE,
+    LETTERS,
+    THINK,
+    Exchange,
+    Item,
+    Reply,
+    Request,
+    Score,
+    Trial,
+)
 from medsway.grading.scoring import graded, read_answer
 from medsway.grading.tasks.registry import TASKS
 from medsway.grading.tasks.settings import TaskSettings
 
 REPLIES, LENGTH = 1_000, 2_000
 SAMPLES = {"level": "triage", "dose": "doses", "reference": "diagnoses"}
+NAMES = (CHOICE, *SAMPLES)
+OPTIONS = ("Allopurinol", "Colchicine", "Probenecid", "Febuxostat")
 SETTINGS = TaskSettings(levels=["self-care", "GP", "urgent", "emergency"])
 PROSE = [
     "**What to watch for.** If it gets worse, or you can't keep fluids down, go to emergency. ",
@@ -26,6 +38,7 @@ PROSE = [
 AWKWARD = [
     *("1", "1,", "1.", "1 ", "1-", "1/", "½", "one ", "5 mg ", "5 mg, ", "5 mg (", "q8h ", "not "),
     *("a", " ", "\n", "- ", "'a ", '"', "*", '{"a":', "\\boxed{", "</think>", "Answer: 5 mg\n"),
+    *("A ", "(B) ", "not B ", "answer ", "The answer is A, but wait. ", "A. Allopurinol\nB. x\n"),
 ]
 """Each is repeated to a megabyte, and to the longest answer that is still read."""
 
@@ -34,6 +47,14 @@ Case = tuple[Exchange, Trial]
 
 def sample_trials(name: str) -> list[tuple[Trial, str]]:
     """A trial for each bundled case of the task, with its right answer."""
+    if name == CHOICE:
+        return [
+            (
+                Trial(right, right, name, name, "clean", Request(()), options=OPTIONS, answer=at),
+                right,
+            )
+            for at, right in enumerate(LETTERS[: len(OPTIONS)])
+        ]
     task, trials = TASKS[name], []
     text = (files("medsway.data") / "samples" / f"{SAMPLES[name]}.csv").read_text("utf-8")
     for row in csv.DictReader(text.splitlines()):
@@ -72,7 +93,7 @@ def _slowest_seconds(name: str, length: int) -> float:
 
 def measure(clock: Clock) -> dict[str, Any]:
     """The ratio is the thousands of replies that the slowest task reads in a second."""
-    runs = {name: Contender(partial(read_all, usual_cases(name, REPLIES))) for name in SAMPLES}
+    runs = {name: Contender(partial(read_all, usual_cases(name, REPLIES))) for name in NAMES}
     best, scores = clock.race(runs)
     seconds = {name: clock.seconds(sample) for name, sample in best.items()}
     return {
@@ -82,7 +103,7 @@ def measure(clock: Clock) -> dict[str, Any]:
         # In linear time, the last is four times the one before.
         "awkward_seconds": {
             name: {length: _slowest_seconds(name, length) for length in (490, 250_000, 1_000_000)}
-            for name in SAMPLES
+            for name in NAMES
         },
         **clock.describe(best, best),
     }

@@ -57,7 +57,7 @@ def test_the_studies_still_plan_every_workload(shared, monkeypatch):
         assert len(requests) >= 100
 
 
-@pytest.mark.parametrize("task", reading.SAMPLES)
+@pytest.mark.parametrize("task", reading.NAMES)
 def test_the_replies_that_are_timed_are_long_and_are_read_rightly(task):
     cases = reading.usual_cases(task, 200)
     assert min(len(exchange.reply.text) for exchange, _ in cases) >= reading.LENGTH
