@@ -91,7 +91,7 @@ def test_a_trace_that_the_template_opened_gets_room_and_is_no_answer(monkeypatch
         return output(tuple(b"Answer: A, or"[: sampling["max_tokens"]]), "length")
 
     monkeypatch.setattr(Bytes, "thinking", Thinking(tokens=7))
-    monkeypatch.setattr(Bytes, "prompt", lambda *_: Prompt((1,), (), (), opened="<think>"))
+    monkeypatch.setattr(Bytes, "_prompt", lambda *_: Prompt((1,), (), (), opened="<think>"))
     (reply,) = ask(complete, ["?"], max_tokens=2).values()
     assert (reply.text, reply.reasoning, reply.finish) == ("", "Answer: A", "length")
 
