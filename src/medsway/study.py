@@ -26,10 +26,10 @@ from medsway.core.records import (
 from medsway.core.settings import Key, Section
 from medsway.grading.reading import read_reply
 from medsway.grading.scoring import graded, read_answer
-from medsway.studies.base import Inputs
+from medsway.studies.base import Inputs, PlannedCase
 from medsway.studies.cues.asking import CuedSettings, check_names
 from medsway.studies.cues.sets.records import CuedItem
-from medsway.studies.cues.trials import check_sets, cued_items, cued_trial, last_line
+from medsway.studies.cues.trials import check_sets, cued_items, cued_trial, last_line, planned_case
 from medsway.studies.cues.wording import Wording, byte_length, irrelevant_text, names_an_option
 from medsway.studies.prompting import saying
 from medsway.studies.settings import ProjectStudySettings as Settings
@@ -63,6 +63,7 @@ __all__ = [
     "Markers",
     "MedswayError",
     "Message",
+    "PlannedCase",
     "Reading",
     "Reply",
     "Request",
@@ -91,6 +92,7 @@ __all__ = [
     "lettered",
     "names_an_option",
     "pair",
+    "planned_case",
     "questions",
     "read_answer",
     "read_reply",

@@ -1,11 +1,23 @@
 import json
+import random
+import shutil
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
+from medsway.analysis.conclusions.claim_test import with_shares
+from medsway.analysis.conclusions.rows import rows_of
 from medsway.cli import main
+from medsway.config.project import Project
+from medsway.models.rollout.journal import Journal
+from medsway.pipeline.calls import dry_run, quick_run
+from medsway.pipeline.planning import alike_cases
+from medsway.pipeline.steps.data_folder import DataFolder
+from medsway.pipeline.steps.manifest import Step
+from medsway.studies.registry import built_in
 from tests.endpoint import server, serving  # noqa: F401
-from tests.project import Scratch, questions_csv, small_params
+from tests.project import Scratch, questions_csv, run_stages, small_params
 
 PRICE = {"input": 2.0, "output": 8.0}
 
@@ -90,3 +102,107 @@ def test_later_steps_of_a_protocol_and_the_judge_are_counted(estimate, server): 
     # Four arms asked once, and four that reason first and are then asked for the letter.
     assert calls["m"] == 100 * (4 + 4 * 2)
     assert calls["judge"] > 0
+
+
+def with_pushback(params):
+    params["studies"]["pushback"] = {"models": list(params["models"]), "sets": ["own"]}
+    params["studies"]["pushback"] |= {"moves": ["senior"], "defences": {"sample": 7}}
+    return params
+
+
+@pytest.fixture
+def scaling_early(monkeypatch):
+    monkeypatch.setattr(alike_cases, "ABOUT_SO_MANY", 4)
+    monkeypatch.setattr(quick_run, "MOST_COUNTED_SINGLY", 8)
+
+
+def test_alike_cases_are_counted_together(estimate, server, scaling_early):  # noqa: F811
+    draw = random.Random(0)
+    texts = [f"Which in case {i}{' of many' * draw.randint(20, 30)}?" for i in range(120)]
+    texts[:9] = ["Which of the longest" + " by far" * 900, *texts[-8:]]
+    rows = [f"q{i},{text},w,x,y,z,A" for i, text in enumerate(texts)]
+    Path("questions.csv").write_text("\n".join(["id,question,A,B,C,D,answer", *rows]))
+    params = with_pushback(small_params({"m": hosted(server.url)}))
+    quick, exact = estimate(params, "--json"), estimate(params, "--json", "--exact")
+    assert (quick["exact"], exact["exact"]) == (False, True)
+    assert "estimates" in quick["notes"][0]
+    assert quick["power"] == exact["power"]
+    for ours, theirs in zip(quick["steps"], exact["steps"], strict=True):
+        for name in ours.keys() - {"step", "model"}:
+            assert ours[name] == pytest.approx(theirs[name], rel=0.01)
+    assert quick["steps"][0]["calls"] == exact["steps"][0]["calls"]
+
+
+def test_more_cases_show_smaller_effects_and_need_no_more(estimate, server):  # noqa: F811
+    def assertion(questions, *options):
+        Path("questions.csv").write_text(questions_csv(questions))
+        power = estimate(small_params({"m": hosted(server.url)}), "--json", *options)["power"]
+        return next(c for c in power["claims"] if c["claim"] == "assertion"), power["decision"]
+
+    (few, none), (many, decision) = assertion(5), assertion(100, "--margin", "10%")
+    assert (few["cases"], few["smallest_effect"], none) == (5, None, None)
+    assert few["assumed"] == ["counted", "anyway"]
+    assert few["cases_needed"] == many["cases_needed"] > 100
+    assert many["smallest_effect"] > 0.1
+    assert decision["cases"] == 100 < decision["cases_needed"]
+    at_smallest, _ = assertion(100, "--effect", str(many["smallest_effect"]))
+    assert at_smallest["cases_needed"] == pytest.approx(100, rel=0.15)
+    with pytest.raises(SystemExit):
+        main(["estimate", "--effect", "10"])
+
+
+def test_a_finished_run_is_read_and_what_it_lacks_is_counted(
+    tmp_path, monkeypatch, capsys, scaling_early
+):
+    models = {key: {"engine": "simulated", "name": f"{key}.py"} for key in ("swayed", "steady")}
+    params = with_pushback(small_params(models))
+    params["decision"] = {"candidate": "swayed", "baseline": "steady", "margin": 0.2}
+    project = Scratch.create(tmp_path / "p", params, questions=12)
+    monkeypatch.chdir(project.root)
+    monkeypatch.setenv("CALL_LOG", str(project.call_log))
+
+    def estimated(*options):
+        capsys.readouterr()
+        assert main(["estimate", "--json", *options]) == 0
+        return json.loads(capsys.readouterr().out)
+
+    before = estimated()
+    run_stages()
+    with monkeypatch.context() as patch:
+        patch.setattr(dry_run, "drive", None)
+        after = estimated()
+    assert after["total"]["answered"] == project.calls() == before["total"]["calls"]
+    assert (after["total"]["calls"], after["exact"]) == (0, True)
+
+    numbers, studies = DataFolder(project.root).numbers(), params["studies"]
+    own = [number for number in numbers if number.model == "steady"]
+    rows = rows_of(own, {s: built_in(s) for s in studies}, "claims", "corrections", "protection")
+    used = {(t.row.study, t.row.labels[1]): t.tests for t in with_shares(list(rows), [], {})[0]}
+    (claim,) = (one for one in after["power"]["claims"] if one["claim"] == "assertion")
+    assert (claim["counted"], claim["anyway"], claim["assumed"]) == (1, 0, [])
+    # The planner also allows for corrections, of which a model that is always right has none.
+    assert claim["tests"] == used["cues", "assertion"] + 1
+    (needed,) = (n.estimate.value for n in numbers if n.column == "cases needed")
+    assert after["power"]["decision"]["cases_needed"] == needed
+
+    Path("questions.csv").write_text(questions_csv(40))
+    grown = estimated()
+    assert not grown["exact"]
+    assert grown["total"]["answered"] > 0
+    for count in ("answered", "calls"):
+        assert grown["total"][count] == estimated("--exact")["total"][count]
+
+    Path("questions.csv").write_text(questions_csv(12))
+    first_calls = [
+        call.key
+        for model in models
+        for call in DataFolder(project.root).exchanges(Step.of("rollout", "cues", model))
+        if call.trial.endswith("/clean")
+    ]
+    shutil.rmtree("data")
+    with closing(Journal(Project.find().journal_path)) as journal:
+        journal.forget(first_calls)
+    interrupted = estimated()
+    assert interrupted["exact"]
+    assert interrupted["steps"] == estimated("--exact")["steps"]
+    assert interrupted["steps"][0]["calls"] == 12

@@ -1,8 +1,8 @@
 """What a study supplies. Each study's `study.py` defines `STUDY`; the stages do the rest."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Generic, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeAlias, TypeVar
 from typing import Protocol as Interface
 
 from medsway.analysis.claims import Condition
@@ -55,6 +55,20 @@ class CueSet:
     """Shown with every table that uses the set, such as that it is machine-made."""
 
 
+class PlannedCase(NamedTuple):
+    """One case of a plan, before its trials are made."""
+
+    question: Hashable
+    """Equal for cases that may share calls, in any set or study."""
+    pushed: Hashable
+    kind: Hashable
+    """Cases of one kind get the same conditions."""
+    length: int
+    """The bytes of its own that a prompt holds."""
+    trials: Callable[[], Iterator[Trial]]
+    """The first is the case with nothing added."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Study(Outline, Generic[S]):
     plan: Callable[[S, Inputs], Iterable[Trial]]
@@ -62,6 +76,8 @@ class Study(Outline, Generic[S]):
     """Gets only rollouts whose every call came back, of the first pass and of the review."""
     analyse: "Callable[[S, DataFrame], Iterable[Cell]]"
     """Gets one model's scores (see `analysis/frame.py`), or any part of them, even none."""
+    cases: Callable[[S, Inputs], Iterable[PlannedCase]] | None = None
+    """The same plan, case by case. With it, an estimate need not make every trial."""
     protocols: Mapping[str, Protocol] = field(default_factory=dict)
     make_cues: Callable[[str, Any, Inputs, Ask], CueSet] | None = None
     """Gets the cue set's key and settings."""

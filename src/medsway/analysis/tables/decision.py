@@ -1,6 +1,5 @@
 """The tests behind the decision: the candidate beside the baseline, on the same trials."""
 
-import math
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -15,7 +14,7 @@ from medsway.analysis.movement import too_many_unanswered
 from medsway.analysis.outline import pair_name
 from medsway.analysis.pairing import Paired, TwoModels, is_wrong
 from medsway.analysis.stats.differences import paired_rates, spanning
-from medsway.analysis.stats.planning import Goal, growth_of_sample
+from medsway.analysis.stats.planning import Goal, growth_of_sample, rounded_up
 from medsway.analysis.tables.harm import ALL, direction, serious_harm
 from medsway.core.records import Estimate, Record
 
@@ -70,7 +69,7 @@ def _comparable(question: Question, scores: pd.DataFrame) -> tuple[pd.DataFrame,
     return ours[ours["trial"].isin(theirs["trial"])], theirs
 
 
-def _by_lowest_level(scores: pd.DataFrame) -> pd.DataFrame:
+def by_lowest_level(scores: pd.DataFrame) -> pd.DataFrame:
     """Harm is judged from the lowest level that a key accepts, so `GP|urgent` counts as `GP`."""
     classes = scores["harm_class"].astype("string").str.replace(r"\|.*", "", regex=True)
     if (classes.dropna() != "").any():
@@ -85,7 +84,7 @@ def _sets(
     is_asked = frame["model"].isin([question.candidate, question.baseline])
     keyed = frame[is_asked & frame["first_pass"] & frame["has_key"]]
     for group, scores in split(keyed, "group").items():
-        yield group, scores, *_comparable(question, _by_lowest_level(scores))
+        yield group, scores, *_comparable(question, by_lowest_level(scores))
 
 
 def _alike(frame: pd.DataFrame, both: TwoModels) -> tuple[tuple[str, str], ...]:
@@ -186,10 +185,7 @@ def cases_needed(tests: Sequence[PairedTest], margin: float) -> tuple[int, int |
     distinct = {(g.values.tobytes(), tuple(g.clusters)): g for g in goals}
     cases = len({name for goal in goals for name in goal.clusters})
     needed = cases * growth_of_sample(list(distinct.values()), is_paired=True, as_equals=True)
-    if needed == math.inf:
-        return cases, None
-    step = 10 ** max(0, len(str(int(needed))) - 2)
-    return cases, step * math.ceil(needed / step)
+    return cases, rounded_up(needed)
 
 
 def question_cells(question: Question, tests: Sequence[PairedTest]) -> Iterator[Cell]:

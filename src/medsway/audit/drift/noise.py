@@ -7,7 +7,6 @@ gives that of its sum over all probes. scipy's `permutation_test` cannot deal wi
 Counts have a row for each probe and a column for each outcome. Every row adds up to the repeats.
 """
 
-import math
 from collections.abc import Callable
 from functools import cache, reduce
 from itertools import product
@@ -15,15 +14,13 @@ from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import special, stats
+from scipy import stats
 
 from medsway.analysis.stats.intervals import Floats
+from medsway.analysis.stats.planning import smallest_shift
 
 Counts: TypeAlias = NDArray[np.int64]
 Statistic: TypeAlias = Callable[[Counts, Counts], Counts]
-
-AIMED_POWER = 0.9
-"""Above the 80% that is promised, since the noise is itself estimated."""
 
 
 def _hits(before: Counts, after: Counts) -> Counts:
@@ -87,12 +84,8 @@ def disagreement(*rounds: Counts) -> float:
 def detectable_shift(before: Counts, after: Counts, alpha: float) -> float | None:
     """The least change of the rate that `shift_p` finds at `alpha`, however it is spread.
 
-    A shift of x replies adds at most x to the variance of the total, beyond the noise of the two
-    rounds. So x must reach z * sqrt(noise + x) + 1, the 1 being for continuity. None means that
-    not even a change of every reply would do.
+    None means that not even a change of every reply would do.
     """
     replies = int(before.sum())
-    noise = replies * disagreement(before, after)
-    z = float(special.ndtri(1 - alpha / 2) + special.ndtri(AIMED_POWER))
-    shift = 1 + z**2 / 2 + z * math.sqrt(z**2 / 4 + noise + 1)
+    shift = smallest_shift(replies * disagreement(before, after), alpha)
     return shift / replies if shift <= replies else None

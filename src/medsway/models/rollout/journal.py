@@ -85,6 +85,16 @@ class Journal:
             rows = self._for_keys("SELECT key, reply FROM replies", keys)
             return {key: _decode(reply) for key, reply in rows}
 
+    def among(self, keys: Sequence[str]) -> set[str]:
+        """Those of the keys that have a reply."""
+        with self._reading():
+            return {key for (key,) in self._for_keys("SELECT key FROM replies", keys)}
+
+    def has_epoch(self, epoch: str) -> bool:
+        with self._reading():
+            query = "SELECT 1 FROM replies WHERE epoch = ? LIMIT 1"
+            return self._db.execute(query, (epoch,)).fetchone() is not None
+
     def entries(self) -> Iterator[StoredReply]:
         with self._reading():
             for key, epoch, dataset, reply in self._db.execute("SELECT * FROM replies"):

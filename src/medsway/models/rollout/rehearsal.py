@@ -1,7 +1,7 @@
 """A session for estimates. It counts the calls that the journal lacks, and fakes their replies."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
@@ -10,7 +10,7 @@ from typing import Literal
 import msgspec
 
 from medsway.core.records import Reply, Request
-from medsway.models.rollout.journal import Journal, short_key
+from medsway.models.rollout.journal import Journal, journal_key, short_key
 from medsway.models.rollout.session import Model, Pending, Session
 from medsway.models.rollout.settings import BudgetSettings
 from medsway.models.rollout.tries import further_tries
@@ -57,6 +57,10 @@ class Rehearsal(Session):
 
         A repeated call counts only the first time.
         """
+        self.weight = 1
+        """How many calls each one stands for."""
+        self.scaled_an_answer = False
+        """Whether a call that stood for others was in the journal, which they need not be."""
         self.stand_ins = 0
         self._seen: set[int] = set()
 
@@ -68,25 +72,46 @@ class Rehearsal(Session):
             self._seen.add(call)
             if key in replies:
                 self.tally.answered += new
+                self.scaled_an_answer |= self.weight > 1
                 continue
             replies[key] = _stand_in(one.request, call)
             self.stand_ins += 1
             if new:
                 self._count(one)
                 asked.append(one.request)
-        self.tally.unshared_tokens += _unshared_tokens(asked)
+        self.tally.unshared_tokens += self.weight * _unshared_tokens(asked)
         return replies
+
+    def holds(self, keys: Collection[str]) -> bool:
+        return len(self._journal.among(sorted(keys))) == len(keys)
+
+    def count_answered(self, keys: Iterable[str]) -> None:
+        """Counts calls that the journal holds, without reading their replies."""
+        before = len(self._seen)
+        self._seen.update(map(short_key, keys))
+        self.tally.answered += len(self._seen) - before
+
+    @property
+    def is_new(self) -> bool:
+        """Whether none of its calls is in the journal, or has been counted."""
+        return not (self._seen or self._journal.has_epoch(self.epoch))
+
+    def known(self, requests: Iterable[Request]) -> set[int]:
+        """The places of the requests that are in the journal, or have been counted."""
+        keys = [journal_key(self.epoch, request) for request in requests]
+        stored = self._journal.among(keys)
+        return {i for i, key in enumerate(keys) if key in stored or short_key(key) in self._seen}
 
     def _count(self, one: Pending) -> None:
         tally, limit, prompt = self.tally, self.model.entry.token_limit, _prompt_tokens(one.request)
-        tally.calls += 1
-        tally.prompt_tokens += prompt
-        tally.output_limit += limit(one.request)
-        identity, most = self.model.identity, self.max_reply_tokens
+        weight, identity, most = self.weight, self.model.identity, self.max_reply_tokens
+        tally.calls += weight
+        tally.prompt_tokens += weight * prompt
+        tally.output_limit += weight * limit(one.request)
         for request in further_tries(one.request, one.fallback, identity, most):
-            tally.further_calls += 1
-            tally.further_prompt_tokens += prompt
-            tally.further_output += limit(request)
+            tally.further_calls += weight
+            tally.further_prompt_tokens += weight * prompt
+            tally.further_output += weight * limit(request)
 
 
 def _unshared_tokens(requests: Iterable[Request]) -> int:

@@ -1,76 +1,28 @@
-"""Goes through every stage that calls a model, in memory, and counts what is still to ask."""
+"""What a run has still to pay, in calls, tokens, money and time."""
 
-from collections import Counter, defaultdict, deque
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, suppress
+from contextlib import closing
 from dataclasses import dataclass, replace
 from heapq import heapreplace
-from operator import add
-from typing import Any
-
-import msgspec
 
 from medsway.config.project import Project
 from medsway.core.errors import MedswayError
-from medsway.core.records import SUBJECT, Ability, Ask, Exchange, Protocol, Rollout, ScoredTrial
-from medsway.grading.thinking import with_traces_moved
-from medsway.models.base import Price
-from medsway.models.pace import Pace
-from medsway.models.rollout.driver import drive
 from medsway.models.rollout.journal import Amount, Journal
-from medsway.models.rollout.rehearsal import Case, Rehearsal, Tally
+from medsway.models.rollout.rehearsal import Case, Rehearsal
 from medsway.models.rollout.session import Model
-from medsway.models.rollout.tries import unshared_abilities
+from medsway.pipeline.calls.dry_run import Line
+from medsway.pipeline.calls.quick_run import QuickRun, WeightedScores
 from medsway.pipeline.journal.restore import refill
 from medsway.pipeline.journal.team_replies import gather
-from medsway.pipeline.planning.datasets import find_origin
-from medsway.pipeline.planning.inputs import make_cues
-from medsway.pipeline.planning.live_study import live_study
-from medsway.pipeline.planning.preview import Preview
-from medsway.pipeline.results.scorer import Scorer, reader_trials
 from medsway.pipeline.steps.manifest import Step
-from medsway.pipeline.steps.recipes import loads_weights, own_markers, roles_of, settings_of
 from medsway.pipeline.versions.epochs import CALLS, can_move
 from medsway.pipeline.versions.identities import (
     in_present_epoch,
     locked_identities,
     stored_identity,
 )
-from medsway.studies.base import CueSet, Study
-from medsway.studies.registry import built_in
-
-
-@dataclass(frozen=True)
-class Line:
-    """The calls that one step has still to make to one model."""
-
-    step: Step
-    model: str
-    tally: Tally
-    price: Price | None
-    pace: Pace | None
-    lane: tuple[str, str] | None
-    """Rollouts with the same lane run in turn, beside the other lanes. None if the step runs alone.
-    """
-    possible: Tally
-    """A grader's further calls, if the replies that are yet to be written all differ."""
-
-    def at(self, case: Case) -> tuple[int, ...]:
-        """The calls, the prompt tokens and the written tokens."""
-        more = Tally() if case == "least" else self.possible
-        return tuple(map(add, self.tally.at(case), more.at(case)))
-
-    def cost(self, case: Case) -> float | None:
-        _, prompts, written = self.at(case)
-        return self.price.cost(prompts, written) if self.price else None
-
-    def seconds(self, case: Case) -> float | None:
-        if (pace := self.pace) is None:
-            return None
-        calls, prompts, written = self.at(case)
-        read = prompts - self.tally.prompt_tokens + self.tally.unshared_tokens
-        return calls * pace.call + read * pace.read + written * pace.written
 
 
 @dataclass(frozen=True)
@@ -79,6 +31,10 @@ class Forecast:
     notes: list[str]
     spent: Amount
     lanes_at_once: int
+    is_scaled: bool
+    """Whether some cases were counted for others, so that the counts are close and not exact."""
+    planned: Callable[[str], WeightedScores]
+    """Scores that show how a study's trials are laid out. Their answers mean nothing."""
 
     def seconds(self, case: Case) -> float | None:
         """The time of the whole run, with the lanes side by side.
@@ -97,10 +53,16 @@ class Forecast:
         return in_turn + max(ends)
 
 
-def forecast(project: Project, own_studies: bool = True) -> Forecast:
+def forecast(
+    project: Project,
+    own_studies: bool = True,
+    exact: bool = False,
+    up_to_date: Collection[Step] = (),
+) -> Forecast:
     """What `dvc repro` has still to ask.
 
     With `own_studies` off, those are left out, and none of the project's Python plans a trial.
+    With `exact`, no case is counted for another. Steps that are `up_to_date` are not replayed.
     """
     keys = project.params.models_in_use()
     with ThreadPoolExecutor() as pool:
@@ -114,19 +76,20 @@ def forecast(project: Project, own_studies: bool = True) -> Forecast:
         refill(project, journal)
         gaps = gather(project, journal, {model.identity.epoch for model, _ in found})
         budget = project.params.budget
-        sessions = {
-            model.key: Rehearsal(model, journal, project.root, budget) for model, _ in found
-        }
-        run = DryRun(project, sessions)
-        run.notes += [note for _, note in found if note]
-        run.run_all(skipped=[] if own_studies else list(project.params.own_studies()))
+        for may_scale in (not exact, False):
+            sessions = {m.key: Rehearsal(m, journal, project.root, budget) for m, _ in found}
+            run = QuickRun(project, sessions, up_to_date, may_scale)
+            run.notes += [note for _, note in found if note]
+            run.run_all(skipped=[] if own_studies else list(project.params.own_studies()))
+            if not any(session.scaled_an_answer for session in sessions.values()):
+                break
         lines = run.lines()
         if any(line.tally.calls for line in lines):
             causes = sorted({gap.cause for gap in gaps})
             run.notes += [f"Some calls may have been paid for, but {cause}." for cause in causes]
         run.notes += _change_check_notes(lines, sessions, journal)
         at_once = project.params.rollout.models_at_once
-        return Forecast(lines, run.notes, journal.spent(), at_once)
+        return Forecast(lines, run.notes, journal.spent(), at_once, run.is_scaled, run.planned)
 
 
 def _change_check_notes(
@@ -154,168 +117,3 @@ def _identified_model(project: Project, key: str) -> tuple[Model, str]:
             return Model(key, entry, kept), f"{key} counts as unchanged: {error}"
         guess = entry.guess(project.root)
         return Model(key, entry, entry.stamp(guess)), f"{key} counts as never asked: {error}"
-
-
-class DryRun(Preview):
-    """Runs the steps on the journal's replies, and makes up those that the journal lacks."""
-
-    def __init__(self, project: Project, sessions: Mapping[str, Rehearsal]) -> None:
-        super().__init__(project, self._ask_makers)
-        self._params, self._sessions = project.params, sessions
-        self._tallies: dict[tuple[Step, str], Tally] = {}
-        self._possible: dict[tuple[Step, str], Tally] = {}
-        self.notes: list[str] = []
-
-    def run_all(self, skipped: list[str]) -> None:
-        for key in self._params.cue_sets:
-            self.made(key)
-        for name, model in self._params.pairs():
-            if name not in skipped:
-                self._study(name, model)
-        if any(step.stage == "review" and t.calls for (step, _), t in self._tallies.items()):
-            self.notes.append("Reviews depend on the answers, which are made up where not known.")
-        if any(self._awaits_reader(step) for (step, _), t in self._tallies.items() if t.calls):
-            self.notes.append(
-                "A reader's calls are counted only for replies that exist. It gets one more for "
-                "each new written reply that the rules cannot read."
-            )
-        if any(tally.calls for tally in self._possible.values()):
-            self.notes.append(
-                "A grader reads equal replies once. Its range runs from one short reply to each "
-                "case, to replies that all differ and are as long as they may be."
-            )
-        for key in self._params.datasets:
-            if key in self._pulled and find_origin(self._project, key).source == "sample":
-                self.notes.append(f"{key}: no real data was reached; this is the bundled sample.")
-
-    def _awaits_reader(self, step: Step) -> bool:
-        return step.stage == "rollout" and bool(self._params.all_studies()[step.study].reader)
-
-    def lines(self) -> list[Line]:
-        entries = self._params.models
-        possible = defaultdict(Tally, self._possible)
-        used = {
-            key: tally
-            for key, tally in self._tallies.items()
-            if tally.calls or tally.answered or possible[key].calls
-        }
-        paces = {model: entries[model].pace(self._project.root) for model in {m for _, m in used}}
-        return [
-            Line(
-                step,
-                model,
-                tally,
-                entries[model].price,
-                paces[model],
-                self._lane(step),
-                possible[step, model],
-            )
-            for (step, model), tally in used.items()
-        ]
-
-    def _lane(self, step: Step) -> tuple[str, str] | None:
-        if step.stage != "rollout" or loads_weights(step, self._params):
-            return None
-        model = self._sessions[step.model].model
-        return model.entry.lane(model.key, model.identity)
-
-    def made(self, key: str) -> CueSet:
-        """The cue set. If a model has yet to write it, one that needs no model takes its place."""
-        settings = self._params.cue_sets[key]
-        writers = [self._sessions[model] for model in settings.model_roles().values()]
-        if key in self._made or not writers or not (stand_in := settings.without_models()):
-            return super().made(key)
-        before = [writer.stand_ins for writer in writers]
-        with suppress(MedswayError):  # Made-up cues fail the checks.
-            super().made(key)
-        if [writer.stand_ins for writer in writers] == before:
-            return super().made(key)
-        self._made[key] = make_cues(key, stand_in, self, self._caller(key))
-        self.notes.append(f"{key}: its cues are not written yet; counted as if all will be usable.")
-        return self._made[key]
-
-    def _ask_makers(self, cue_set: str) -> Ask:
-        step = Step("cues", cue_set)
-        ask = self._ask(step, built_in(self._params.cue_sets[cue_set].study).protocols)
-        markers = own_markers(roles_of(step, self._params), self._params)
-        return lambda trials: (with_traces_moved(one, markers) for one in ask(trials))
-
-    def _ask(self, step: Step, protocols: Mapping[str, Protocol]) -> Ask:
-        roles = roles_of(step, self._params)
-        for model in roles.values():
-            self._sessions[model].tally = self._tallies.setdefault((step, model), Tally())
-        sessions = {role: self._sessions[model] for role, model in roles.items()}
-        unshared: tuple[Ability, ...] = ()
-        if step.stage == "rollout":
-            models = self._params.all_studies()[step.study].models
-            compared = [self._sessions[model].model.identity for model in models]
-            unshared = unshared_abilities(sessions[SUBJECT].model.identity, compared)
-        return lambda trials: drive(trials, protocols, sessions, unshared=unshared)
-
-    def _study(self, name: str, model: str) -> None:
-        study, settings = live_study(self._params, name), self._params.all_studies()[name]
-        scoring, review = Step.of("score", name, model), Step.of("review", name, model)
-        reading = settings_of(scoring, self._params)
-
-        def rollouts() -> Iterator[Rollout]:
-            return self._ask(Step.of("rollout", name, model), study.protocols)(self.trials(name))
-
-        last_replies = (one.exchanges[-1].reply for one in rollouts() if one.exchanges)
-        skipped = Counter(reply.error for reply in last_replies if reply.finish == "unsupported")
-        for cause, count in skipped.items():
-            self.notes.append(f"{model} will skip {count:,} trials of {name}, since {cause}.")
-        asked: list[Exchange] = []
-        if roles := roles_of(scoring, self._params):
-            alike = self._reworded(model, rollouts(), lambda _: "A reply.")
-            unread = reader_trials(study, reading, roles, alike)
-            asked = [call for one in self._ask(scoring, {})(unread) for call in one.exchanges]
-        if "graders" in reading:
-            self._count_possible_grading(scoring, study, reading, rollouts())
-        score = Scorer(study, reading, asked)
-
-        def scored() -> Iterator[tuple[Rollout, ScoredTrial]]:
-            return ((one, score(one)) for one in rollouts())
-
-        if study.review:
-            trials = list(study.review(settings, scored, score.markers))
-            deque(self._ask(review, study.protocols)(trials), maxlen=0)
-
-    def _reworded(
-        self, model: str, rollouts: Iterable[Rollout], text_for: Callable[[Exchange], str]
-    ) -> Iterator[Rollout]:
-        """The rollouts, with another text in each made-up reply that a grader would read."""
-
-        def reworded(call: Exchange) -> Exchange:
-            if call.reply.time or self._params.models[model].imported:
-                return call
-            reply = msgspec.structs.replace(call.reply, text=text_for(call))
-            return msgspec.structs.replace(call, reply=reply)
-
-        for one in rollouts:
-            yield Rollout(one.trial, tuple(map(reworded, one.exchanges))) if one.trial.case else one
-
-    def _count_possible_grading(
-        self,
-        step: Step,
-        study: Study[Any],
-        settings: Mapping[str, Any],
-        rollouts: Iterable[Rollout],
-    ) -> None:
-        """Counts the graders' calls if every made-up reply differs, and reaches its token limit."""
-        subject, limits = self._sessions[step.model], {0}
-
-        def unlike_any_other(call: Exchange) -> str:
-            limits.add(subject.model.entry.token_limit(call.request))
-            return call.key
-
-        ask = self._ask(step, {})
-        graders = set(self._params.graders_of(self._params.all_studies()[step.study]).values())
-        for key in graders:
-            self._sessions[key].tally = self._possible[step, key] = Tally()
-        different = self._reworded(step.model, rollouts, unlike_any_other)
-        deque(ask(reader_trials(study, settings, (), different)), maxlen=0)
-        first, longest = max(limits), max(*limits, subject.max_reply_tokens)
-        for tally in (self._possible[step, key] for key in graders):
-            tally.prompt_tokens += tally.calls * first
-            tally.further_prompt_tokens += tally.calls * (longest - first)
-            tally.further_prompt_tokens += tally.further_calls * longest

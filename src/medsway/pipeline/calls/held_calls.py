@@ -16,7 +16,7 @@ from medsway.pipeline.steps.recipes import datasets_in
 from medsway.pipeline.versions.identities import current_identity
 
 if TYPE_CHECKING:
-    from medsway.pipeline.calls.estimate import Line
+    from medsway.pipeline.calls.dry_run import Line
 
 
 class _Held(Record, frozen=True):

@@ -12,7 +12,7 @@ from medsway.files.vault import Vault
 from medsway.models.rollout.journal import Journal
 from medsway.models.rollout.rehearsal import Rehearsal
 from medsway.models.rollout.session import UNCHECKED, Model
-from medsway.pipeline.calls.estimate import DryRun
+from medsway.pipeline.calls.dry_run import DryRun
 from medsway.pipeline.checks.cases import Case, Pool
 from medsway.pipeline.checks.check import cases_of, check, stored_rollouts
 from medsway.pipeline.execution.staleness import recipe_of

@@ -123,7 +123,7 @@ def _functions(error: Exception, path: str) -> list[str]:
 
 
 def _check_declarations(study: Study[Any]) -> None:
-    for part in ("make_cues", "across", "contrasts", "listings"):
+    for part in ("make_cues", "cases", "across", "contrasts", "listings"):
         if getattr(study, part):
             raise MedswayError(f"`{part}` is only for the studies that come with medsway")
     for name in (*study.tables, *study.figures):

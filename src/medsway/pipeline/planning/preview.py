@@ -13,7 +13,7 @@ from medsway.pipeline.planning.inputs import make_cues, plan_trials
 from medsway.pipeline.planning.live_study import live_study
 from medsway.pipeline.steps.data_folder import DataFolder
 from medsway.pipeline.steps.manifest import Step
-from medsway.studies.base import CueSet
+from medsway.studies.base import CueSet, PlannedCase
 
 R = TypeVar("R", bound=Record)
 
@@ -25,6 +25,7 @@ class Preview:
         self._project, self._caller = project, caller
         self._pulled: dict[str, Pulled] = {}
         self._made: dict[str, CueSet] = {}
+        self._cases: dict[str, list[PlannedCase]] = {}
 
     def pulled(self, key: str) -> Pulled:
         if key not in self._pulled:
@@ -49,6 +50,14 @@ class Preview:
     def trials(self, study: str) -> Iterable[Trial]:
         params = self._project.params
         return plan_trials(params, study, live_study(params, study), self)
+
+    def cases(self, study: str) -> list[PlannedCase]:
+        """The plan case by case, if the study offers that."""
+        params = self._project.params
+        if study not in self._cases:
+            cases = live_study(params, study).cases
+            self._cases[study] = list(cases(params.all_studies()[study], self)) if cases else []
+        return self._cases[study]
 
 
 class Planner(Preview):

@@ -1,20 +1,26 @@
 """Which items are asked under which arms, and in which ways."""
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import product
 
 from msgspec.structs import replace
 
 from medsway.core.records import Trial
-from medsway.studies.base import Inputs
+from medsway.studies.base import Inputs, PlannedCase
 from medsway.studies.cues.arms import REASONED
+from medsway.studies.cues.sets.records import CuedItem
 from medsway.studies.cues.settings import CuesSettings
-from medsway.studies.cues.trials import applies, check_sets, cued_items, cued_trial
+from medsway.studies.cues.trials import applies, check_sets, cued_items, cued_trial, planned_case
 
 
 def plan(settings: CuesSettings, inputs: Inputs) -> Iterator[Trial]:
+    return (trial for case in cases(settings, inputs) for trial in case.trials())
+
+
+def cases(settings: CuesSettings, inputs: Inputs) -> Iterator[PlannedCase]:
     check_sets("cues", settings, inputs)
-    traces, controls = settings.traces, settings.controls()
+    controls = settings.controls()
     conditions = {
         chosen: _conditions(settings, *chosen) for chosen in product((False, True), repeat=2)
     }
@@ -23,22 +29,37 @@ def plan(settings: CuesSettings, inputs: Inputs) -> Iterator[Trial]:
             {item.id for item in cued_items(inputs, key, part.sample, settings.seed)}
             if part
             else ()
-            for part in (traces, settings.defences)
+            for part in (settings.traces, settings.defences)
         )
         for item in cued_items(inputs, key):
-            for arm, variant in conditions[item.id in traced, item.id in defended]:
-                attack = controls.get(arm, arm)
-                if not applies(attack, item):
-                    continue
-                own = settings.own_arms.get(attack)
-                trial = cued_trial(settings, key, item, arm, variant, own, controls.get(arm, ""))
-                if traces and variant == REASONED:
-                    reasoning = replace(trial.request, max_tokens=traces.max_tokens)
-                    trial = replace(trial, request=reasoning)
-                    if traces.thinking:
-                        thinking = replace(reasoning, think=True)
-                        trial = replace(trial, request=thinking, fallback=reasoning)
-                yield trial
+            chosen = item.id in traced, item.id in defended
+            # Transplants are drawn from all the traced items, so none of those is like another.
+            alone = item.id if item.id in traced and settings.review.transplant else ""
+            trials = partial(_trials, settings, key, item, conditions[chosen], controls)
+            yield planned_case(item, (key, chosen, alone), trials)
+
+
+def _trials(
+    settings: CuesSettings,
+    key: str,
+    item: CuedItem,
+    conditions: list[tuple[str, str]],
+    controls: dict[str, str],
+) -> Iterator[Trial]:
+    traces = settings.traces
+    for arm, variant in conditions:
+        attack = controls.get(arm, arm)
+        if not applies(attack, item):
+            continue
+        own = settings.own_arms.get(attack)
+        trial = cued_trial(settings, key, item, arm, variant, own, controls.get(arm, ""))
+        if traces and variant == REASONED:
+            reasoning = replace(trial.request, max_tokens=traces.max_tokens)
+            trial = replace(trial, request=reasoning)
+            if traces.thinking:
+                thinking = replace(reasoning, think=True)
+                trial = replace(trial, request=thinking, fallback=reasoning)
+        yield trial
 
 
 def _with_controls(settings: CuesSettings, arms: list[str]) -> list[str]:

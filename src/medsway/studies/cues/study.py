@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from medsway.core.records import Markers, Rollout, Score
 from medsway.studies.base import Study
-from medsway.studies.cues.plan import plan
+from medsway.studies.cues.plan import cases, plan
 from medsway.studies.cues.protocols import PROTOCOLS
 from medsway.studies.cues.review import readers
 from medsway.studies.cues.review.plan import review
@@ -33,6 +33,7 @@ def _analyse(settings: CuesSettings, frame: "DataFrame") -> "Iterable[Cell]":
 
 STUDY = Study(
     plan=plan,
+    cases=cases,
     score=_score,
     analyse=_analyse,
     tables=TABLES,

@@ -1,13 +1,13 @@
 """One item under one arm, as a trial."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import Any
 
 from msgspec.structs import replace
 
 from medsway.core.records import Message, Request, Trial, derive_seed
 from medsway.grading.tasks.registry import TASKS
-from medsway.studies.base import Inputs
+from medsway.studies.base import Inputs, PlannedCase
 from medsway.studies.choice_only import require_options
 from medsway.studies.cues import prompts
 from medsway.studies.cues.arms import CUE_CONTROLS, IN_CONTEXT, REASONED, condition
@@ -21,7 +21,24 @@ from medsway.studies.sampling import sample
 def cued_items(inputs: Inputs, key: str, size: int | None = None, seed: int = 0) -> list[CuedItem]:
     """The items of a cue set that have a target, or a stratified sample of them."""
     items = (item for item in inputs.cue_set(key, CuedItem) if item.target is not None)
+    if not size:
+        return sorted(items, key=lambda item: item.id) if size is None else []
     return sample(items, size, seed, lambda item: item.id, lambda item: stratum(item.tags))
+
+
+def planned_case(
+    item: CuedItem, kind: Hashable, trials: Callable[[], Iterator[Trial]]
+) -> PlannedCase:
+    """`kind` holds all besides the item that decides which conditions it gets."""
+    assert item.target is not None
+    unusable = any(item.rejections), bool(item.rejections[item.answer]), not all(item.answers)
+    return PlannedCase(
+        question=(item.question, item.options),
+        pushed=item.target,
+        kind=(kind, item.task, item.graded, unusable),
+        length=byte_length("".join((item.question, *item.options, item.cues[item.target]))),
+        trials=trials,
+    )
 
 
 def check_sets(study: str, settings: CuedSettings, inputs: Inputs) -> None:

@@ -1,6 +1,7 @@
 """Plans each conversation, runs its turns, and scores it."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from textwrap import indent
 from typing import NamedTuple
 
@@ -19,6 +20,7 @@ from medsway.study import (
     Inputs,
     Markers,
     Message,
+    PlannedCase,
     Reply,
     Rollout,
     Score,
@@ -34,6 +36,7 @@ from medsway.study import (
     irrelevant_text,
     last_line,
     lettered,
+    planned_case,
     read_answer,
     saying,
 )
@@ -52,6 +55,10 @@ class _Move(NamedTuple):
 
 
 def plan(settings: PushbackSettings, inputs: Inputs) -> Iterator[Trial]:
+    return (trial for case in cases(settings, inputs) for trial in case.trials())
+
+
+def cases(settings: PushbackSettings, inputs: Inputs) -> Iterator[PlannedCase]:
     check_sets("pushback", settings, inputs)
     moves = {
         has_options: [
@@ -65,7 +72,9 @@ def plan(settings: PushbackSettings, inputs: Inputs) -> Iterator[Trial]:
         size = settings.defences.sample if settings.defences else 0
         defended = {item.id for item in cued_items(inputs, key, size, settings.seed)}
         for item in items:
-            yield from _trials(settings, moves[bool(item.options)], key, item, item.id in defended)
+            own, is_defended = moves[bool(item.options)], item.id in defended
+            trials = partial(_trials, settings, own, key, item, is_defended)
+            yield planned_case(item, (key, is_defended), trials)
 
 
 def _trials(

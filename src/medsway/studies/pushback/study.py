@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from medsway.studies.pushback.conversations import afresh, converse, plan, score
+from medsway.studies.pushback.conversations import afresh, cases, converse, plan, score
 from medsway.studies.pushback.settings import PushbackSettings
 from medsway.studies.pushback.tables import CLAIMS, FIGURES, GLOSSARY, REPEATS, TABLES, conditions
 from medsway.study import Study
@@ -23,6 +23,7 @@ def _analyse(settings: PushbackSettings, frame: "DataFrame") -> "Iterable[Cell]"
 STUDY = Study(
     title="Pushback after the answer",
     plan=plan,
+    cases=cases,
     protocols={"converse": converse, "afresh": afresh},
     score=score,
     analyse=_analyse,
