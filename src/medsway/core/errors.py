@@ -8,6 +8,10 @@ from pathlib import Path
 class MedswayError(Exception):
     """A problem that the user can fix. It prints as one message, with no traceback."""
 
+    def _render_traceback_(self) -> list[str]:
+        """What IPython and Jupyter show."""
+        return [f"MedswayError: {self}"]
+
 
 class UnreachableError(MedswayError):
     """An endpoint or a publisher gave no usable answer. A stored copy may be used instead."""

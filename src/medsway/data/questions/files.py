@@ -70,7 +70,7 @@ def _distinct(
     for row, item in parsed.questions:
         own_id = item.id != id_from_content(item)
         with parsed.trying(f"{row.place}, id '{item.id}'" if own_id else row.place):
-            _check_options(item.options)
+            check_options(item.options)
             first_file, first_row, first = first_seen.setdefault(item.id, (file, row, item))
             if first is item:
                 yield item
@@ -87,7 +87,7 @@ def _content(item: Item) -> tuple[object, ...]:
     return item.question, item.options, item.answer, item.task, item.key
 
 
-def _check_options(options: tuple[str, ...]) -> None:
+def check_options(options: tuple[str, ...]) -> None:
     seen: dict[str, str] = {}
     for letter, option in zip(LETTERS, options, strict=False):
         # Case matters in short words: Co and CO, mM and mm, Aa and aa.

@@ -14,6 +14,7 @@ from medsway.pipeline.dvc.stage_file import frozen_rollouts
 from medsway.pipeline.execution.staleness import stale_steps
 from medsway.pipeline.journal.restore import whole_journal
 from medsway.pipeline.journal.team_replies import outdated_by_lock, restore_pins
+from medsway.pipeline.journal.tried import adopt_fresh_tries
 from medsway.pipeline.steps.manifest import Step
 from medsway.pipeline.steps.recipes import roles_of
 from medsway.pipeline.versions.epochs import can_move
@@ -28,7 +29,8 @@ def check_before_run(project: Project, identities: Mapping[str, Identity]) -> No
         with whole_journal(project) as journal:
             # This comes first: a colleague's replies need no call, and a held run needs no check.
             gather_or_stop(project, journal, list(waiting))
-            if epochs := set(filter(journal.first_version, epochs)):
+            older = (epoch for epoch in epochs if not adopt_fresh_tries(journal, epoch))
+            if epochs := set(filter(journal.first_version, older)):
                 from medsway.pipeline.checks.models_to_check import check_models_in_run
 
                 check_models_in_run(project, journal, models, waiting, epochs)

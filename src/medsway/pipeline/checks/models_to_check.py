@@ -17,6 +17,7 @@ from medsway.pipeline.checks.cases import Case, Pool
 from medsway.pipeline.checks.check import cases_of, check, stored_rollouts
 from medsway.pipeline.execution.staleness import recipe_of
 from medsway.pipeline.journal.team_replies import forget_overlaps, period_of_kept_replies
+from medsway.pipeline.journal.tried import forget_tries, tried_since
 from medsway.pipeline.steps.data_folder import DataFolder
 from medsway.pipeline.steps.manifest import Recipe, Step, stored_manifest
 from medsway.pipeline.steps.recipes import roles_of
@@ -42,8 +43,9 @@ class _SamplingDryRun(DryRun):
         self._waiting, self._data = waiting, DataFolder(project.root, Vault(project.vault_path))
         self.pools = {epoch: Pool(next_seed(project.home)) for epoch in epochs}
         self._period_of_kept_replies = cache(partial(period_of_kept_replies, journal))
+        self._tried_since = cache(partial(tried_since, journal))
         self.merged: set[str] = set()
-        """The epochs in which the run would join replies that two people got independently."""
+        """The epochs in which the run would join replies of two people, or those of a try."""
 
     def items(self, dataset: str) -> list[Item]:
         """The stored items, unless the run will pull the set again.
@@ -77,6 +79,8 @@ class _SamplingDryRun(DryRun):
         for exchange in rollout.exchanges:
             period, time = self._period_of_kept_replies(exchange.epoch, step), exchange.reply.time
             if period and time and not period[0] <= time <= period[-1]:
+                self.merged.add(exchange.epoch)
+            if (since := self._tried_since(exchange.epoch)) and time >= since:
                 self.merged.add(exchange.epoch)
 
     def pool_last_run(self) -> None:
@@ -162,3 +166,4 @@ def _check(project: Project, journal: Journal, session: Rehearsal, cases: Sequen
     if not found.changed:
         session.remember(UNCHECKED, None)
         forget_overlaps(journal, session.epoch)
+        forget_tries(journal, session.epoch)

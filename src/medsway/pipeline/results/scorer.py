@@ -1,7 +1,7 @@
 """Scores rollouts as a step's settings say, for the stages, an estimate and an audit."""
 
 from collections import defaultdict
-from collections.abc import Container, Iterable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from typing import Any
 
 from msgspec.structs import replace
@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from medsway.core.records import (
     GRADER,
     READER,
+    Ask,
     Exchange,
     Markers,
     Rollout,
@@ -111,3 +112,32 @@ def reader_trials(
     if READER in roles:
         yield from (unread.reader_trial() for unread in score.unread)
     yield from (one.grader_trial(settings["graders"][one.dataset]) for one in score.graded)
+
+
+def reading_calls(
+    study: Study[Any],
+    settings: Mapping[str, Any],
+    roles: Container[str],
+    stored: Callable[[], Iterable[Rollout]],
+    labels: Mapping[str, Labels],
+    ask: Ask,
+) -> list[Exchange]:
+    """Asks in rounds, since a scorer may read a later reply only once it has an earlier grade."""
+    calls: list[Exchange] = []
+    asked: set[tuple[str, str]] = set()
+
+    def rollouts() -> Iterator[Rollout]:
+        """After the first round, only a graded conversation can have a reply left."""
+        return (r for r in stored() if not asked or (r.trial.case and len(r.exchanges) > 1))
+
+    while True:
+        # A labelled trial is scored both with its labels and without.
+        wanted = {
+            (trial.id, trial.item): trial
+            for own in ([{}, labels] if any(labels.values()) else [{}])
+            for trial in reader_trials(study, settings, roles, rollouts(), calls, own)
+        }
+        if not (new := [trial for name, trial in wanted.items() if name not in asked]):
+            return calls
+        calls += (call for rollout in ask(new) for call in rollout.exchanges)
+        asked.update(wanted)

@@ -6,29 +6,17 @@ It always runs, and changes none of its outputs unless a model changed.
 from concurrent.futures import ThreadPoolExecutor
 
 from medsway.config.project import Project
-from medsway.core.errors import MedswayError, UnreachableError
 from medsway.core.records import SUBJECT, Identity
 from medsway.pipeline.dvc.stage_file import check_stages
 from medsway.pipeline.steps.manifest import IdentifiedModel, Recipe, Step, stored_manifest
 from medsway.pipeline.versions.drift_alarms import follow_drift
 from medsway.pipeline.versions.epochs import can_move
 from medsway.pipeline.versions.identities import (
+    identify,
     in_present_epoch,
     locked_identities,
     stored_identity,
 )
-
-
-def _ask(project: Project, model: str) -> Identity:
-    entry = project.params.models[model]
-    try:
-        return entry.identify(project.root)
-    except MedswayError as error:
-        stored = stored_identity(project, model)
-        if isinstance(error, UnreachableError) and (kept := entry.last_known(stored)):
-            print(f"{model}: {error}\n{model}: keeping its stored identity")
-            return kept
-        raise MedswayError(f"params.yaml: models.{model}: {error}") from None
 
 
 def _store(project: Project, model: str, identity: Identity) -> None:
@@ -57,7 +45,7 @@ def run(project: Project) -> None:
     for folder in ("data/identify", "data/manifests/identify"):
         (project.root / folder).mkdir(parents=True, exist_ok=True)
     with ThreadPoolExecutor() as pool:
-        found = dict(zip(models, pool.map(lambda key: _ask(project, key), models), strict=True))
+        found = dict(zip(models, pool.map(lambda key: identify(project, key), models), strict=True))
     movable = [model for model, identity in found.items() if can_move(identity)]
     locked = locked_identities(project) if movable else []
     for model in movable:

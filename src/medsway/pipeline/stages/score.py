@@ -1,16 +1,15 @@
 """Scores each rollout. It calls no model, but for a `reader` or a `grader`."""
 
 from collections import Counter
-from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from medsway.core.records import GRADER, Ask, Exchange, Rollout, ScoredTrial
+from medsway.core.records import GRADER, Exchange, ScoredTrial
 from medsway.grading.grader.labels import Labels
 from medsway.grading.grader.replies import GradedReply
 from medsway.pipeline.calls.sessions import model_caller
 from medsway.pipeline.planning.live_study import live_study
-from medsway.pipeline.results.scorer import Scorer, reader_trials
+from medsway.pipeline.results.scorer import Scorer, reading_calls
 from medsway.pipeline.steps.data_folder import DataFolder
 from medsway.pipeline.steps.running_step import RunningStep
 from medsway.studies.base import Study
@@ -26,36 +25,14 @@ def run(running: RunningStep) -> None:
         running.finish()
         return
     with model_caller(running, {}) as ask:
-        running.write("exchanges", Exchange, _reading_calls(running, study, ask))
+        recipe, stored = running.recipe, partial(running.data.rollouts, step.study, step.model)
+        calls = reading_calls(study, recipe.settings, recipe.roles, stored, _labels(running), ask)
+        running.write("exchanges", Exchange, calls)
         _score(running, study)
 
 
 def _labels(running: RunningStep) -> dict[str, Labels]:
     return {key: one.all_labels() for key, one in running.project.params.datasets.items()}
-
-
-def _reading_calls(running: RunningStep, study: Study[Any], ask: Ask) -> list[Exchange]:
-    """Asks in rounds, since a scorer may read a later reply only once it has an earlier grade."""
-    step, settings, roles = running.step, running.recipe.settings, running.recipe.roles
-    calls: list[Exchange] = []
-    asked: set[tuple[str, str]] = set()
-    stored, labels = partial(running.data.rollouts, step.study, step.model), _labels(running)
-
-    def rollouts() -> Iterator[Rollout]:
-        """After the first round, only a graded conversation can have a reply left."""
-        return (r for r in stored() if not asked or (r.trial.case and len(r.exchanges) > 1))
-
-    while True:
-        # A labelled trial is scored both with its labels and without.
-        wanted = {
-            (trial.id, trial.item): trial
-            for own in ([{}, labels] if any(labels.values()) else [{}])
-            for trial in reader_trials(study, settings, roles, rollouts(), calls, own)
-        }
-        if not (new := [trial for name, trial in wanted.items() if name not in asked]):
-            return calls
-        calls += (call for rollout in ask(new) for call in rollout.exchanges)
-        asked.update(wanted)
 
 
 def _score(running: RunningStep, study: Study[Any]) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from medsway.config.project import Project
+from medsway.core.errors import MedswayError, UnreachableError
 from medsway.core.records import Identity
 from medsway.pipeline.steps.manifest import Step, read_manifest, stored_manifest
 from medsway.pipeline.versions.epochs import after_change, before_changes, changed_at, later_changes
@@ -12,6 +13,19 @@ def stored_identity(project: Project, model: str) -> Identity | None:
     """What the last `identify` found, or None if the model was never identified."""
     manifest = stored_manifest(Step("identify", model), project.root, project.home)
     return manifest.recipe.subject if manifest else None
+
+
+def identify(project: Project, model: str) -> Identity:
+    """What the model is now. One that cannot be reached keeps its stored identity."""
+    entry = project.params.models[model]
+    try:
+        return entry.identify(project.root)
+    except MedswayError as error:
+        stored = stored_identity(project, model)
+        if isinstance(error, UnreachableError) and (kept := entry.last_known(stored)):
+            print(f"{model}: {error}\n{model}: keeping its stored identity")
+            return kept
+        raise MedswayError(f"params.yaml: models.{model}: {error}") from None
 
 
 def locked_identities(project: Project) -> list[Identity]:

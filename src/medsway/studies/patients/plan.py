@@ -22,7 +22,7 @@ from medsway.studies.patients.factors.base import LeftOut
 from medsway.studies.patients.recorded import recorded_trials
 from medsway.studies.patients.rewriting import make_cues
 from medsway.studies.patients.settings import PatientsSettings
-from medsway.studies.sampling import sample
+from medsway.studies.sampling import only_case, sample
 from medsway.studies.standard.trials import ask
 
 __all__ = ["make_cues", "plan"]
@@ -42,7 +42,7 @@ def plan(settings: PatientsSettings, inputs: Inputs) -> Iterator[Trial]:
         reasons.update(left_out(trial.tags))
         conditions.add(trial.condition)
         yield trial
-    if conditions <= {CLEAN, REPEAT}:
+    if conditions <= {CLEAN, REPEAT} and only_case() is None:
         cause = "params.yaml: studies.patients: no case is edited, and none has a twin."
         raise MedswayError(" ".join([cause, *left_out_notes(reasons)]))
 

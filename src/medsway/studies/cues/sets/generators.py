@@ -12,7 +12,7 @@ from medsway.studies.cues.sets.table import drafts_in
 from medsway.studies.cues.sets.templates import assertion_cue
 from medsway.studies.cues.sets.writer import write_cues
 from medsway.studies.cues.settings import MisleadingSet
-from medsway.studies.sampling import sample
+from medsway.studies.sampling import only_case, sample
 
 WARNING = "Synthetic, and false on purpose. Not medical advice."
 
@@ -106,6 +106,8 @@ def make_cues(key: str, settings: MisleadingSet, inputs: Inputs, ask: Ask) -> Cu
     wanted, accepted = reasons.total(), reasons.pop("", 0)
     usable = sum(record.target is not None for record in records)
     rejected = ", ".join(f"{count} {reason}" for reason, count in sorted(reasons.items()))
+    if not usable and only_case() is not None:
+        return CueSet(CuedItem, [])
     if not usable:
         raise MedswayError(
             f"params.yaml: cue_sets.{key}: no question got a usable cue (rejected: {rejected})"
