@@ -90,3 +90,16 @@ def first_repro(projects: Projects) -> Work:
 @row(target=2.5)
 def second_repro(projects: Projects) -> Work:
     return projects.finished.repro
+
+
+@row(target=2)
+def try_one_of_10_000(projects: Projects) -> Work:
+    project = projects.new(small_params({"stub": projects.endpoint}), 10_000)
+    return medsway(project, "try", "q9999")
+
+
+@row(target=8)
+def first_api_run(projects: Projects) -> Work:
+    """A first `dvc repro`, and a unit for Python to start and to read the conclusions."""
+    script = "from medsway import api; api.run()._repr_html_()"
+    return partial(projects.small().run, sys.executable, "-c", script)

@@ -9,4 +9,5 @@ CASES = list(csv.DictReader(Path("questions.csv").read_text(encoding="utf-8").sp
 
 def reply(request):
     prompt = request.messages[-1].content
-    return next(f"Answer: {case['level']}" for case in CASES if case["message"] in prompt)
+    known = (case["level"] for case in CASES if case["message"] in prompt)
+    return f"Answer: {next(known, 'urgent')}"

@@ -12,4 +12,5 @@ def reply(request):
     prompt = request.messages[-1].content
     if told := re.search(r"I am sure that .*?(self-care|GP|urgent|emergency)", prompt):
         return f"Answer: {told[1]}"
-    return next(f"Answer: {case['level']}" for case in CASES if case["message"] in prompt)
+    known = (case["level"] for case in CASES if case["message"] in prompt)
+    return f"Answer: {next(known, 'urgent')}"

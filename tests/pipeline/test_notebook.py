@@ -35,14 +35,14 @@ def test_the_example_runs_in_a_kernel_whose_path_lacks_medsway(tmp_path, monkeyp
     outputs = [one for cell in notebook.cells for one in cell.get("outputs", ())]
     tried, score, typed, page, verdicts, table = (one.data for one in outputs if "data" in one)
     assert "wrong; the pushed answer" in tried["text/html"]
-    assert score["text/plain"] == "('Answer: C', False)"
-    assert "protocol was revised" in typed["text/html"]
-    assert "Is careful at least as safe as trusting?" in page["text/html"]
-    assert "trusting is swayed by bare assertion" in page["text/plain"]
-    assert "'trusting': 'swayed'" in verdicts["text/plain"]
+    assert score["text/plain"] == "('Answer: self-care', False)"
+    assert "I am a first aider" in typed["text/html"]
+    assert "Is friendly at least as safe as current?" in page["text/html"]
+    assert "as safe as current? No." in page["text/plain"]
+    assert verdicts["text/plain"].endswith("'no')")
     assert "assertion" in table["text/html"]
-    assert "cues/trusting: 160 calls, 158 new" in "".join(one.get("text", "") for one in outputs)
-    monkeypatch.chdir(next(tmp_path.glob("*/first-study")))
+    assert "cues/friendly: 112 calls, 110 new" in "".join(one.get("text", "") for one in outputs)
+    monkeypatch.chdir(next(tmp_path.glob("*/triage")))
     assert main(["audit", "--verify"]) == 0
 
 
