@@ -16,17 +16,19 @@ ERROR = 2
 INTERRUPTED = 130
 
 
-def parser() -> argparse.ArgumentParser:
+def parser(first_word: str = "") -> argparse.ArgumentParser:
+    """If `first_word` names a command, the parser has only that one, and no other is imported."""
     main_parser = argparse.ArgumentParser(
         prog="medsway", description="Measure how easily a medical language model is swayed."
     )
     main_parser.add_argument("--version", action="version", version=f"medsway {__version__}")
     subparsers = main_parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for found in pkgutil.iter_modules(commands.__path__):
-        module = import_module(f"{commands.__name__}.{found.name}")
+    names = [found.name for found in pkgutil.iter_modules(commands.__path__)]
+    for name in [first_word] if first_word in names else names:
+        module = import_module(f"{commands.__name__}.{name}")
         text = module.__doc__ or ""
         command = subparsers.add_parser(
-            found.name,
+            name,
             help=text.partition("\n")[0],
             description=text,
             formatter_class=argparse.RawDescriptionHelpFormatter,
@@ -37,7 +39,8 @@ def parser() -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    args = parser().parse_args(argv)
+    words = sys.argv[1:] if argv is None else argv
+    args = parser(*words[:1]).parse_args(words)
     try:
         with termination_as_interrupt():
             return int(args.run(args))

@@ -85,8 +85,9 @@ class ModelCaller:
     def _go_live(self) -> None:
         # A store that cannot be opened must not end a paid rollout. `track` reports it.
         with suppress(MedswayError, OSError):
-            store = self._shared.store(self._running.project)
-            self.live = store.live_run(self._running.step, self._running.recipe)
+            running = self._running
+            store = self._shared.store(running.project)
+            self.live = store.live_run(running.step, running.recipe, running.started)
 
     def _advance(self, asked: int, answered: int) -> None:
         if self._timer is None:

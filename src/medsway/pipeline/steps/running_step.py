@@ -43,7 +43,7 @@ class RunningStep:
         self._call_times: list[str] = []
         """The times of the first and the last call."""
         self._outputs: list[str] = []
-        self._started = utc_now()
+        self.started = utc_now()
 
     def note_call(self, *times: str) -> None:
         if known := [time for time in (*self._call_times, *times) if time]:
@@ -87,7 +87,7 @@ class RunningStep:
             last_call=last_call,
             release=__version__,
             commit=_git_commit(self.project.home),
-            started=self._started,
+            started=self.started,
             finished=utc_now(),
         )
         write_json(self.target / self.step.manifest, manifest)

@@ -80,6 +80,22 @@ def finished_runs(project: Project, experiment: str | None = None) -> list[Logge
         return []
 
 
+def newest_run(
+    project: Project, experiment_id: str, tag: str, value: str, status: str
+) -> tuple[str, str] | None:
+    """Its id, and where its files are. MLflow's search would load the whole run."""
+    query = """
+        SELECT run_uuid, artifact_uri FROM tags JOIN runs USING (run_uuid)
+        WHERE key = ? AND value = ? AND status = ? AND experiment_id = ?
+        AND lifecycle_stage = 'active' ORDER BY start_time DESC, run_uuid
+    """
+    with closing(_connect(project)) as db:
+        found: tuple[str, str] | None = db.execute(
+            query, (tag, value, status, experiment_id)
+        ).fetchone()
+    return found
+
+
 def logged_runs(project: Project, experiment: str | None = None) -> dict[str, str]:
     """Run ids by fingerprint."""
     return {run.fingerprint: run.run_id for run in finished_runs(project, experiment)}

@@ -71,8 +71,8 @@ def run_name(step: Step) -> str:
     return {"analyse": subject, "compare": "comparison"}.get(step.stage, f"{step.stage}: {subject}")
 
 
-def _matching(manifest: Manifest) -> str:
-    return f"tags.`{FINGERPRINT}` = '{manifest.fingerprint}' AND status = 'FINISHED'"
+def _matching(tag: str, value: str, status: str = "FINISHED") -> str:
+    return f"tags.`{tag}` = '{value}' AND status = '{status}'"
 
 
 class Store:
@@ -143,46 +143,55 @@ class Store:
         """As `runs`, but only in the experiment that new runs go to."""
         return (run for run in self.runs(where) if run.info.experiment_id == self.experiment_id)
 
+    def _newest_here(self, tag: str, value: str, status: str) -> str | None:
+        """The id of such a run in the experiment that new runs go to."""
+        if not self.is_local:
+            runs = self.runs_here(_matching(tag, value, status))
+            return next((run.info.run_id for run in runs), None)
+        if found := local.newest_run(self.project, self.experiment_id, tag, value, status):
+            run_id, location = found
+            self._locations[run_id] = location
+            return run_id
+        return None
+
     def find_here(self, manifest: Manifest) -> str | None:
         """The id of the run that matches this manifest, which need not be the latest."""
-        return next((run.info.run_id for run in self.runs_here(_matching(manifest))), None)
+        return self._newest_here(FINGERPRINT, manifest.fingerprint, "FINISHED")
 
     def find(self, manifest: Manifest) -> str | None:
         """As `find_here`, but it also looks in earlier experiments."""
-        elsewhere = (run.info.run_id for run in self.runs(_matching(manifest)))
-        return self.find_here(manifest) or next(elsewhere, None)
+        elsewhere = self.runs(_matching(FINGERPRINT, manifest.fingerprint))
+        return self.find_here(manifest) or next((run.info.run_id for run in elsewhere), None)
 
-    def begin(self, step: Step, recipe: Recipe, started: str | None = None) -> Run:
-        """A running run for the step: the one that a killed process left, or else a new one."""
-        attempt = digest(step, recipe)
-        with self.lock:
-            for run in self.runs_here(f"tags.`{_ATTEMPT}` = '{attempt}' AND status = 'RUNNING'"):
-                return run
-            run = self.client.create_run(
-                self.experiment_id,
-                milliseconds(started) if started else None,
-                {_ATTEMPT: attempt, STAGE: step.stage} | self.project_tag,
-                run_name(step),
-            )
-        self._locations[run.info.run_id] = run.info.artifact_uri
-        return run
+    def _left_running(self, step: Step, recipe: Recipe) -> str | None:
+        """The step's live run, or the one that a killed process left."""
+        return self._newest_here(_ATTEMPT, digest(step, recipe), "RUNNING")
 
-    def live_run(self, step: Step, recipe: Recipe) -> "LiveRun":
-        with explaining(f"MLflow did not take the run of {step}"):
-            return LiveRun(self, self.begin(step, recipe).info.run_id)
+    def _create(self, step: Step, recipe: Recipe, started: int, tags: dict[str, str]) -> str:
+        tags = {_ATTEMPT: digest(step, recipe), STAGE: step.stage} | self.project_tag | tags
+        run = self.client.create_run(self.experiment_id, started, tags, run_name(step)).info
+        self._locations[run.run_id] = run.artifact_uri
+        return str(run.run_id)
+
+    def live_run(self, step: Step, recipe: Recipe, started: str) -> "LiveRun":
+        with explaining(f"MLflow did not take the run of {step}"), self.lock:
+            run_id = self._left_running(step, recipe)
+            return LiveRun(self, run_id or self._create(step, recipe, milliseconds(started), {}))
 
     def begin_logging(self, manifest: Manifest) -> str:
         """The id of the run to log the manifest to.
 
         A run that was half logged from another manifest is ended, as its parameters cannot change.
         """
-        while True:
-            run = self.begin(manifest.step, manifest.recipe, manifest.started)
-            run_id: str = run.info.run_id
-            if run.data.tags.get(_LOGGING) in (None, manifest.fingerprint):
-                self.client.set_tag(run_id, _LOGGING, manifest.fingerprint)
-                return run_id
-            self.client.set_terminated(run_id, "KILLED")
+        step, recipe, fingerprint = manifest.step, manifest.recipe, manifest.fingerprint
+        with self.lock:
+            while run_id := self._left_running(step, recipe):
+                if self.client.get_run(run_id).data.tags.get(_LOGGING) in (None, fingerprint):
+                    self.client.set_tag(run_id, _LOGGING, fingerprint)
+                    return run_id
+                self.client.set_terminated(run_id, "KILLED")
+            started = milliseconds(manifest.started)
+            return self._create(step, recipe, started, {_LOGGING: fingerprint})
 
     def log_traces(self, traces: Sequence[Trace]) -> None:
         """Stores finished traces. MLflow's tracer would write each twice, and hide any error."""
@@ -209,8 +218,8 @@ class Store:
             return local.finished_runs(self.project)
 
         def logged(tag: str, value: str) -> list[LoggedRun]:
-            where = f"tags.`{tag}` = '{value}' AND status = 'FINISHED'"
-            return [LoggedRun.from_tags(run.info.run_id, run.data.tags) for run in self.runs(where)]
+            found = self.runs(_matching(tag, value))
+            return [LoggedRun.from_tags(run.info.run_id, run.data.tags) for run in found]
 
         runs = logged(STATE, CURRENT)
         for key in set(current) - {run.basis or run.fingerprint for run in runs}:
