@@ -20,15 +20,18 @@ FORMAT = 1
 LATEST = Path(__file__).with_name("latest.json")
 CPU_INFO = Path("/proc/cpuinfo")
 SCORING = {"cue_after": 4, "few_shot": 4, "cue_first": 1.3, "option_order": 1.3, "sham": 1.3}
-LLAMA = {"decode_one": 0.9, "decode_many": 1.3, "prefill": 1.5}
+LLAMA = ("decode_one", "decode_many", "prefill")
+"""The last two are against quantised weights, so they are reported with no target."""
+GPU = {"gpu_scoring": 4, "gpu_scoring_gemma": 4, "gpu_greedy": 2, "gpu_sampled": 2}
 TARGETS = {
     **{"endpoints": 0.75, "own_work": 0.6, "http_vs_inspect": 3, "http_vs_sdk": 0.8},
-    **{**SCORING, "of_peak": 0.7, "sliding_window": 2.5, "generation": 1.5, **LLAMA},
+    **{**SCORING, "of_peak": 0.7, "sliding_window": 2.5, "generation": 1.5, "decode_one": 0.9},
+    **GPU,
     "reading": 1,
     "prose": 4,
     **commands.TARGETS,
 }
-ROWS = ("scaling", "nothing_to_do", *TARGETS, "cloze")
+ROWS = ("scaling", "nothing_to_do", *TARGETS, *LLAMA[1:], "cloze", "gpu_steps")
 
 
 def _arguments() -> argparse.Namespace:
@@ -64,6 +67,8 @@ def merged(earlier: dict[str, Any], name: str, row: dict[str, Any]) -> dict[str,
 
 
 def summary(name: str, row: dict[str, Any]) -> str:
+    if row.get("why"):
+        return f"{name}: not measured, since {row['why']}"
     if name not in TARGETS:
         return f"{name}: {json.dumps(_without_samples(row))}"
     target = TARGETS[name]
@@ -118,6 +123,10 @@ def main() -> int:
             return pipeline.scaling(clock, args.scale)
         if name in ("endpoints", "own_work"):
             return getattr(pipeline, name)(args.scale)
+        if name.startswith("gpu_"):
+            from benchmarks import gpu
+
+            return gpu.measure(name, args.scale) if name in GPU else gpu.steps(args.scale)
         if name in LLAMA:
             return getattr(generation(), name)()
         if name == "nothing_to_do":

@@ -72,57 +72,76 @@ def agreement(ours: Sequence[Reply], theirs: Sequence[Sequence[float | None]]) -
 class Models:
     """Loads each contender once, when it is first needed."""
 
-    def __init__(self, name: str, clock: Clock, scale: float, stack: ExitStack) -> None:
+    def __init__(
+        self, name: str, clock: Clock, scale: float, stack: ExitStack, **settings: Any
+    ) -> None:
         self._clock, self._scale, self._stack = clock, scale, stack
         self._folder = fetch_weights(find_weights(name, None, Path()))
-        entry = EmbeddedEntry(engine="embedded", name=name, device="cpu")
+        entry = EmbeddedEntry(engine="embedded", name=name, **{"device": "cpu", **settings})
         engine = entry.open(Path(), entry.identify(Path()))
         assert isinstance(engine, EmbeddedEngine)
-        self._engine, self._scored = engine, {}
+        self.engine, self._entry, self._scored = engine, entry, {}
         self._about = {"model": name, "threads": torch.get_num_threads()}
 
     @cached_property
-    def _harness(self) -> peer.Peer:
+    def harness(self) -> peer.Peer:
         harness = self._stack.enter_context(
-            peer.start(peer.peer_python(), "harness.py", self._folder)
+            peer.start(
+                peer.peer_python(),
+                "harness.py",
+                self._folder,
+                self._entry.device,
+                self._entry.dtype,
+            )
         )
-        harness.ask(kind="text", prompts=["Warm up:"], continuations=[["A"]], batch_size=1)
+        harness.ask(kind="text", prompts=["Warm up:"], continuations=[[" A"]], batch_size=1)
         return harness
 
     def _prompts(self, requests: Sequence[Request]) -> list[str]:
-        return [self._engine.prompter.render(request)[0] for request in requests]
+        return [self.engine.prompter.render(request)[0] for request in requests]
 
-    def _letters(self, kind: str, size: int, requests: Sequence[Request]) -> list[list[float]]:
+    def harness_letters(
+        self, kind: str, size: int, requests: Sequence[Request]
+    ) -> list[list[float]]:
         forms = [[gap + x for x in request.choices for gap in ("", " ")] for request in requests]
         job = {"prompts": self._prompts(requests), "continuations": forms, "batch_size": size}
-        scores = iter(self._harness.ask(kind=kind, **job))
+        scores = iter(self.harness.ask(kind=kind, **job))
         return [[np.logaddexp(next(scores), next(scores)) for _ in r.choices] for r in requests]
 
+    def harness_texts(self, size: int, requests: Sequence[Request]) -> list[str]:
+        """All are written with the settings of the first."""
+        first = requests[0]
+        sampling = {"temperature": first.temperature, "top_p": first.top_p, "top_k": 0}
+        job = {"max_tokens": first.max_tokens, "sampling": sampling if first.temperature else None}
+        return self.harness.ask(
+            kind="generate", prompts=self._prompts(requests), batch_size=size, **job
+        )
+
     def _race(self, requests: list[Request], theirs: Any, sizes: Sequence[int]) -> tuple[Any, ...]:
-        pid, ways = self._harness.pid, {size: partial(theirs, size) for size in sizes}
+        pid, ways = self.harness.pid, {size: partial(theirs, size) for size in sizes}
         size = self._clock.fastest(ways, requests[: max(sizes)], pid)
-        ours = Contender(partial(answer, self._engine, requests))
+        ours = Contender(partial(answer, self.engine, requests))
         harness = Contender(partial(theirs, size, requests), pid)
         samples, outputs = self._clock.race({"medsway": ours, "harness": harness})
         seconds = {name: self._clock.seconds(sample) for name, sample in samples.items()}
         row = {
             "ratio": seconds["harness"] / seconds["medsway"],
             "seconds": seconds["medsway"],
-            "against": f"lm_eval {self._harness.greeting}, batch {size}",
+            "against": f"lm_eval {self.harness.greeting}, batch {size}",
             **self._about,
             **self._clock.describe(samples, samples),
         }
         return row, outputs["medsway"], outputs["harness"]
 
     def _trie(self, requests: Sequence[Request]) -> Trie:
-        return Trie([self._engine.prompter.prompt(request).tokens for request in requests])
+        return Trie([self.engine.prompter.prompt(request).tokens for request in requests])
 
     def scoring(self, name: str) -> Row:
         if name not in self._scored:
             requests, data = workloads.requests(workloads.SCORING[name], self._scale)
             peak = matrix_peak(torch.float32)
             row, ours, theirs = self._race(
-                requests, partial(self._letters, "tokens"), SCORING_BATCHES
+                requests, partial(self.harness_letters, "tokens"), SCORING_BATCHES
             )
             self._scored[name] = (
                 row
@@ -139,15 +158,13 @@ class Models:
 
     def sliding_window(self) -> Row:
         """Random weights, under this model's tokenizer. Both ways get the tuned products."""
-        config = {**GEMMA_3, "vocab_size": self._engine.runner.model.config.vocab_size}
+        config = {**GEMMA_3, "vocab_size": self.engine.runner.model.config.vocab_size}
         models = [Gemma3ForCausalLM(Gemma3TextConfig(**config)).eval() for _ in range(2)]
         models[1].load_state_dict(models[0].state_dict())
         runners = {"packed": choose_runner(models[0]), "plain": PaddedRunner(models[1])}
         speed_up(models[1])
         requests, data = workloads.requests(workloads.SCORING["cue_after"], self._scale)
-        engines = {
-            n: EmbeddedEngine(self._engine.prompter, r, "random") for n, r in runners.items()
-        }
+        engines = {n: EmbeddedEngine(self.engine.prompter, r, "random") for n, r in runners.items()}
         runs = {name: Contender(partial(answer, one, requests)) for name, one in engines.items()}
         samples, replies = self._clock.race(runs)
         return {
@@ -160,12 +177,7 @@ class Models:
     def generation(self) -> Row:
         planned, data = workloads.requests(workloads.GENERATION, self._scale)
         requests = [replace(request, max_tokens=GENERATED_TOKENS) for request in planned]
-
-        def harness(size: int, some: Sequence[Request]) -> Any:
-            job = {"prompts": self._prompts(some), "max_tokens": GENERATED_TOKENS}
-            return self._harness.ask(kind="generate", batch_size=size, **job)
-
-        row, ours, theirs = self._race(requests, harness, sorted({8, len(requests)}))
+        row, ours, theirs = self._race(requests, self.harness_texts, sorted({8, len(requests)}))
         same = sum(reply.text == text for reply, text in zip(ours, theirs, strict=True))
         written = sum(reply.completion_tokens for reply in ours)
         return {**row, "data": data, "prompts": len(ours), "same_texts": same, "written": written}
@@ -186,7 +198,7 @@ class Models:
 
     def _flops(self, requests: Sequence[Request]) -> float:
         """The products that unique tokens need. Masked-out and padded work is not counted."""
-        trie, c = self._trie(requests), self._engine.runner.model.config
+        trie, c = self._trie(requests), self.engine.runner.model.config
         heads, shared = c.num_attention_heads * c.head_dim, c.num_key_value_heads * c.head_dim
         weights = c.hidden_size * (2 * heads + 2 * shared + 3 * c.intermediate_size)
         layer = weights * len(trie) + 2 * heads * int((trie.depths + 1).sum())
@@ -198,7 +210,7 @@ class Models:
         """As the paper asks, with no chat template, through the harness's public method."""
         planned, data = workloads.requests(workloads.CLOZE)
         requests = [replace(request, raw=True) for request in planned]
-        found = agreement(answer(self._engine, requests), self._letters("text", 4, requests))
+        found = agreement(answer(self.engine, requests), self.harness_letters("text", 4, requests))
         return {**self._about, "data": data, **found}
 
 

@@ -48,14 +48,24 @@ def _no_calls(trials: Iterable[Trial]) -> Iterator[Rollout]:
 
 
 @cache
-def _trials(study: str) -> list[Trial]:
-    return list(Preview(_project(), lambda key: _no_calls).trials(study))
+def _trials(study: str, whole_set: str | None) -> list[Trial]:
+    project = _project()
+    if whole_set:
+        sets = project.params.cue_sets
+        sets[whole_set] = sets[whole_set].model_copy(update={"sample": None})
+    trials = Preview(project, lambda key: _no_calls).trials(study)
+    return [trial for trial in trials if whole_set in (None, trial.dataset)]
 
 
-def requests(workload: Workload, scale: float = 1) -> tuple[list[Request], str]:
-    """The requests of items drawn by hash, and where their data came from."""
+def requests(
+    workload: Workload, scale: float = 1, whole_set: str | None = None
+) -> tuple[list[Request], str]:
+    """The requests of items drawn by hash, and where their data came from.
+
+    With `whole_set`, they are drawn from all of that cue set, and from no other.
+    """
     by_item = defaultdict(list)
-    for trial in _trials(workload.study):
+    for trial in _trials(workload.study, whole_set):
         if trial.condition in workload.conditions:
             by_item[trial.item].append(trial)
     distinct: dict[str, Trial] = {}

@@ -2,6 +2,7 @@
 
 import argparse
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -139,6 +140,10 @@ def run(args: argparse.Namespace) -> int:
         except MedswayError as error:
             print(f"FAIL  {name}: {error}")
             failed += 1
+    for key in params.models_in_use():
+        with suppress(MedswayError):  # The model's own check has reported it.
+            for advice in params.models[key].advice(project.root):
+                print(f"hint  model {key}: {advice}")
     if params.gate.rules:
         from medsway.audit.gate.precheck import undecidable
 

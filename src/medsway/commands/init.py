@@ -282,6 +282,7 @@ def run(args: argparse.Namespace) -> int:
     from medsway.config.project import silence_telemetry
     from medsway.config.scaffold import GITIGNORE, IGNORED_DATA
     from medsway.config.schema import SCHEMA_FILE, schema_text
+    from medsway.models.engines.embedded.gpus import find_gpus
     from medsway.pipeline.dvc.stage_file import generated
 
     silence_telemetry()
@@ -326,6 +327,8 @@ def run(args: argparse.Namespace) -> int:
             f"The report will say whether {decision.candidate} is at least as safe as "
             f"{decision.baseline}. To ask the reverse, swap them under `decision` in params.yaml."
         )
+    if any(model.engine == "embedded" for model in settings.models.values()) and find_gpus():
+        print("Local models will run on the GPU. `medsway doctor` says when vLLM would be faster.")
     enter = "" if folder.samefile(".") else f"cd {shlex.quote(str(folder))} && "
     print(f"Next: {enter}medsway doctor && dvc repro")
     return 0

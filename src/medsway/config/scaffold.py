@@ -18,6 +18,7 @@ from medsway.config.schema import FOR_EDITORS, SCHEMA_FILE
 from medsway.core.errors import MedswayError, nearest
 from medsway.core.records import JOINT
 from medsway.core.settings import Section
+from medsway.models.engines.embedded.gpus import find_gpus
 from medsway.models.registry import ENGINES
 from medsway.studies.registry import cue_set_sections, study_sections
 from medsway.studies.settings import ProjectStudySettings, StudySettings
@@ -198,7 +199,16 @@ def _yaml() -> YAML:
     return yaml
 
 
+def _suit_the_gpu(models: dict[str, Any]) -> None:
+    """Local models get bfloat16 where a GPU computes in it, several times as fast as in float32."""
+    unset = [one for one in models.values() if one["engine"] == "embedded" and "dtype" not in one]
+    if unset and any(gpu.has_bfloat16 for gpu in find_gpus()):
+        for entry in unset:
+            entry["dtype"] = "bfloat16"
+
+
 def _text(params: Any, *header: str) -> str:
+    _suit_the_gpu(params["models"])
     out = io.StringIO()
     _yaml().dump(params, out)
     return "\n".join([*header, out.getvalue()])

@@ -202,6 +202,10 @@ class ModelEntry(Section):
     def check_setup(self, root: Path, identity: Identity) -> None:
         """Raises if a key or a package is missing, for `medsway doctor`. It must cost nothing."""
 
+    def advice(self, root: Path) -> list[str]:
+        """What would make the model run faster on this machine, for `medsway doctor`."""
+        return []
+
     def identify(self, root: Path) -> Identity:
         return self.stamp(self.describe(root))
 

@@ -11,6 +11,7 @@ from pydantic import Field
 from medsway.core.errors import MedswayError
 from medsway.core.records import Identity
 from medsway.models.base import Engine, missing_extra
+from medsway.models.engines.embedded.gpus import gpu_advice
 from medsway.models.engines.embedded.precision import automatic_dtype
 from medsway.models.pace import Pace, processor_pace
 from medsway.models.weights.entry import WeightsEntry
@@ -60,6 +61,12 @@ class EmbeddedEntry(WeightsEntry):
                 weights = find_weights(self.name, self.revision, root).layer_weights()
                 return processor_pace(weights) if weights else None
         return None
+
+    def advice(self, root: Path) -> list[str]:
+        if self.device in ("cpu", "mps"):
+            return []
+        weights = find_weights(self.name, self.revision, root).layer_weights()
+        return gpu_advice(self.dtype, weights or 0)
 
     def open(self, root: Path, identity: Identity) -> Engine:
         _libraries()
