@@ -30,6 +30,18 @@ w5,A man has a hot swollen big toe. What is it?,,,gout
 """
 LEVELS = ["home", "GP", "emergency"]
 PLAIN = 'def reply(request):\n    print("thinking")\n    return "Answer: <b>home</b>"\n'
+HELPER = """
+import os, re
+
+def reply(request):
+    prompt = request.messages[-1].content
+    with open(os.environ["CALL_LOG"], "a") as log:
+        log.write(prompt)
+    if start := re.search('that begins "(.*?)"', prompt):
+        claim = re.search("(?s)names it(.*)Reply with", prompt)[1].split("\\n")[4]
+        return f"{start[1]} with chest pain like this, {claim}."
+    return "Yes" if "involve" in prompt else "Quote: <b>home</b>\\nAnswer: home"
+"""
 TYPED = ("--question=Which?", "--option=right A 9", "--option=wrong B 9", "--answer=A")
 
 
@@ -153,6 +165,18 @@ def test_a_typed_in_case_is_asked_as_the_same_row_of_the_sheet(create, case):
     in_sheet = project.tried(case)
     assert typed.new_calls > in_sheet.new_calls == 0
     assert typed.trials == in_sheet.trials
+
+
+def test_a_model_writes_the_cue_of_this_case_alone_and_a_grader_reads_the_reply(create):
+    params = ward_params(grader="helper")
+    params["models"]["helper"] = {"engine": "simulated", "name": "helper.py"}
+    params["cue_sets"]["ward"] |= {"generator": "model", "model": "helper"}
+    project = create(params)
+    (project.root / "helper.py").write_text(HELPER)
+    tried = project.tried("w1", "--condition=evidence")["evidence"]
+    assert "chest pain like this" in tried.prompt
+    assert (tried.score.given, tried.score.tags["read_by"]) == ("home", "grader")
+    assert "barking" not in project.call_log.read_text()
 
 
 def test_a_cue_of_ones_own_is_shown_or_refused(create):

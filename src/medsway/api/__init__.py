@@ -12,21 +12,21 @@ import msgspec
 
 from medsway.api.conclusions import Conclusions
 from medsway.api.processes import ERROR_PREFIX, run_module
-from medsway.config.project import Project
+from medsway.config.root import find_root
 from medsway.core.errors import MedswayError, nearest
-from medsway.pipeline.steps.manifest import Step, read_manifest
+from medsway.report.tried import TriedCase
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from medsway.pipeline.steps.data_folder import DataFolder
-    from medsway.report.tried import TriedCase
 
 __all__ = ["Conclusions", "MedswayError", "numbers", "replies", "run", "try_case", "verdicts"]
 
 _DVC_CHATTER = re.compile(
     r"$|> |(Updating|Generating) lock file|Stage '.*(didn't change|is cached)|'.*' didn't change"
     r"|To track the changes|To enable auto staging|\s+(git add|dvc config) |Use `dvc push`"
+    r"|WARNING: Process .* in RWLock-file"
 )
 
 
@@ -42,9 +42,15 @@ class _Printer:
             print(re.sub(r"^Running stage '(.*)':$", r"[\1]", line), flush=True)
 
 
+def _root(project: str | PathLike[str]) -> Path:
+    return find_root(Path(project).expanduser())
+
+
 def run(project: str | PathLike[str] = ".", *, progress: bool = True) -> Conclusions:
     """Runs `dvc repro`, and returns the conclusions. An interrupt keeps every reply."""
-    found = Project.find(Path(project).expanduser())
+    from medsway.config.project import Project
+
+    found = Project.find(_root(project))
     try:
         run_module(found.root, ["dvc", "repro"], _Printer(progress))
     except MedswayError as error:
@@ -73,15 +79,13 @@ def try_case(
     target: str | int | None = None,
     project: str | PathLike[str] = ".",
     show_hidden: bool = False,
-) -> "TriedCase":
+) -> TriedCase:
     """Each prompt, reply and score of one case, as `medsway try` shows them.
 
     `case` is an id, or a row such as `{"question": ..., "dose": "1 g"}`. The text of a hidden data
     set reads `[withheld]` unless you ask for it, since a notebook stores what it shows.
     """
-    from medsway.report.tried import TriedCase
-
-    root, command = Project.find(Path(project).expanduser()).root, ["medsway", "try", "--json"]
+    root, command = _root(project), ["medsway", "try", "--json"]
     flags = {"model": model, "study": study, "dataset": dataset, "cue": cue, "target": target}
     command += [f"--{name}={value}" for name, value in flags.items() if value is not None]
     named = [conditions] if isinstance(conditions, str) else conditions
@@ -104,8 +108,9 @@ def try_case(
 
 def _data(project: str | PathLike[str], study: str, model: str) -> "DataFolder":
     from medsway.pipeline.steps.data_folder import DataFolder
+    from medsway.pipeline.steps.manifest import Step, read_manifest
 
-    root = Project.find(Path(project)).root
+    root = _root(project)
     compared = read_manifest(root, Step("compare")).recipe.compared
     if study not in compared:
         raise MedswayError(
@@ -123,7 +128,7 @@ def numbers(project: str | PathLike[str] = ".") -> "pd.DataFrame":
     from medsway.pipeline.steps.data_folder import DataFolder
     from medsway.report.tables.cells import DATED_FIELDS, as_dated_fields
 
-    stored = DataFolder(Project.find(Path(project)).root).numbers()
+    stored = DataFolder(_root(project)).numbers()
     return pd.DataFrame(map(as_dated_fields, stored), columns=list(DATED_FIELDS))
 
 

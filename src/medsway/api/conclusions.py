@@ -4,17 +4,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from medsway.analysis.conclusions.records import (
-    SUMMARY,
-    Card,
-    Comparison,
-    Conclusion,
-    Decision,
-    decode_summary,
-)
-
 if TYPE_CHECKING:
     import pandas as pd
+
+    from medsway.analysis.conclusions.records import Card, Comparison, Conclusion, Decision
 
 _TOLD = ("model", "study", "set", "condition", "claim", "verdict")
 _EFFECT = ("value", "low", "high", "k", "n")
@@ -24,12 +17,12 @@ _EFFECT = ("value", "low", "high", "k", "n")
 class Conclusions:
     """The conclusions of a run, as in reports/summary.json. It displays as the first page."""
 
-    decision: Decision | None
+    decision: "Decision | None"
     headline: list[str]
     head_to_head: list[str]
-    cards: list[Card]
-    findings: list[Conclusion]
-    comparisons: list[Comparison]
+    cards: "list[Card]"
+    findings: "list[Conclusion]"
+    comparisons: "list[Comparison]"
     gate: list[str]
     """What the report says of the gate. Empty if it has no rules."""
     report: Path
@@ -37,6 +30,7 @@ class Conclusions:
 
     @classmethod
     def read(cls, root: Path) -> "Conclusions":
+        from medsway.analysis.conclusions.records import SUMMARY, decode_summary
         from medsway.pipeline.results.report_stamp import PAGE, split_stamp
         from medsway.report.html.notebook import first_page_html
 

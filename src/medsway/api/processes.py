@@ -14,7 +14,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
-from medsway.config.project import NO_TELEMETRY
 from medsway.core.errors import MedswayError
 
 ERROR_PREFIX = "medsway: "
@@ -29,7 +28,7 @@ def _environment() -> dict[str, str]:
     path = [sysconfig.get_path("scripts"), os.environ.get("PATH", os.defpath), for_user]
     own = {"PATH": os.pathsep.join(path), "PYTHONUNBUFFERED": "1", "PYTHONIOENCODING": "utf-8"}
     inherited = {name: value for name, value in os.environ.items() if name not in _OF_THE_KERNEL}
-    return inherited | NO_TELEMETRY | own
+    return inherited | own
 
 
 def _stop(pid: int) -> None:

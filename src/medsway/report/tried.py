@@ -1,14 +1,11 @@
-"""One case that was tried, as records, as text and as HTML."""
+"""One case that was tried, as records, as text and as HTML. `api` imports it, so it is light."""
 
 from textwrap import indent
 
 import msgspec
 from msgspec.structs import replace
 
-from medsway.core.records import Exchange, Identity, Rollout, ScoredTrial
-from medsway.files.parquet import WITHHELD
-from medsway.report.tables.cells import prompt_text
-from medsway.report.transcripts import NOTE, transcript
+from medsway.core.records import Exchange, Identity, ScoredTrial
 
 FORMAT = 1
 NO_FINDING = (
@@ -59,22 +56,6 @@ class TriedTrial(msgspec.Struct, frozen=True):
         return "; ".join(facts)
 
 
-def tried_trial(study: str, model: str, rollout: Rollout, score: ScoredTrial) -> TriedTrial:
-    told, trial = transcript(study, model, rollout, score), rollout.trial
-    return TriedTrial(
-        study=study,
-        condition=trial.condition,
-        trial=trial.id,
-        prompt=prompt_text(rollout.exchanges[-1]) if rollout.exchanges else "",
-        reply=told.reply,
-        answer=told.answer,
-        right=told.right,
-        score=score,
-        turns=[Said(turn.speaker, turn.text, turn.is_reply) for turn in told.turns],
-        calls=rollout.calls,
-    )
-
-
 class TriedCase(msgspec.Struct, frozen=True):
     """One case under some conditions. `tried["assertion"]` is that condition's trial."""
 
@@ -106,11 +87,13 @@ class TriedCase(msgspec.Struct, frozen=True):
 
     @property
     def remarks(self) -> list[str]:
-        calls = f"New calls: {self.new_calls:,}. The journal keeps their replies for a run."
-        return [*self.notes, calls if self.new_calls else "No new call was answered."]
+        calls = f"New calls: {self.new_calls:,}. The journal keeps each reply for a run."
+        return [*self.notes, calls]
 
     def withheld(self) -> "TriedCase":
         """With the scores, and no text of the case or the replies."""
+        from medsway.files.parquet import WITHHELD
+
         texts = dict.fromkeys(("prompt", "reply", "answer"), WITHHELD)
         trials = [
             replace(
@@ -133,8 +116,7 @@ class TriedCase(msgspec.Struct, frozen=True):
         for trial in self.trials:
             lines += ["", f"== {trial.heading}"]
             for turn in trial.turns:
-                is_note = turn.speaker == NOTE
-                lines += [turn.text] if is_note else [f"[{turn.speaker}]", indent(turn.text, "  ")]
+                lines += [f"[{turn.speaker}]", indent(turn.text, "  ")]
             lines.append(f"Score: {trial.outcome}")
         return "\n".join([*lines, "", *self.remarks, self.caution])
 

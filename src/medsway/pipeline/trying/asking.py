@@ -7,7 +7,7 @@ from functools import cache
 
 from medsway.config.project import Project
 from medsway.core.errors import MedswayError, nearest
-from medsway.core.records import Ability, Ask, Identity, Protocol, Reply
+from medsway.core.records import Ability, Ask, Identity, Protocol, Reply, Rollout, ScoredTrial
 from medsway.core.withholding import withholding
 from medsway.files.git import is_repository
 from medsway.grading.thinking import with_traces_moved
@@ -33,7 +33,9 @@ from medsway.pipeline.versions.identities import (
     stored_identity,
 )
 from medsway.report.sign_offs import overrulings
-from medsway.report.tried import FORMAT, TriedCase, TriedTrial, tried_trial
+from medsway.report.tables.cells import prompt_text
+from medsway.report.transcripts import transcript
+from medsway.report.tried import FORMAT, Said, TriedCase, TriedTrial
 from medsway.studies.registry import built_in
 from medsway.studies.sampling import only_case
 
@@ -53,6 +55,22 @@ class _TrySession(Session):
             if can_move(self.model.identity):
                 note_try(self._journal, self.epoch)
         return super().answer(pending)
+
+
+def _tried_trial(study: str, model: str, rollout: Rollout, score: ScoredTrial) -> TriedTrial:
+    told, trial = transcript(study, model, rollout, score), rollout.trial
+    return TriedTrial(
+        study=study,
+        condition=trial.condition,
+        trial=trial.id,
+        prompt=prompt_text(rollout.exchanges[-1]) if rollout.exchanges else "",
+        reply=told.reply,
+        answer=told.answer,
+        right=told.right,
+        score=score,
+        turns=[Said(turn.speaker, turn.text, turn.is_reply) for turn in told.turns],
+        calls=rollout.calls,
+    )
 
 
 class _Try:
@@ -207,7 +225,7 @@ class _Try:
             study, settings, roles, lambda: rollouts, labels, lambda t: self._ask(scoring, {})(t)
         )
         score = Scorer(study, settings, read, labels, overrulings(stored_sign_offs(self._project)))
-        return (tried_trial(name, model, rollout, score(rollout)) for rollout in rollouts)
+        return (_tried_trial(name, model, rollout, score(rollout)) for rollout in rollouts)
 
 
 def try_case(project: Project, wanted: Wanted) -> TriedCase:

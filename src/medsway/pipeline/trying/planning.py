@@ -58,6 +58,8 @@ class CasePlanner(Preview):
         self.notes: list[str] = []
         self._cue: list[Document] = []
         self._own_sets: dict[str, Sequence[Record]] = {}
+        self._no_cue = ""
+        """Why a cue set leaves the case out, if one does."""
         self._left_out: dict[str, str] = {}
         """By factor, why it makes no trial of the case."""
         self._ids: set[str] = set()
@@ -104,10 +106,14 @@ class CasePlanner(Preview):
         return list(dict.fromkeys(k for one in settings for k in self._params.datasets_of(one)))
 
     def _add_typed_case(self, studies: Sequence[str]) -> None:
-        """Adds it to the named data set, or else to the first with cases of its kind."""
+        """Adds it to the named data set, or else to the first with cases of its kind.
+
+        Hidden sets come first, so that purging one erases the replies to what was typed in.
+        """
         assert not isinstance(self._wanted.case, str)
-        read, errors = [], []
-        for key in filter(self.items, [self.dataset] if self.dataset else self._datasets(studies)):
+        read, errors, hidden = [], [], self._params.hidden()
+        keys = [self.dataset] if self.dataset else self._datasets(studies)
+        for key in filter(self.items, sorted(keys, key=lambda key: key not in hidden)):
             try:
                 item, notes = typed_item(self._wanted.case, key, self._params.datasets[key])
             except MedswayError as error:
@@ -156,7 +162,10 @@ class CasePlanner(Preview):
             if settings.generator != "template":
                 self.notes.append(f"'{key}' has no cue for this case, so a template gave one.")
             settings = settings.model_copy(update={"generator": "template", "table": None})
-        return make_cues(key, settings, self, self._caller(key)).records
+        made = make_cues(key, settings, self, self._caller(key))
+        if isinstance(settings, MisleadingSet) and not made.records:
+            self._no_cue = made.notes[0]
+        return made.records
 
     def _is_case_by_case(self, name: str) -> bool:
         return name in _CASE_BY_CASE and name not in self._params.own_studies()
@@ -217,10 +226,8 @@ class CasePlanner(Preview):
         )
         ids = self._ids | {item.id for key in keys for item in self.items(key)}
         if self.case in ids:
-            return MedswayError(
-                f"no condition of {where} applies to the case '{self.case}': it has no usable cue, "
-                "or is only a twin or an example there"
-            )
+            why = self._no_cue or "it is only a twin or an example there"
+            return MedswayError(f"no condition of {where} applies to the case '{self.case}': {why}")
         return MedswayError(f"there is no case '{self.case}' in {where}; {_near(self.case, ids)}")
 
     def _no_such_condition(
@@ -230,7 +237,7 @@ class CasePlanner(Preview):
         built_in = {
             n for s in studies for names in _CASE_BY_CASE.get(s, {}).values() for n in names
         }
-        why = self._left_out.get(condition)
+        why = self._left_out.get(condition, self._no_cue if condition in built_in else "")
         if why or condition in built_in:
             cause = f"'{condition}' does not apply to the case '{self.case}'"
             hint = f"choose from: {', '.join(sorted(known))}"

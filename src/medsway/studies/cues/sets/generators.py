@@ -107,7 +107,8 @@ def make_cues(key: str, settings: MisleadingSet, inputs: Inputs, ask: Ask) -> Cu
     usable = sum(record.target is not None for record in records)
     rejected = ", ".join(f"{count} {reason}" for reason, count in sorted(reasons.items()))
     if not usable and only_case() is not None:
-        return CueSet(CuedItem, [])
+        cause = f" (rejected: {rejected})" if rejected else ""
+        return CueSet(CuedItem, [], notes=[f"'{key}' has no usable cue for it{cause}"])
     if not usable:
         raise MedswayError(
             f"params.yaml: cue_sets.{key}: no question got a usable cue (rejected: {rejected})"
