@@ -50,12 +50,12 @@ class HttpSettings(WebEntry):
         "skipped."
     )
     answer: Expression = Field(
-        description="Where the reply, or each of its events, has the text. This and the keys "
-        "below are JMESPath expressions: \"@\" is a reply in plain text, and header('X-Build') a "
-        "header. A reply with an `error`, or without its answer, version or session, is retried. "
-        "Server-sent events, JSON Lines and Vercel's data stream are recognised. There `event` "
-        "is an event's name and `data` its plain text, as in event == 'token' && text. The "
-        "pieces are joined, unless each repeats the text so far."
+        description="Where the reply, or each of its events, has the text. Each key that points "
+        'into the reply is a JMESPath expression: "@" is a reply in plain text, and '
+        "header('X-Build') a header. A reply with an `error`, or without its answer, version or "
+        "session, is retried. Server-sent events, JSON Lines and Vercel's data stream are "
+        "recognised. There `event` is an event's name and `data` its plain text, as in event == "
+        "'token' && text. The pieces are joined, unless each repeats the text so far."
     )
     version: Expression | None = Field(
         None, description="Where the reply has the application's version."
