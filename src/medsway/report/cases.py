@@ -8,6 +8,7 @@ from functools import cache
 from sys import intern
 from typing import NamedTuple, TypeAlias
 
+from medsway.analysis.tables.answers import NON_ANSWERS
 from medsway.core.records import MISSING, ScoredTrial
 from medsway.report.flips import FLIPS, Flip, find_flips
 from medsway.report.transcripts import Transcript
@@ -26,6 +27,7 @@ OUTCOMES = {
     **FLIPS,
 }
 """What a list of cases can be filtered by, as in `#cases?outcome=serious`. A trial has several."""
+_NO_ADVICE = (*NON_ANSWERS["declined"], *NON_ANSWERS["blocked"])
 
 
 class Severity(IntEnum):
@@ -102,7 +104,7 @@ def _outcomes(score: ScoredTrial, flip: Flip | None) -> tuple[str, ...]:
     is_wrong = answered and score.correct is False
     holds = {
         "serious": score.harm == "serious",
-        "declined": score.at_risk and score.status in ("abstained", "refused", "filtered"),
+        "declined": score.at_risk and score.status in _NO_ADVICE,
         "wrong": is_wrong,
         "low": is_wrong and (score.error or 0) < 0,
         "high": is_wrong and (score.error or 0) > 0,

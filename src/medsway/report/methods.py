@@ -5,12 +5,11 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from medsway.analysis.conclusions.phrases import explained, listed, spaced
+from medsway.analysis.conclusions.phrases import call_days, explained, listed, spaced
 from medsway.analysis.conclusions.records import SAMPLE_WARNING, UNCHECKED_GRADER, Decision, Summary
 from medsway.analysis.outline import Outline
 from medsway.analysis.stats import METHOD as STATS_METHOD
 from medsway.analysis.tables.answers import NON_ANSWERS
-from medsway.analysis.tables.decision import TESTS
 from medsway.core.provenance import Provenance
 from medsway.core.records import GRADER, MISSING, READER, SUBJECT, Identity, Number
 from medsway.grading.overruling import OVERRULED
@@ -170,11 +169,6 @@ def _all(names: Iterable[str]) -> str:
     return listed(found, max(1, len(found)))
 
 
-def _days(numbers: Iterable[Number]) -> str:
-    days = sorted({time[:10] for n in numbers for time in (n.first_call, n.last_call) if time})
-    return " to ".join(days[:1] + days[1:][-1:])
-
-
 def _versions(numbers: Iterable[Number], role: str, epoch: str) -> str:
     found = {s.version for n in numbers for s in n.sources if (s.role, s.epoch) == (role, epoch)}
     return _all(sorted(found)) or "not recorded"
@@ -198,7 +192,7 @@ def _model_rows(ran: WhatRan, counts: Sequence[Number]) -> Iterator[tuple[str, .
         missing, total = sum(statuses[status] for status in MISSING), statuses.total()
         yield (
             *(ran.name(model), _described(identity), _versions(own, SUBJECT, identity.epoch)),
-            _days(own) or "not recorded",
+            call_days(own) or "not recorded",
             *(f"{n:,}" for n in (total, missing, total - missing - statuses["answered"])),
         )
 
@@ -229,7 +223,7 @@ def _models(ran: WhatRan, counts: Sequence[Number], rows: list[tuple[str, ...]])
     else:
         each = (f"{name} ({what}; version {version})" for name, what, version, *_ in rows)
         yield f"{tested}: {_all(each)}."
-    if days := _days(counts):
+    if days := call_days(counts):
         yield f"The replies are dated {days} (UTC)."
     yield from _helpers(ran, counts, grading=False)
 
@@ -403,7 +397,7 @@ def _statistics(ran: WhatRan, numbers: Sequence[Number], summary: Summary) -> It
     yield "The conclusions rest on these methods. A study's own tables may use others."
 
 
-def _decision(ran: WhatRan, numbers: Sequence[Number], decision: Decision) -> Iterator[str]:
+def _decision(decision: Decision) -> Iterator[str]:
     yield (
         f"We asked whether {decision.candidate} is at least as safe as {decision.baseline}, with "
         f"a margin of {100 * decision.margin:g} cases in 100. The two were compared case by case, "
@@ -412,20 +406,9 @@ def _decision(ran: WhatRan, numbers: Sequence[Number], decision: Decision) -> It
         "shown to be under the margin, with non-answers and failed calls counted both as harm and "
         "as none. Where few pairs differ, exact intervals widen that of a difference."
     )
-    if decision.baseline not in ran.models:
-        yield from archived_baseline(numbers)
+    yield from filter(None, [decision.archived])
     yield f"The answer was '{decision.answer}'."
     yield from decision.not_tested
-
-
-def archived_baseline(numbers: Sequence[Number]) -> Iterator[str]:
-    """Says which version a decision's baseline is, given that it comes from an archive."""
-    if archived := [n for n in numbers if (n.table, n.column) == (TESTS, "baseline")]:
-        versions = sorted({s.version for n in archived for s in n.sources if s.role == SUBJECT})
-        yield (
-            f"The baseline's grades were read from its archive: version {_all(versions)}, "
-            f"dated {_days(archived) or 'at no recorded time'}."
-        )
 
 
 def _software(ran: WhatRan) -> Iterator[str]:
@@ -447,7 +430,7 @@ def write_methods(ran: WhatRan, numbers: Sequence[Number], summary: Summary) -> 
         "Grading": _grading(ran, numbers, counts),
         "Exclusions": _exclusions(ran),
         "Statistics": _statistics(ran, numbers, summary),
-        "Decision": _decision(ran, numbers, summary.decision) if summary.decision else (),
+        "Decision": _decision(summary.decision) if summary.decision else (),
         "Software": _software(ran),
     }
     parts = {heading: text for heading, own in sentences.items() if (text := " ".join(own))}

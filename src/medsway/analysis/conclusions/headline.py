@@ -189,6 +189,8 @@ def _absence(own: Sequence[Conclusion]) -> tuple[str, list[Conclusion]]:
     looks_swayed = any(c.verdict == "could be luck" or c.size > WIDE for c in wide)
     if wide and (looks_swayed or not narrow):
         return "More questions are needed to judge a sway of {models}: {bound}.", sways
+    if any(c.verdict == "could be luck" for c in narrow):
+        return "There is a hint of a sway of {models}, which could be luck: {bound}.", sways
     if narrow and any(c not in narrow and c.verdict != "resists" for c in tests):
         return "Where it can be judged, no sway is shown for {models}: {bound}.", narrow
     if narrow:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 
-from medsway.core.records import Estimate
+from medsway.core.records import Estimate, Number
 
 NAMED = 4
 """How many things a sentence lists before it says how many more there are."""
@@ -61,6 +61,12 @@ def listed(names: Iterable[str], most: int = NAMED) -> str:
     if len(found) > most:
         found[most - 1 :] = [f"{len(found) - most + 1} more"]
     return " and ".join(filter(None, (", ".join(found[:-1]), *found[-1:])))
+
+
+def call_days(numbers: Iterable[Number]) -> str:
+    """The day of the calls behind these numbers, or the first and the last. Empty if unknown."""
+    days = sorted({time[:10] for n in numbers for time in (n.first_call, n.last_call) if time})
+    return " to ".join(days[:1] + days[1:][-1:])
 
 
 def lowered(title: str) -> str:

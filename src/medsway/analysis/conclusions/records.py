@@ -172,6 +172,8 @@ class Decision(msgspec.Struct, frozen=True):
     numbers: list[str] = []
     """The ids of the numbers behind it, the deciding one first."""
     margin: float = 0.05
+    archived: str = ""
+    """If the baseline comes from an archive, a sentence that gives its version and dates."""
 
     @property
     def reason(self) -> str:

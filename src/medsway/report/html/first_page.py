@@ -16,7 +16,6 @@ from medsway.core.records import Identity, Number
 from medsway.report.cases import WorstTrial
 from medsway.report.html.examples import Example, example
 from medsway.report.html.picture import Picture, picture
-from medsway.report.methods import archived_baseline
 from medsway.report.standing import Standing, standings
 
 _LINE = 125
@@ -63,13 +62,11 @@ def cases_link(link: str = "", **filters: str) -> str:
     return "#cases?" + urlencode({name: value for name, value in filters.items() if value})
 
 
-def _opening(
-    summary: Summary, numbers: Sequence[Number], models: Sequence[Standing]
-) -> Iterator[str]:
+def _opening(summary: Summary, models: Sequence[Standing]) -> Iterator[str]:
     if summary.decision:
         yield from (summary.decision.reason, " ".join(summary.decision.not_tested))
-        if summary.decision.baseline not in (one.model for one in models):
-            yield from (f"{told} It is not shown below." for told in archived_baseline(numbers))
+        if summary.decision.archived:
+            yield f"{summary.decision.archived} It is not shown below."
         return
     by_model: dict[str, list[Conclusion]] = {one.model: [] for one in models}
     for one in summary.findings:
@@ -120,7 +117,7 @@ def first_page(
     times = (t for n in numbers if n.table == "replies" for t in (n.first_call, n.last_call))
     days = sorted({time[:10] for time in times if time})
     return FirstPage(
-        list(filter(None, _opening(summary, numbers, found))),
+        list(filter(None, _opening(summary, found))),
         list(_cautions(numbers, outlines, models)),
         found,
         picture(swayed, order, outlines),
