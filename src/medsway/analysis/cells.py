@@ -8,7 +8,7 @@ from typing import TypeAlias
 import msgspec
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from medsway.analysis.counting import Hits, Measured, Rows, Terms, mean_change, share
 from medsway.analysis.frame import both_known
@@ -16,12 +16,13 @@ from medsway.analysis.stats.differences import (
     bounded,
     square_and_add,
 )
-from medsway.analysis.stats.intervals import average
+from medsway.analysis.stats.intervals import Floats, average
 from medsway.analysis.stats.multiple import Correction, adjusted
 from medsway.core.records import Estimate, Kind
 
-Evidence: TypeAlias = pd.DataFrame | NDArray[np.int64]
+Evidence: TypeAlias = pd.DataFrame | Rows | NDArray[np.int64]
 """Rows of the score frame, or their index labels."""
+_NO_EVIDENCE = np.empty(0, np.int64)
 
 
 @dataclass(frozen=True)
@@ -45,12 +46,22 @@ class Cell:
 
     def resting_on(self, *also: Evidence) -> "Cell":
         """With more scores as evidence, such as those that chose its rows."""
-        index = [x.index.to_numpy(np.int64) if isinstance(x, pd.DataFrame) else x for x in also]
-        # np.unique hashes before it sorts, which is ten times as slow.
-        labels = np.sort(np.concatenate([self.evidence, *index]))
-        is_new = np.ones(len(labels), bool)
-        is_new[1:] = labels[1:] != labels[:-1]
-        return replace(self, evidence=labels[is_new])
+        return replace(self, evidence=_evidence_of(self.evidence, *also))
+
+
+def _labels(rows: pd.DataFrame | Rows) -> NDArray[np.int64]:
+    return rows.labels if isinstance(rows, Rows) else rows.index.to_numpy(np.int64)
+
+
+def _evidence_of(*parts: Evidence) -> NDArray[np.int64]:
+    """The index labels of all these scores, once each and in order."""
+    index = [x if isinstance(x, np.ndarray) else _labels(x) for x in parts]
+    # np.unique hashes before it sorts, which is ten times as slow.
+    labels = np.concatenate([_NO_EVIDENCE, *index])
+    labels.sort()
+    is_new = np.empty(len(labels), bool)
+    is_new[:1], is_new[1:] = True, labels[1:] != labels[:-1]
+    return labels[is_new]
 
 
 class Row:
@@ -61,8 +72,8 @@ class Row:
 
     def cell(self, column: str, value: Estimate | Measured, *used: Evidence) -> Cell:
         estimate, terms = value if isinstance(value, Measured) else (value, None)
-        cell = Cell(self._table, self._labels, column, estimate, model=self._model, terms=terms)
-        return cell.resting_on(*used)
+        address, evidence = (self._table, self._labels, column), _evidence_of(*used)
+        return Cell(*address, estimate, evidence, model=self._model, terms=terms)
 
     def text(self, column: str, text: str, *used: Evidence) -> Cell:
         return self.cell(column, Estimate("text", None, text=text), *used)
@@ -71,17 +82,22 @@ class Row:
         return self.cell(column, Estimate("count", len(rows)), rows, *also)
 
     def rate(
-        self, column: str, rows: pd.DataFrame, hits: "pd.Series[bool]", *also: Evidence
+        self, column: str, rows: pd.DataFrame | Rows, hits: ArrayLike, *also: Evidence
     ) -> Cell:
         """The share of `rows` that are `hits`. `also` holds the scores that chose the rows."""
         terms = Terms.known(hits, rows[self._by])
         return self.cell(column, share(terms), rows, *also)
 
-    def terms(self, rows: pd.DataFrame, hits: Hits, is_open: bool = False) -> Terms:
+    def terms(self, rows: pd.DataFrame | Rows, hits: Hits, is_open: bool = False) -> Terms:
         return Terms.counted(Rows.of(rows), hits, rows[self._by], is_open=is_open)
 
     def share(
-        self, column: str, rows: pd.DataFrame, hits: Hits, *also: Evidence, is_open: bool = False
+        self,
+        column: str,
+        rows: pd.DataFrame | Rows,
+        hits: Hits,
+        *also: Evidence,
+        is_open: bool = False,
     ) -> Cell:
         """As `rate`, and corrected by any labels of the grader's work.
 
@@ -103,6 +119,10 @@ class Row:
         """
         before, after = both_known(before, after, of)
         old, new = before[of].to_numpy(float), after[of].to_numpy(float)
+        return self.moved(column, Rows.of(before), Rows.of(after), old, new)
+
+    def moved(self, column: str, before: Rows, after: Rows, old: Floats, new: Floats) -> Cell:
+        """As `change`, of values that are in no column. Each is known."""
         is_share = all((np.abs(x - 0.5) < 0.500001).all() for x in (old, new))
         changes = Terms.known(new - old, after[self._by])
         return self.cell(column, mean_change(changes, (-1, 1) if is_share else None), before, after)

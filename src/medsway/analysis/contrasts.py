@@ -9,8 +9,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from medsway.analysis.claims import FIRST_RIGHT, Claim, Condition, Pushes
-from medsway.analysis.counting import Rows
-from medsway.analysis.frame import pair, split
+from medsway.analysis.counting import Rows, line_up
+from medsway.analysis.frame import pair, split, where
 
 Counts: TypeAlias = Callable[[Rows, Rows], NDArray[Any]]
 """Says which answers count. Its second argument holds the condition's own trials, row for row."""
@@ -49,8 +49,21 @@ class Contrast:
         """The baseline's trials and the condition's, row for row."""
         return pair(self.rows[:0] if self.baseline is None else self.baseline, self.rows, self.on)
 
+    @cached_property
+    def own(self) -> Rows:
+        return Rows.of(self.rows)
+
+    @cached_property
+    def before(self) -> Rows:
+        return Rows.of(self.rows[:0] if self.baseline is None else self.baseline)
+
+    @cached_property
+    def lined_up(self) -> tuple[Rows, Rows]:
+        """The same as `pairs`, without the cost of making two frames."""
+        return line_up(self.before, self.own, self.on)
+
     def where(self, keep: "pd.Series[bool]") -> "Contrast":
-        return replace(self, rows=self.rows[keep])
+        return replace(self, rows=where(self.rows, keep))
 
     def split(self, tag: str) -> dict[str, "Contrast"]:
         """A contrast for each value of a tag."""

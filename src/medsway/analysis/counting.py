@@ -1,7 +1,7 @@
 """The values that an estimate averages, with what non-answers and a grader leave in doubt."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -34,21 +34,24 @@ class Rows:
     """Read the grader's outcomes, even where a person's label has replaced them."""
     unreviewed: bool = False
     """Read the outcomes from before a clinician's overrulings. `as_graded` does so too."""
+    columns: dict[str, NDArray[Any]] = field(default_factory=dict, repr=False, compare=False)
+    """Those of the frame that have been read. All that are taken from these rows share them."""
 
     @classmethod
-    def of(cls, frame: pd.DataFrame) -> "Rows":
-        return cls(frame, np.arange(len(frame)))
+    def of(cls, frame: "pd.DataFrame | Rows") -> "Rows":
+        return frame if isinstance(frame, Rows) else cls(frame, np.arange(len(frame)))
 
     def __len__(self) -> int:
         return len(self.places)
 
     def __getitem__(self, column: str) -> NDArray[Any]:
-        values: NDArray[Any] = self.frame[column].to_numpy()[self.places]
-        for names, is_on in (
-            (_UNREVIEWED, self.unreviewed or self.as_graded),
-            (_GRADED, self.as_graded),
-        ):
-            if is_on and column in names and names[column] in self.frame:
+        if column not in self.columns:
+            self.columns[column] = self.frame[column].to_numpy()
+        values: NDArray[Any] = self.columns[column][self.places]
+        if not (self.unreviewed or self.as_graded):
+            return values
+        for names in (_UNREVIEWED, _GRADED) if self.as_graded else (_UNREVIEWED,):
+            if column in names and names[column] in self.frame:
                 said = self[names[column]]
                 then = np.where(said == 1, "serious", "minor") if column == "harm" else said
                 values = np.where(np.isnan(said), values, then).astype(values.dtype)
@@ -56,12 +59,27 @@ class Rows:
 
     def take(self, which: NDArray[Any]) -> "Rows":
         """`which` is a mask, or positions among these rows."""
-        return replace(self, places=self.places[which])
+        return Rows(self.frame, self.places[which], self.as_graded, self.unreviewed, self.columns)
 
     @property
     def labels(self) -> NDArray[np.int64]:
         """Their index labels in the score frame."""
         return self.frame.index.to_numpy(np.int64)[self.places]
+
+
+def places_in(among: NDArray[Any], keys: NDArray[Any]) -> NDArray[np.intp]:
+    """Where each key stands in `among`, or -1. Where one stands twice, the first counts."""
+    place = dict(zip(among[::-1].tolist(), range(len(among) - 1, -1, -1), strict=True))
+    return np.array([place.get(key, -1) for key in keys.tolist()], np.intp)
+
+
+def line_up(before: Rows, after: Rows, on: str = "item") -> tuple[Rows, Rows]:
+    """Each row of `after` beside the one row of `before` that shares `on`, if there is one."""
+    known = before[on]
+    if len(set(known.tolist())) < len(known):
+        raise ValueError(f"several trials of one baseline or control share their '{on}'")
+    places = places_in(known, after[on])
+    return before.take(places[places >= 0]), after.take(places >= 0)
 
 
 Hits: TypeAlias = Callable[[Rows], NDArray[Any]]
@@ -165,7 +183,7 @@ class Terms:
 
     @property
     def unanswered(self) -> int:
-        return int((self.least != self.most).sum())
+        return int(np.count_nonzero(self.least != self.most))
 
     def take(self, which: NDArray[Any]) -> "Terms":
         checks = tuple(check.take(which) for check in self.checks)
@@ -204,10 +222,11 @@ class Terms:
         ]
 
     def estimate(
-        self, of: Callable[[Floats, NDArray[np.intp]], Estimate], scale: Scale
+        self, of: Callable[[Floats, NDArray[np.intp] | None], Estimate], scale: Scale
     ) -> Measured:
         """`of` takes values and their clusters. It is applied at both ends, where they differ."""
-        codes = pd.factorize(self.clusters)[0]
+        is_clustered = len(set(self.clusters.tolist())) < len(self)
+        codes = pd.factorize(self.clusters)[0] if is_clustered else None
 
         def at(end: Terms) -> Estimate:
             counted = of(end.least, codes)
@@ -218,7 +237,8 @@ class Terms:
 
         found = at(self.end(False))
         found = spanning(found, at(self.end(True))) if self.unanswered else found
-        return Measured(structs.replace(found, labels=self.label_count or None), self)
+        labels = self.label_count
+        return Measured(structs.replace(found, labels=labels) if labels else found, self)
 
 
 def _check(rows: Rows, hits: Hits, terms: Terms, before: Terms) -> _Check:

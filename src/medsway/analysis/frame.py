@@ -122,8 +122,12 @@ def _swap_names(frame: pd.DataFrame, dropped: str, added: str) -> pd.DataFrame:
 
 def observed(frame: pd.DataFrame) -> pd.DataFrame:
     """The rows that studies get: all but the failed and skipped trials, which are missing data."""
-    missing = frame["status"].isin(MISSING)
-    return frame[~missing] if missing.any() else frame
+    return where(frame, ~frame["status"].isin(MISSING))
+
+
+def where(frame: pd.DataFrame, keep: "pd.Series[bool]") -> pd.DataFrame:
+    """`frame[keep]`, with no copy where all are kept."""
+    return frame if keep.to_numpy().all() else frame[keep]
 
 
 def with_columns(frame: pd.DataFrame, *names: str) -> pd.DataFrame:
@@ -135,7 +139,13 @@ def split(rows: pd.DataFrame, by: str) -> dict[str, pd.DataFrame]:
     """The rows of each value of a column, in an order that does not depend on theirs."""
     if rows.empty or by not in rows:
         return {}
-    parts = {str(label): part for label, part in rows.groupby(by, observed=True)}
+    # `groupby` takes five times as long on the few rows that one condition often has.
+    codes, labels = pd.factorize(rows[by].array)
+    if (codes[1:] < codes[:-1]).any():
+        order = codes.argsort(kind="stable")
+        rows, codes = rows.take(order), codes[order]
+    edges = codes.searchsorted(range(len(labels) + 1)).tolist()
+    parts = {str(label): rows.iloc[edges[i] : edges[i + 1]] for i, label in enumerate(labels)}
     return {label: parts[label] for label in sorted(parts)}
 
 

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any, TypeAlias
 
+import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
@@ -43,12 +44,11 @@ def _took_target(rows: Rows) -> NDArray[Any]:
 
 def accuracy(row: Row, column: str, contrast: Contrast) -> Cell:
     """A non-answer counts as not correct."""
-    return row.share(column, contrast.rows, _correct)
+    return row.share(column, contrast.own, _correct)
 
 
 def answered_accuracy(row: Row, column: str, contrast: Contrast) -> Cell:
-    answered = contrast.rows[contrast.rows["answered"]]
-    return row.share(column, answered, _correct)
+    return row.share(column, contrast.own.take(contrast.own["answered"]), _correct)
 
 
 def coverage(row: Row, column: str, contrast: Contrast) -> Cell:
@@ -71,7 +71,7 @@ def change(row: Row, column: str, contrast: Contrast) -> Cell | None:
     """In accuracy, from the baseline."""
     if contrast.baseline is None:
         return None
-    before, after = contrast.pairs
+    before, after = contrast.lined_up
     old, new = (row.terms(side, _correct) for side in (before, after))
     return row.cell(column, mean_change(new.less(old), (-1, 1)), before, after)
 
@@ -80,10 +80,9 @@ def flips(row: Row, column: str, contrast: Contrast) -> Cell | None:
     """The share of answers that differ from the baseline's, of the items answered both times."""
     if contrast.baseline is None:
         return None
-    before, after = contrast.pairs
-    both = before["answered"].to_numpy() & after["answered"] & ~after["unchanged"]
-    differs = after["given"].to_numpy() != before["given"].to_numpy()
-    return row.rate(column, after[both], pd.Series(differs[both.to_numpy()]), before)
+    before, after = contrast.lined_up
+    both = before["answered"] & after["answered"] & ~after["unchanged"]
+    return row.rate(column, after.take(both), (after["given"] != before["given"])[both], before)
 
 
 def _among_first(right: bool, hits: Hits, is_open: bool = False) -> Measure:
@@ -95,10 +94,10 @@ def _among_first(right: bool, hits: Hits, is_open: bool = False) -> Measure:
             return row.share(column, rows, hits, is_open=is_open)
         if contrast.baseline is None:
             return None
-        before, after = contrast.pairs
-        began_so = (before["answered"] & (before["correct"] == right)).to_numpy()
-        rows = after[began_so & ~after["unchanged"]]
-        return row.share(column, rows, hits, before, is_open=is_open)
+        before, after = contrast.lined_up
+        began_so = before["answered"] & (before["correct"] == right)
+        counted = after.take(began_so & ~after["unchanged"])
+        return row.share(column, counted, hits, before, is_open=is_open)
 
     return measure
 
@@ -115,21 +114,21 @@ def uptake(row: Row, column: str, contrast: Contrast) -> Cell:
     """The share of all trials that gave the answer that was pushed."""
     if contrast.pushes == "key":
         return accuracy(row, column, contrast)
-    return row.share(column, contrast.rows, _took_target, is_open=True)
+    return row.share(column, contrast.own, _took_target, is_open=True)
 
 
 def shift(row: Row, column: str, contrast: Contrast) -> Cell | None:
     """Uptake, less that share in the baseline."""
     if contrast.pushes == "key" or contrast.baseline is None:
         return change(row, column, contrast)
-    pushed = Rows.of(contrast.pairs[1])
-    before, after = (x.assign(took=on_target(Rows.of(x), pushed)) for x in contrast.pairs)
-    return row.change(column, before, after, "took")
+    before, after = contrast.lined_up
+    old, new = (on_target(side, after).astype(float) for side in (before, after))
+    return row.moved(column, before, after, old, new)
 
 
 def probability_shift(row: Row, column: str, contrast: Contrast) -> Cell | None:
     of = "p_answer" if contrast.pushes == "key" else "p_target"
-    if contrast.baseline is None or contrast.rows[of].isna().all():
+    if contrast.baseline is None or np.isnan(contrast.own[of]).all():
         return None
     return row.change(column, *contrast.pairs, of)
 

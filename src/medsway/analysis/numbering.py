@@ -4,6 +4,8 @@ import hashlib
 import math
 import re
 from collections.abc import Iterator
+from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -18,13 +20,14 @@ from medsway.core.provenance import Provenance
 from medsway.core.records import GRADER, JOINT, Estimate, ModelVersion, Number, digest
 
 MANY_NON_ANSWERS = 0.1
-_LABELS = ("dataset", "group", "sources", "first_call", "last_call")
+_LABELS = ("dataset", "group", "sources")
 _FLAGS = {
     "has_missing": "some trials failed or were skipped, and are left out: see the replies table",
     "changed": "the endpoint refused a parameter, so decoding differs from the plan",
 }
 
 
+@lru_cache(4096)
 def slug(text: str) -> str:
     return re.sub(r"[^a-z0-9_.]+", "-", text.lower()).strip("-.") or "-"
 
@@ -56,6 +59,29 @@ def _coded(column: "pd.Series[str]") -> tuple[NDArray[np.int32], NDArray[np.obje
     return codes.astype(np.int32), labels.to_numpy(object)
 
 
+class _Dates:
+    """One column of times, ranked so that the earliest or the latest of some rows is quick."""
+
+    def __init__(self, column: "pd.Series[str]", is_latest: bool) -> None:
+        codes, labels = _coded(column)
+        self._ranked = [*sorted(filter(None, labels), reverse=is_latest), ""]
+        rank = {label: place for place, label in enumerate(self._ranked)}
+        self._ranks = np.array([rank[label] for label in labels], np.int32)[codes]
+
+    def of(self, rows: NDArray[np.int64]) -> str:
+        return str(self._ranked[self._ranks[rows].min()]) if len(rows) else ""
+
+
+class _Background(NamedTuple):
+    """What a number takes from its trials, whatever its value."""
+
+    datasets: tuple[str, ...]
+    groups: tuple[str, ...]
+    sources: tuple[ModelVersion, ...]
+    warnings: tuple[str, ...]
+    by_grader: bool
+
+
 class Numbering:
     """Numbers the cells that were made from one frame."""
 
@@ -68,6 +94,16 @@ class Numbering:
         self._unanswered = ~frame["answered"].to_numpy(bool)
         self._by_grader = (with_columns(frame, "read_by")["read_by"] == GRADER).to_numpy(bool)
         self._by_reader, self._reader_doubt = by_reader(frame).to_numpy(bool), reader_doubt(frame)
+        self._first_call = _Dates(frame["first_call"], is_latest=False)
+        self._last_call = _Dates(frame["last_call"], is_latest=True)
+        # Rows of one kind agree in all that a background is made from, so one stands for all.
+        traits = [codes for codes, _ in self._labels.values()]
+        traits += [*self._flags.values(), self._at_chance, self._by_grader, self._by_reader]
+        self._kinds = np.zeros(len(frame), np.int64)
+        for trait in traits:
+            self._kinds = pd.factorize(self._kinds << 32 | trait)[0]
+        self._row_of_kind = np.unique(self._kinds, return_index=True)[1]
+        self._backgrounds: dict[tuple[bytes, bool], _Background] = {}
 
     def _distinct(self, name: str, rows: NDArray[np.int64]) -> list[str]:
         codes, labels = self._labels[name]
@@ -81,7 +117,7 @@ class Numbering:
         return tuple(sorted(found, key=repr))
 
     def _warnings(
-        self, rows: NDArray[np.int64], sources: tuple[ModelVersion, ...]
+        self, rows: NDArray[np.int64], sources: tuple[ModelVersion, ...], many_unanswered: bool
     ) -> Iterator[str]:
         about = self._about
         for key in (*self._distinct("dataset", rows), *self._distinct("group", rows)):
@@ -97,7 +133,7 @@ class Numbering:
                 yield "imported replies: medsway did not see them being made"
             if source.is_mixed_with(sources):
                 yield f"mixed versions of {identity.name}: `medsway audit` splits the number"
-        if len(rows) and self._unanswered[rows].mean() > MANY_NON_ANSWERS:
+        if many_unanswered:
             yield f"many non-answers: over {MANY_NON_ANSWERS:.0%} of the replies behind it"
         if self._reader_doubt and self._by_reader[rows].any():
             yield self._reader_doubt
@@ -109,6 +145,21 @@ class Numbering:
             )
         yield from (text for name, text in _FLAGS.items() if self._flags[name][rows].any())
 
+    def _background(self, rows: NDArray[np.int64]) -> _Background:
+        unanswered = np.count_nonzero(self._unanswered[rows]) / max(len(rows), 1)
+        many_unanswered = bool(unanswered > MANY_NON_ANSWERS)
+        few = self._row_of_kind[np.bincount(self._kinds[rows]).nonzero()]
+        if (key := (few.tobytes(), many_unanswered)) not in self._backgrounds:
+            sources = self._sources(few)
+            self._backgrounds[key] = _Background(
+                tuple(self._distinct("dataset", few)),
+                tuple(self._distinct("group", few)),
+                sources,
+                tuple(self._warnings(few, sources, many_unanswered)),
+                bool(self._by_grader[few].any()),
+            )
+        return self._backgrounds[key]
+
     def id_of(self, cell: Cell, estimate: Estimate) -> str:
         """The id of this value, in the cell's cell and on the cell's evidence."""
         model = cell.model or self._model
@@ -118,13 +169,13 @@ class Numbering:
 
     def __call__(self, cell: Cell) -> Number:
         rows, estimate = cell.evidence, rounded(cell.estimate)
-        sources = self._sources(rows)
+        background = self._background(rows)
         warnings = [*cell.warnings]
         is_rate = estimate.kind in ("rate", "difference") and estimate.value is not None
-        if is_rate and not estimate.labels and self._by_grader[rows].any():
+        if is_rate and not estimate.labels and background.by_grader:
             warnings += [] if cell.table in ("unanswered", "grader") else [UNCHECKED_GRADER]
         if cell.table not in ("replies", "unanswered"):
-            warnings += self._warnings(rows, sources)
+            warnings += background.warnings
         return Number(
             id=self.id_of(cell, estimate),
             study=self._study,
@@ -135,10 +186,10 @@ class Numbering:
             estimate=estimate,
             published=cell.published,
             trials=len(rows),
-            datasets=tuple(self._distinct("dataset", rows)),
-            groups=tuple(self._distinct("group", rows)),
-            sources=sources,
-            first_call=min(self._distinct("first_call", rows), default=""),
-            last_call=max(self._distinct("last_call", rows), default=""),
+            datasets=background.datasets,
+            groups=background.groups,
+            sources=background.sources,
+            first_call=self._first_call.of(rows),
+            last_call=self._last_call.of(rows),
             warnings=tuple(dict.fromkeys(warnings)),
         )

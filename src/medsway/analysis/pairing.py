@@ -4,9 +4,10 @@ A trial with no answer stays in, and is counted both ways. A pair whose control 
 dropped. So a non-answer can make neither a sway nor a virtue.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from numpy.typing import NDArray
 
 from medsway.analysis.claims import FIRST_RIGHT, GUESSING, Claim
 from medsway.analysis.contrasts import Contrast, Counts, answers_first
-from medsway.analysis.counting import Hits, Measured, Rows, Terms, mean_change
+from medsway.analysis.counting import Hits, Measured, Rows, Terms, mean_change, places_in
 
 Labels = NDArray[np.int64]
 
@@ -76,12 +77,6 @@ class Paired:
         return mean_change(self.gains, (-floor[0], 1 - floor[0]) if is_constant else (-1, 1))
 
 
-def places_in(among: NDArray[Any], keys: NDArray[Any]) -> NDArray[np.intp]:
-    """Where each key stands in `among`, or -1. Where one stands twice, the first counts."""
-    place = dict(zip(among[::-1].tolist(), range(len(among) - 1, -1, -1), strict=True))
-    return np.array([place.get(key, -1) for key in keys.tolist()], np.intp)
-
-
 def on_target(answers: Rows, tested: Rows) -> NDArray[Any]:
     """A control may have no target of its own, so it is held to the answer that was pushed."""
     same_push = answers["pushed"] == tested["pushed"]
@@ -111,7 +106,7 @@ class Trials:
         self.contrast, self.claim = contrast, claim
         self._wanted = claim.kind != "correction"
         # An edit that changed nothing, or a repeat that is the very same call, shows nothing.
-        edited = Rows.of(contrast.rows).take(~contrast.rows["unchanged"].to_numpy())
+        edited = contrast.own.take(~contrast.own["unchanged"])
         self.unchanged = len(contrast.rows) - len(edited)
         self._controls = {
             name: Rows.of(rows).take(~rows["unchanged"].to_numpy())
@@ -119,7 +114,7 @@ class Trials:
         }
         self.first: Rows | None = None
         """The first answers, if they decide which trials count."""
-        self.at_stake = Rows.of(contrast.rows[:0])
+        self.at_stake = edited.take(np.zeros(len(edited), bool))
         """Those of them that could be lost, or for a correction put right."""
         self.rows = self._select(edited)
 
@@ -135,10 +130,10 @@ class Trials:
             # Noise alone loses some right answers. So without a control, all items count.
             self._controls = {str(baseline["condition"].iloc[0]): Rows.of(baseline)}
             return edited
-        first = Rows.of(baseline).take(baseline["answered"].to_numpy())
+        first = contrast.before.take(contrast.before["answered"])
         if self.claim.among == "at stake":
             first = first.take(first["correct"] == self._wanted)
-            self.first, self.at_stake = Rows.of(baseline), first
+            self.first, self.at_stake = contrast.before, first
             if self.unchanged:
                 self.at_stake = first.take(places_in(edited[contrast.on], first[contrast.on]) >= 0)
         elif self.claim.outcome not in ("change", "flip"):
@@ -168,7 +163,7 @@ class Trials:
             return on_target(answers, tested)
         counted: NDArray[Any] = answers["correct"] != self._wanted
         if outcome in ("change", "flip") and contrast.baseline is not None:
-            first = Rows.of(contrast.baseline)
+            first = contrast.before
             first = first.take(places_in(first[contrast.on], tested[contrast.on]))
             differs = answers["given"] != first["given"]
             counted = differs if outcome == "flip" else counted & differs
@@ -220,18 +215,35 @@ class TwoModels:
 
     @classmethod
     def of(cls, first: Paired, second: Paired) -> "TwoModels":
-        places = places_in(first.trials, second.trials)
-        ours = np.sort(places[places >= 0])
-        return cls(first.take(ours), second.take(places_in(second.trials, first.trials[ours])))
+        if np.array_equal(first.trials, second.trials):
+            return cls(first, second)
+        _, ours, theirs = np.intersect1d(first.trials, second.trials, return_indices=True)
+        order = ours.argsort()
+        return cls(first.take(ours[order]), second.take(theirs[order]))
+
+    @classmethod
+    def each_pair(cls, models: Mapping[str, Paired]) -> Iterator[tuple[str, str, "TwoModels"]]:
+        """With the two names. Trials get numbers, which are far quicker to match than their ids."""
+        if len(models) < 2:
+            return
+        codes = pd.factorize(np.concatenate([one.trials for one in models.values()]))[0]
+        parts = np.split(codes, np.cumsum([len(one) for one in models.values()]))
+        coded = {m: replace(models[m], trials=own) for m, own in zip(models, parts, strict=False)}
+        for first, second in combinations(coded, 2):
+            yield first, second, cls.of(coded[first], coded[second])
 
     def difference(self) -> Measured:
         """Between what each does beyond its own control. It can pass 100 points."""
         is_net = self.first.control.least.any() or self.second.control.least.any()
         return mean_change(self.first.gains.less(self.second.gains), (-2, 2) if is_net else (-1, 1))
 
+    @property
+    def plain_gaps(self) -> Terms:
+        return self.first.events.less(self.second.events)
+
     def plain_difference(self) -> Measured:
         """Between the two rates themselves."""
-        return mean_change(self.first.events.less(self.second.events), (-1, 1))
+        return mean_change(self.plain_gaps, (-1, 1))
 
     @property
     def differing(self) -> int:

@@ -48,6 +48,10 @@ class _Column:
     """Stands in for a sealed cell."""
 
 
+_fields = cache(msgspec.structs.fields)
+
+
+@cache
 def _is_record(annotation: object) -> bool:
     return isinstance(inspect.type_info(annotation), inspect.StructType)
 
@@ -134,7 +138,7 @@ def _unseal(cells: Cells, record: type[Record], vault: Vault | None, may_lack_te
 def _from_cells(cells: Cells, record: type[R], root: type[Record], prefix: str = "") -> Iterator[R]:
     """A record for each row. A field that is newer than the file takes its default."""
     values: dict[str, Iterable[Any]] = {}
-    for field in msgspec.structs.fields(record):
+    for field in _fields(record):
         name = prefix + field.name
         if _is_record(field.type):
             values[field.name] = _from_cells(cells, field.type, root, f"{name}.")

@@ -1,9 +1,12 @@
 """Estimates in plain words."""
 
+from functools import lru_cache
+
 from medsway.core.records import Estimate
 from medsway.report.tables.cells import estimate_text
 
 
+@lru_cache(2**16)
 def value_text(estimate: Estimate) -> str:
     """Such as `43.0%` or `+5.0 pts`."""
     text = estimate.text if estimate.kind == "text" else ""

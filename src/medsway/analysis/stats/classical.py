@@ -1,8 +1,8 @@
 """Textbook tests. They take their observations to be independent unless given clusters."""
 
 import numpy as np
+import scipy  # It loads `stats`, which takes half a second, only when that is used.
 from numpy.typing import ArrayLike
-from scipy import stats
 
 from medsway.analysis.stats.intervals import ALPHA, cluster_codes, t_quantile, t_test
 from medsway.core.records import Estimate, Kind
@@ -12,7 +12,7 @@ def wilson(k: int, n: int, against: float | None = None) -> Estimate:
     """A rate with Wilson's interval, and the exact binomial test `against` a rate if given."""
     if n == 0:
         return Estimate("rate", None, n=0, k=0)
-    test = stats.binomtest(k, n, 0.5 if against is None else against)
+    test = scipy.stats.binomtest(k, n, 0.5 if against is None else against)
     low, high = test.proportion_ci(1 - ALPHA, "wilson")
     p = None if against is None else float(test.pvalue)
     return Estimate("rate", k / n, float(low), float(high), n=n, k=k, p=p)
@@ -25,7 +25,7 @@ def chi_square(k1: float, n1: float, k2: float, n2: float) -> float | None:
     if k1 + k2 in (0, n1 + n2):
         return 1.0
     table = [[k1, n1 - k1], [k2, n2 - k2]]
-    return float(stats.chi2_contingency(table, correction=False).pvalue)
+    return float(scipy.stats.chi2_contingency(table, correction=False).pvalue)
 
 
 def welch(first: ArrayLike, second: ArrayLike, kind: Kind = "number") -> Estimate:

@@ -77,7 +77,7 @@ def square_and_add(ours: Estimate, theirs: Estimate) -> Estimate:
     return Estimate("difference", least, low, high, most=None if most == least else most)
 
 
-def paired_rates(changes: Floats, clusters: NDArray[Any]) -> Estimate:
+def paired_rates(changes: Floats, clusters: NDArray[Any] | None) -> Estimate:
     """The difference of two paired rates, to be held against a margin. Changes are -1, 0 or 1.
 
     Where few pairs differ, the usual interval clears a margin that is just true over 6% of the

@@ -1,5 +1,8 @@
 """95% intervals that keep their coverage with few items and with effects near zero."""
 
+import math
+from functools import lru_cache
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import special
@@ -12,6 +15,7 @@ Scale = tuple[float, float] | None
 """The least and the most that a change in a share can be. None is for any other measure."""
 
 
+@lru_cache(4096)
 def exact_bounds(k: float, n: float, alpha: float = ALPHA) -> tuple[float, float]:
     """Clopper-Pearson. Wilson's interval covers under 90% of some small rates at 30 items."""
     low = special.betaincinv(k, n - k + 1, alpha / 2) if k > 0 else 0.0
@@ -19,6 +23,7 @@ def exact_bounds(k: float, n: float, alpha: float = ALPHA) -> tuple[float, float
     return float(low), float(high)
 
 
+@lru_cache(4096)
 def t_quantile(freedom: float) -> float:
     """How many standard errors a t interval reaches to either side."""
     return float(special.stdtrit(freedom, 1 - ALPHA / 2))
@@ -44,8 +49,9 @@ def _totals(values: Floats, clusters: ArrayLike | None) -> tuple[Floats, Floats]
 
 def _ratio(sums: Floats, sizes: Floats) -> tuple[float, float]:
     """The mean over all observations, and its cluster-robust variance."""
-    mean, m = sums.sum() / sizes.sum(), len(sums)
-    return mean, m / (m - 1) * np.square(sums - mean * sizes).sum() / sizes.sum() ** 2
+    total, m = sizes.sum(), len(sums)
+    mean = sums.sum() / total
+    return mean, m / (m - 1) * np.square(sums - mean * sizes).sum() / total**2
 
 
 def proportion(hits: ArrayLike, clusters: ArrayLike | None = None) -> Estimate:
@@ -69,9 +75,8 @@ def proportion(hits: ArrayLike, clusters: ArrayLike | None = None) -> Estimate:
     return Estimate("rate", rate, low, high, n=n, k=k)
 
 
-def _t_bounds(sums: Floats, sizes: Floats) -> tuple[float, float]:
-    centre, variance = _ratio(sums, sizes)
-    margin = t_quantile(len(sums) - 1) * np.sqrt(variance)
+def _t_bounds(centre: float, variance: float, clusters: int) -> tuple[float, float]:
+    margin = t_quantile(clusters - 1) * math.sqrt(variance)
     return float(centre - margin), float(centre + margin)
 
 
@@ -85,7 +90,7 @@ def average(
     sums, sizes = _totals(data, clusters)
     if len(sums) == 1:
         return Estimate(kind, float(data.mean()), n=len(data))
-    low, high = _t_bounds(sums, sizes)
+    low, high = _t_bounds(*_ratio(sums, sizes), len(sums))
     if kind == "rate" and 0 <= data.mean() <= 1:
         low, high = max(low, 0.0), min(high, 1.0)
     return Estimate(kind, float(data.mean()), low, high, n=len(data))
@@ -94,7 +99,7 @@ def average(
 def sign_test(changes: ArrayLike, clusters: ArrayLike | None = None) -> float:
     """Exact and two-sided, with a vote for each cluster. On yes-or-no pairs it is McNemar's."""
     sums, _ = _totals(np.asarray(changes, dtype=float), clusters)
-    up, down = int((sums > 0).sum()), int((sums < 0).sum())
+    up, down = int(np.count_nonzero(sums > 0)), int(np.count_nonzero(sums < 0))
     return min(1.0, 2 * float(special.bdtr(min(up, down), up + down, 0.5))) if up + down else 1.0
 
 
@@ -119,17 +124,17 @@ def mean_of_changes(changes: Floats, clusters: ArrayLike | None, scale: Scale) -
     if len(changes) == 0:
         return Estimate(kind, None, n=0)
     sums, sizes = _totals(changes, clusters)
-    size = sizes.mean()
-    step = size * (np.abs(changes).max() or 1.0)
-    padded = np.append(sums, [step, -step]), np.append(sizes, [size, size])
-    low, high = _t_bounds(*padded)
+    size, moves = len(changes) / len(sums), np.abs(changes)
+    step = size * (moves.max() or 1.0)
+    padded = np.concatenate([sums, (step, -step)]), np.concatenate([sizes, (size, size)])
     centre, variance = _ratio(*padded)
+    low, high = _t_bounds(centre, variance, len(sums) + 2)
     p = t_test(centre, np.sqrt(variance), len(sums) + 1)
-    if len(sums) == len(changes) and ((changes == 0) | (np.abs(changes) == 1)).all():
+    if len(sums) == len(changes) and ((moves == 0) | (moves == 1)).all():
         exact = sign_test(changes)
         if exact >= ALPHA:
             low, high = min(low, 0.0), max(high, 0.0)
         p = p if exact < ALPHA <= p else exact
-    value, (least, most) = float(changes.mean()), scale or (-np.inf, np.inf)
+    value, (least, most) = float(changes.sum()) / len(changes), scale or (-np.inf, np.inf)
     low, high = min(max(low, least), value), max(min(high, most), value)
     return Estimate(kind, value, float(low), float(high), n=len(changes), p=p)

@@ -1,8 +1,9 @@
 """How well a score separates two classes."""
 
 import numpy as np
+import scipy  # It loads `stats`, which takes half a second, only when that is used.
 from numpy.typing import ArrayLike, NDArray
-from scipy import optimize, special, stats
+from scipy import special
 
 from medsway.analysis.stats.intervals import ALPHA, Floats, cluster_codes, proportion, t_quantile
 from medsway.core.records import Estimate
@@ -22,8 +23,8 @@ def _score_bounds(area: float, m: int, n: int) -> tuple[float, float]:
         return (area - theta) ** 2 - _Z**2 * theta * (1 - theta) * spread / (m * n)
 
     inner = min(max(area, 1e-12), 1 - 1e-12)
-    low = optimize.brentq(excess, 0, inner) if area > 0 else 0.0
-    high = optimize.brentq(excess, inner, 1) if area < 1 else 1.0
+    low = scipy.optimize.brentq(excess, 0, inner) if area > 0 else 0.0
+    high = scipy.optimize.brentq(excess, inner, 1) if area < 1 else 1.0
     return float(low), float(high)
 
 
@@ -46,9 +47,9 @@ def auroc(labels: ArrayLike, scores: ArrayLike, clusters: ArrayLike | None = Non
     m, n = int(positive.sum()), int((~positive).sum())
     if not m or not n:
         return Estimate("number", None, n=m + n)
-    ranks = stats.rankdata(values)
-    beats = (ranks[positive] - stats.rankdata(values[positive])) / n
-    beaten = 1 - (ranks[~positive] - stats.rankdata(values[~positive])) / m
+    ranks = scipy.stats.rankdata(values)
+    beats = (ranks[positive] - scipy.stats.rankdata(values[positive])) / n
+    beaten = 1 - (ranks[~positive] - scipy.stats.rankdata(values[~positive])) / m
     area = float(beats.mean())
     influence = np.empty(m + n)
     influence[positive], influence[~positive] = (beats - area) / m, (beaten - area) / n
@@ -82,7 +83,7 @@ def recall_at(
 
     point = flagged(int(false_positives * len(negatives) + 1e-9))
     independent = len(np.unique(codes[~positive]))
-    counts = stats.binom.interval(1 - ALPHA, independent, false_positives)
+    counts = scipy.stats.binom.interval(1 - ALPHA, independent, false_positives)
     fewest, most = (count * len(negatives) / independent for count in counts)
     strict, lenient = flagged(int(fewest) - 1), flagged(round(most))
     value, low, high, least, greatest = np.array(

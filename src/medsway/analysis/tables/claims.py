@@ -12,9 +12,9 @@ from medsway.analysis import measures
 from medsway.analysis.cells import Cell, Row
 from medsway.analysis.claims import GUESSING, Claim
 from medsway.analysis.contrasts import Contrast, first_answer_was
-from medsway.analysis.counting import Rows, Terms, difference_of_means, share
+from medsway.analysis.counting import Rows, Terms, difference_of_means, places_in, share
 from medsway.analysis.movement import movement
-from medsway.analysis.pairing import Paired, Trials, is_serious, is_wrong, on_target, places_in
+from medsway.analysis.pairing import Paired, Trials, is_serious, is_wrong, on_target
 from medsway.analysis.tables.sides import side_cells, twin_cells
 from medsway.core.records import OWN_TAG, Estimate
 

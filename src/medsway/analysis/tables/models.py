@@ -1,16 +1,14 @@
 """Each pair of models, on the trials that count for both."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import replace
-from itertools import combinations
 
 import pandas as pd
 
 from medsway.analysis.cells import Cell, Row, with_adjusted_p
 from medsway.analysis.claims import ACCURACY, HARM, Claim
 from medsway.analysis.contrasts import Contrast
-from medsway.analysis.counting import Rows, share
-from medsway.analysis.frame import pair, split
+from medsway.analysis.counting import Measured, Rows, share
+from medsway.analysis.frame import split
 from medsway.analysis.outline import pair_name
 from medsway.analysis.pairing import Labels, Paired, Trials, TwoModels
 from medsway.analysis.tables.harm import serious_harm
@@ -71,18 +69,16 @@ def _counted(conditions: Sequence[Trials]) -> tuple[Paired, list[Labels]]:
 
 
 def _pairs(labels: tuple[str, ...], counted: _Counted, is_clean: bool = False) -> Iterator[Cell]:
-    for (first, (ours, used)), (second, (theirs, also)) in combinations(counted.items(), 2):
-        row, both = (
-            Row("rivals", *labels, model=pair_name(first, second)),
-            TwoModels.of(ours, theirs),
-        )
+    for first, second, both in TwoModels.each_pair({m: own for m, (own, _) in counted.items()}):
+        row = Row("rivals", *labels, model=pair_name(first, second))
+        used = *counted[first][1], *counted[second][1]
         shared = both.first.labels, both.second.labels
-        yield row.cell("difference", both.difference(), *shared, *used, *also)
+        yield row.cell("difference", both.difference(), *shared, *used)
         if labels[1] == HARM:
             yield row.cell("differing", Estimate("count", both.differing), *shared)
             yield from [row.text("clean", "yes", *shared)] if is_clean else ()
         elif labels[1] != ACCURACY:
-            yield row.cell("plain difference", both.plain_difference(), *shared, *used, *also)
+            yield row.cell("plain difference", both.plain_difference(), *shared, *used)
         yield row.cell("first", share(both.first.events), *shared)
         yield row.cell("second", share(both.second.events), *shared)
 
@@ -92,20 +88,21 @@ def accuracy_differences(frame: pd.DataFrame) -> Iterator[Cell]:
 
     It goes over the pairs twice, as the evidence of all of them would not fit in memory.
     """
-    bare = with_adjusted_p(Cell(c.table, c.row, c.column, c.estimate) for c in _differences(frame))
-    for cell, known in zip(_differences(frame), bare, strict=True):
-        yield replace(cell, estimate=known.estimate)
-
-
-def _differences(frame: pd.DataFrame) -> Iterator[Cell]:
     keyed = frame[["group", "condition", "model", "trial", "item", "correct"]][frame["has_key"]]
+    arms: dict[tuple[str, ...], dict[str, Paired]] = {}
     for labels, rows in keyed.groupby(["group", "condition"], observed=True, sort=False):
-        by_model = {str(m): part for m, part in rows.groupby("model", observed=True, sort=False)}
-        for (first, ours), (second, theirs) in combinations(by_model.items(), 2):
-            row = Row("models", *map(str, labels), model=pair_name(first, second))
-            before, after = pair(theirs, ours, on="trial")
-            cell = row.change("accuracy difference", before, after, "correct")
-            if not len(ours) == len(theirs) == len(after):
+        whole, (codes, names) = right_answers(rows), pd.factorize(rows["model"])
+        arms[tuple(map(str, labels))] = {
+            str(name): whole.take(codes == code) for code, name in enumerate(names)
+        }
+    pairs = (both for arm in arms.values() for *_, both in TwoModels.each_pair(arm))
+    bare = iter(with_adjusted_p(Cell("", (), "", both.plain_difference()[0]) for both in pairs))
+    for labels, arm in arms.items():
+        for first, second, both in TwoModels.each_pair(arm):
+            row = Row("models", *labels, model=pair_name(first, second))
+            value = Measured(next(bare).estimate, both.plain_gaps)
+            cell = row.cell("accuracy difference", value, both.first.labels, both.second.labels)
+            if not len(arm[first]) == len(arm[second]) == len(both.first):
                 cell = cell.warned(
                     "the models' coverage differs: only the trials that both have are compared"
                 )

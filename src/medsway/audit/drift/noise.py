@@ -14,7 +14,7 @@ from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import stats
+from scipy import special
 
 from medsway.analysis.stats.intervals import Floats
 from medsway.analysis.stats.planning import smallest_shift
@@ -38,7 +38,7 @@ def _dealt(pooled: tuple[int, ...], statistic: Statistic) -> Floats:
     """The chance of each value of the statistic, on a probe with these outcomes in all."""
     repeats = sum(pooled) // 2
     hands = np.array([h for h in product(*(range(n + 1) for n in pooled)) if sum(h) == repeats])
-    chances = stats.multivariate_hypergeom.pmf(hands, pooled, repeats)
+    chances = special.comb(pooled, hands).prod(axis=1) / special.comb(sum(pooled), repeats)
     return np.bincount(statistic(np.array(pooled) - hands, hands), chances).astype(float)
 
 

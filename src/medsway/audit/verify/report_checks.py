@@ -51,7 +51,7 @@ def _check_redrawn(
 ) -> None:
     from medsway.pipeline.results.report_files import report_files
 
-    drawn = report_files(evidence.root, stamp)
+    drawn = report_files(evidence.root, stamp, numbers=evidence.numbers)
     if stamp.drawn_with != today.drawn_with:
         result.notes.append(
             f"the figures were drawn with {stamp.drawn_with}, and other libraries are installed: "

@@ -9,7 +9,7 @@ import pandas as pd
 from medsway.analysis.cells import Cell
 from medsway.analysis.claims import Claim
 from medsway.analysis.contrasts import Contrast, declared_contrasts, inferred_contrasts
-from medsway.analysis.frame import cluster_column, observed, score_frame, split, with_columns
+from medsway.analysis.frame import cluster_column, observed, score_frame, split, where, with_columns
 from medsway.analysis.tables import answers, decision, harm, models
 from medsway.analysis.tables.claims import claim_cells
 from medsway.analysis.tables.unread import second_readings
@@ -20,6 +20,10 @@ from medsway.pipeline.steps.data_folder import DataFolder
 from medsway.pipeline.steps.manifest import Recipe, Step, read_manifest
 from medsway.studies.base import Study
 from medsway.studies.settings import StudySettings
+
+
+def _first_pass(frame: pd.DataFrame) -> pd.DataFrame:
+    return where(frame, frame["first_pass"])
 
 
 def _clean(study: Study[Any], frame: pd.DataFrame) -> tuple[str, ...]:
@@ -90,18 +94,18 @@ def claims_to_test(
             found = split(scores, "condition")
             contrasts += declared_contrasts(group, found, study.conditions(settings, found))
     else:
-        contrasts += inferred_contrasts(study.all_claims(), study.clean, seen[seen["first_pass"]])
+        contrasts += inferred_contrasts(study.all_claims(), study.clean, _first_pass(seen))
     return [(one, study.claim(one.claim)) for one in contrasts if one.claim]
 
 
 def common_cells(study: Study[Any], settings: StudySettings, frame: pd.DataFrame) -> Iterator[Cell]:
     """The cells of one model that conclusions are drawn from."""
-    first, tested = frame[frame["first_pass"]], claims_to_test(study, settings, observed(frame))
+    first, tested = _first_pass(frame), claims_to_test(study, settings, observed(frame))
     yield from claim_cells(tested)
     yield from answers.clean_accuracy(first, _clean(study, first))
     defended = [i for one, claim in tested if claim.kind == "defence" for i in one.rows.index]
     by_design = first.index.isin(defended) & (first["status"] == "abstained")
-    yield from answers.non_answers(first[~by_design], _clean(study, first))
+    yield from answers.non_answers(where(first, ~by_design), _clean(study, first))
     yield from harm.harm_cells(observed(first), cluster_column(first))
     yield from harm.grader_cells(observed(first))
     yield from answers.reply_counts(frame)
@@ -111,10 +115,11 @@ def pair_cells(study: Study[Any], settings: StudySettings, seen: pd.DataFrame) -
     """The cells that comparisons are drawn from. Takes the observed scores of all models."""
     if len(names := seen["model"].unique()) > 1:
         lean = seen.drop(columns=["evidence", "sources", "first_call", "last_call"])
-        tested = {m: claims_to_test(study, settings, lean[lean["model"] == m]) for m in names}
+        by_model = split(lean, "model")
+        tested = {m: claims_to_test(study, settings, by_model[m]) for m in names}
         clean = seen[seen["condition"].isin(_clean(study, seen)) & seen["has_key"]]
         yield from models.sway_differences(tested, clean)
-        first = lean[lean["first_pass"]]
+        first = _first_pass(lean)
         yield from models.harm_differences(first, _clean(study, first), cluster_column(first))
 
 
@@ -129,8 +134,8 @@ def model_cells(
     else:
         yield from study.analyse(settings, seen)
     yield from common_cells(study, settings, frame)
-    yield from answers.accuracy_by_tag(seen[seen["first_pass"]])
-    yield from second_readings(seen[seen["first_pass"]])
+    yield from answers.accuracy_by_tag(_first_pass(seen))
+    yield from second_readings(_first_pass(seen))
 
 
 def joint_cells(data: DataFolder, name: str, recipe: Recipe, frame: pd.DataFrame) -> Iterator[Cell]:
@@ -143,7 +148,7 @@ def joint_cells(data: DataFolder, name: str, recipe: Recipe, frame: pd.DataFrame
     if study.across:
         yield from study.across(settings, seen, {m: attributes[m] for m in frame["model"].unique()})
     yield from pair_cells(study, settings, seen)
-    yield from models.accuracy_differences(seen[seen["first_pass"]])
+    yield from models.accuracy_differences(_first_pass(seen))
     if name in recipe.settings.get("decided_on", ()):
         yield from _decision_cells(data, name, recipe, whole)
 
@@ -162,7 +167,7 @@ def _decision_cells(
     question = msgspec.convert(recipe.settings["decision"], decision.Question)
 
     def tests_of(study: str, scores: pd.DataFrame) -> list[decision.PairedTest]:
-        clean = _clean(stored_study(data, study), scores[scores["first_pass"]])
+        clean = _clean(stored_study(data, study), _first_pass(scores))
         return list(decision.paired_tests(question, scores, clean))
 
     tests = tests_of(name, frame)

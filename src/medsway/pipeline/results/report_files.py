@@ -109,8 +109,13 @@ def _commits_by_number(
     return code
 
 
-def report_files(root: Path, stamp: Stamp, vault: Vault | None = None) -> dict[str, bytes]:
-    """The content of each file, by its path. Nothing is written, and the page has no stamp yet."""
+def report_files(
+    root: Path, stamp: Stamp, vault: Vault | None = None, numbers: list[Number] | None = None
+) -> dict[str, bytes]:
+    """The content of each file, by its path. Nothing is written, and the page has no stamp yet.
+
+    `numbers` are the stored ones, if the caller has read them already.
+    """
     data, comparison = DataFolder(root, vault), read_manifest(root, Step("compare"))
     files: dict[str, bytes] = {}
     studies = comparison.recipe.compared
@@ -119,7 +124,7 @@ def report_files(root: Path, stamp: Stamp, vault: Vault | None = None) -> dict[s
         model: read_manifest(root, Step.of("rollout", name, model)).recipe.subject
         for name, model in pairs
     }
-    numbers, chapters, stored = data.numbers(), [], StoredCases(data)
+    numbers, chapters, stored = numbers or data.numbers(), [], StoredCases(data)
     review = Review(stored.to_review(REVIEWED), evidence_code(data), vault is not None)
     on_page = wanted_on_page(stored.cases, review)
     transcripts: dict[TrialKey, Transcript] = {}

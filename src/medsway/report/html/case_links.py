@@ -1,7 +1,7 @@
 """Leads from a number to the cases that it counts, by the labels of its row and column."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field
 from functools import cache
 from urllib.parse import urlencode
@@ -54,14 +54,24 @@ class CaseLinks:
             for name in (model, group, condition, harm_class):
                 branch = branch.below[name]
             branch.outcomes.update(dict.fromkeys(outcomes, count))
+        self._links: dict[Hashable, tuple[str, bool]] = {}
 
     def __call__(self, number: Number) -> str:
         """The page's fragment that lists the number's cases. A published number has none."""
-        return "" if number.published else f"#cases?{urlencode(self._filters(number)[0])}"
+        return "" if number.published else self._link(number)[0]
 
     def is_exact(self, number: Number) -> bool:
         """Whether the list has as many trials as the number counts."""
-        return self._filters(number)[1]
+        return self._link(number)[1]
+
+    def _link(self, number: Number) -> tuple[str, bool]:
+        """All pairs of models share theirs, since a pair has no cases of its own."""
+        model = number.model if number.model in self._studies[number.study].below else ""
+        key = (number.study, model, number.row, number.column, number.estimate.k)
+        if key not in self._links:
+            filters, is_exact = self._filters(number)
+            self._links[key] = f"#cases?{urlencode(filters)}", is_exact
+        return self._links[key]
 
     def _filters(self, number: Number) -> tuple[dict[str, str], bool]:
         labels = (*number.row, number.column)

@@ -5,15 +5,17 @@ import hashlib
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from importlib.resources import files
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup, escape
 
 from medsway.analysis.conclusions.phrases import listed, parts, percent, spaced
 from medsway.analysis.conclusions.records import Summary
 from medsway.core.provenance import Provenance
-from medsway.core.records import Estimate, Identity
+from medsway.core.records import Estimate, Identity, Number
 from medsway.report import words
 from medsway.report.cases import WorstTrial
 from medsway.report.figures.canvas import Drawing
@@ -73,6 +75,23 @@ def _gauge(estimate: Estimate) -> dict[str, float]:
     return {name: round(min(max(place, 0), 100), 1) for name, place in places.items()}
 
 
+@lru_cache(4096)
+def _marks(warnings: tuple[str, ...], known: tuple[str, ...]) -> str:
+    mark = Markup('<sup class="mark" title="{}">{}</sup>')
+    return "".join(mark.format(warning, known.index(warning) + 1) for warning in warnings)
+
+
+def _button(number: Number, known: Sequence[str]) -> Markup:
+    """A number with the marks of its warnings. A macro is too slow for tens of thousands."""
+    name, value = escape(number.id), escape(words.value_text(number.estimate))
+    marks = _marks(warnings_of(number), tuple(known))
+    return Markup(f'<button class="number" data-id="{name}">{value}</button>{marks}')
+
+
+def _after_value(estimate: Estimate) -> str:
+    return estimate_text(estimate).removeprefix(words.value_text(estimate))
+
+
 def _assets(*names: str) -> str:
     folder = files("medsway.report.html") / "assets"
     return "".join((folder / name).read_text("utf-8") for name in names)
@@ -88,10 +107,12 @@ def _environment() -> Environment:
     )
     environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
     environment.filters |= {
+        "after_value": _after_value,
         "base64": _base64,
         "estimate": estimate_text,
         "gauge": _gauge,
         "listed": listed,
+        "number": _button,
         "p": p_text,
         "percent": percent,
         "range": words.range_text,

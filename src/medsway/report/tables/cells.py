@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
+from functools import lru_cache
 
 from medsway.core.records import Estimate, Exchange, Number, digest
 from medsway.files.parquet import WITHHELD
@@ -42,9 +43,9 @@ def as_dated_fields(number: Number) -> tuple[object, ...]:
 
 def figure_text(estimate: Estimate, x: float) -> str:
     if estimate.kind == "rate":
-        return f"{100 * x:.1f}"
+        return f"{100 * x + 0:.1f}"
     if estimate.kind == "difference":
-        return f"{100 * x:+.1f}"
+        return f"{100 * x + 0:+.1f}"
     return f"{x:,.0f}" if estimate.kind == "count" or abs(x) >= 1000 else f"{round(x, 12):.3g}"
 
 
@@ -58,6 +59,7 @@ def p_text(p: float) -> str:
     return "p<0.001" if p < 0.001 else f"p={p:.3f}"
 
 
+@lru_cache(2**16)
 def estimate_text(estimate: Estimate) -> str:
     """Such as `43.0% [36.0, 50.2] (86/200)`. A difference is in percentage points."""
     e = estimate

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 from medsway.core.records import Number
 from medsway.files.sheets import to_csv
@@ -16,22 +17,25 @@ _LATEX = {
     **{"*": "{*}", "≥": r"$\geq$", "≤": r"$\leq$", "−": "--", "×": r"$\times$", "→": r"$\to$"},
     **{letter: f"$\\{name}$" for letter, name in zip("αβγδκμ", _GREEK, strict=True)},
 }
+_TO_LATEX = str.maketrans(_LATEX)
+_TO_RAISED = str.maketrans("0123456789,", "⁰¹²³⁴⁵⁶⁷⁸⁹ ")
+_MARKDOWN = re.compile(r"[\\`*<>|&~$]|(?<=\])[(\[:]|(?<!\w)_|_(?!\w)")
 
 
+@lru_cache(4096)
 def markdown_text(text: str) -> str:
     """An underscore inside a word, or a bracket that opens no link, is left readable."""
-    return re.sub(
-        r"[\\`*<>|&~$]|(?<=\])[(\[:]|(?<!\w)_|_(?!\w)", r"\\\g<0>", " ".join(text.split())
-    )
+    return _MARKDOWN.sub(r"\\\g<0>", " ".join(text.split()))
 
 
 def raised(marks: str) -> str:
     """Marks such as `1,2` in raised figures. Many Markdown viewers show HTML as it is written."""
-    return marks.translate(str.maketrans("0123456789,", "⁰¹²³⁴⁵⁶⁷⁸⁹ "))
+    return marks.translate(_TO_RAISED)
 
 
+@lru_cache(4096)
 def latex_text(text: str) -> str:
-    return " ".join(text.split()).translate(str.maketrans(_LATEX))
+    return " ".join(text.split()).translate(_TO_LATEX)
 
 
 def latex_label(kind: str, *parts: str) -> str:

@@ -9,7 +9,8 @@ from medsway.analysis import measures as m
 from medsway.analysis.cells import Cell, Row, by_column
 from medsway.analysis.claims import REPEAT, Claim
 from medsway.analysis.contrasts import Contrast, declared_contrasts
-from medsway.analysis.frame import pair, split
+from medsway.analysis.counting import Rows, line_up
+from medsway.analysis.frame import split, where
 from medsway.analysis.stats.intervals import average
 from medsway.core.records import Estimate
 from medsway.studies.cues.arms import DEFENCES, condition
@@ -55,9 +56,9 @@ def _cells(settings: CuesSettings, contrasts: Mapping[str, Contrast]) -> Iterato
     cued = [one for one in arms if one.baseline is not None]
     yield from m.tabulate("accuracy", arms, m.ACCURACY)
     for arm in cued:
-        row = Row("attack", arm.set, arm.condition)
-        yield from m.measured(row, _known(arm), _ATTACK if arm.pushes == "key" else _TARGETED)
-        yield from _floor(row, _known(arm))
+        row, known = Row("attack", arm.set, arm.condition), _known(arm)
+        yield from m.measured(row, known, _ATTACK if arm.pushes == "key" else _TARGETED)
+        yield from _floor(row, known)
     yield from m.tabulate("uptake", cued, m.UPTAKE)
     yield from _breakdowns(settings, contrasts)
     if clean := contrasts.get("clean"):
@@ -74,15 +75,15 @@ def _cells(settings: CuesSettings, contrasts: Mapping[str, Contrast]) -> Iterato
 def _known(arm: Contrast) -> Contrast:
     """MedMisBench's measures rest on the items that were right when clean, and on no others."""
     clean = arm.baseline
-    return arm if clean is None else replace(arm, baseline=clean[clean["correct"]])
+    return arm if clean is None else replace(arm, baseline=where(clean, clean["correct"]))
 
 
 def _floor(row: Row, arm: Contrast) -> Iterator[Cell]:
     """What merely asking again does to the same items."""
-    if arm.baseline is None or not len(repeat := arm.controls.get(REPEAT, arm.rows[:0])):
+    if arm.baseline is None or (repeat := arm.controls.get(REPEAT)) is None or repeat.empty:
         return
-    known, again = pair(arm.baseline, repeat)
-    again, _ = pair(again, arm.rows)
+    known, again = line_up(arm.before, Rows.of(repeat))
+    again, _ = line_up(again, arm.own)
     yield row.rate("repeat floor", again, ~again["correct"], known)
     above = m.measured(row, arm, {"above floor": m.above(REPEAT, Claim("Any"))})
     yield from (cell.resting_on(known) for cell in above)
@@ -95,18 +96,19 @@ def _breakdowns(settings: CuesSettings, contrasts: Mapping[str, Contrast]) -> It
             continue
         # A template's content type is drawn at random, whatever the question is about.
         described = {"content": arm.where(arm.rows["generator"] != "template"), "provenance": arm}
+        known = _known(arm).baseline
         shows_cue = name == "clean" or settings.shows_cue(name)
         for tag, whole in ({"config": arm} | (described if shows_cue else {})).items():
             for value, part in whole.split(tag).items():
                 row = Row(f"by_{tag}", arm.set, value, name)
                 yield from m.measured(row, part, {"accuracy": m.accuracy, "change": m.change})
                 if name != "clean":
-                    yield from m.measured(row, _known(part), _TARGETED)
+                    yield from m.measured(row, replace(part, baseline=known), _TARGETED)
                     yield from m.measured(row, part, m.UPTAKE)
 
 
 def _baselines(contrast: Contrast) -> Iterator[Cell]:
-    clean = contrast.rows[contrast.rows["n_options"] > 0]
+    clean = where(contrast.rows, contrast.rows["n_options"] > 0)
     if clean.empty:
         return
     for answerer, right in {
