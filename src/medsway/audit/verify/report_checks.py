@@ -94,15 +94,15 @@ def _check_stamped(
         )
 
 
-def check_report(evidence: Evidence, is_todays_method: bool, result: Verification) -> None:
-    root = evidence.root
+def check_report(evidence: Evidence, is_todays_method: bool) -> Verification:
+    root, result = evidence.root, Verification()
     beside = files_in(root, FIGURES) | files_in(root, LISTS)
     beside |= {SUMMARY} if (root / SUMMARY).exists() else set()
     if not (root / PAGE).is_file():
         if beside:
             result.problems.append(f"{min(beside)} is here without {PAGE}: {REDRAW}")
         result.notes.append(f"there is no {PAGE}, so only the tables were checked")
-        return
+        return result
     page, stamp = split_stamp((root / PAGE).read_bytes())
     result.report = sorted({PAGE, *(stamp.files if stamp else ())})
     if stamp:
@@ -113,3 +113,4 @@ def check_report(evidence: Evidence, is_todays_method: bool, result: Verificatio
         first_release.check_page(evidence, page.decode(), result)
     else:
         result.problems.append(f"{PAGE} was edited, or is older than the tables: {REDRAW}")
+    return result

@@ -21,6 +21,13 @@ class Verification:
     report: list[str] = field(default_factory=list)
     """The report's files that were checked."""
 
+    def add_report(self, found: "Verification") -> None:
+        """Takes in what the check of the report found."""
+        self.problems += found.problems
+        self.notes += found.notes
+        self.files += found.files
+        self.report = found.report
+
 
 def cause_of(error: Exception) -> str:
     is_ours = isinstance(error, MedswayError)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
+from functools import partial
 from itertools import islice
 
 from medsway import __version__
@@ -12,6 +13,7 @@ from medsway.audit.verify.recounting import recount, recount_one
 from medsway.audit.verify.report_checks import check_report
 from medsway.audit.verify.rescoring import checked_frame, readable, rescore_around
 from medsway.audit.verify.result import Verification, cause_of
+from medsway.audit.verify.second_process import meanwhile
 from medsway.audit.verify.sign_off_checks import check_sign_offs
 from medsway.audit.verify.table_checks import check_cells, check_redrawn
 from medsway.config.project import Project
@@ -152,6 +154,23 @@ def _verifying(evidence: Evidence) -> Iterator[Verification]:
     result.notes += _notes(evidence, methods, result)
 
 
+def _check_numbers(
+    evidence: Evidence, project: Project | None, is_todays_method: bool, result: Verification
+) -> None:
+    data = readable(evidence, Vault(project.vault_path) if project else None, evidence.models)
+    numbers: list[Number] = []
+    for study, models in evidence.models.items():
+        frames = {m: checked_frame(evidence, data, study, m, result) for m in models}
+        numbers += recount(evidence, study, frames, result)
+        result.notes += _own_python_notes(evidence, study)
+    if result.numbers != len(evidence.numbers):
+        result.problems.append("some stored numbers are of no study that was compared")
+    if is_todays_method:
+        check_redrawn(evidence, numbers, result)
+    else:
+        check_cells(evidence, evidence.numbers, result)
+
+
 def verify(evidence: Evidence, project: Project | None) -> Verification:
     """Checks every number, table and file.
 
@@ -161,19 +180,9 @@ def verify(evidence: Evidence, project: Project | None) -> Verification:
     with _verifying(evidence) as result:
         _check_files(evidence, evidence.manifests.values(), result)
         _check_journal(evidence, evidence.manifests.values(), project, result)
-        data = readable(evidence, Vault(project.vault_path) if project else None, evidence.models)
-        numbers: list[Number] = []
-        for study, models in evidence.models.items():
-            frames = {m: checked_frame(evidence, data, study, m, result) for m in models}
-            numbers += recount(evidence, study, frames, result)
-            result.notes += _own_python_notes(evidence, study)
-        if result.numbers != len(evidence.numbers):
-            result.problems.append("some stored numbers are of no study that was compared")
-        if is_todays_method:
-            check_redrawn(evidence, numbers, result)
-        else:
-            check_cells(evidence, evidence.numbers, result)
-        check_report(evidence, is_todays_method, result)
+        with meanwhile(partial(check_report, evidence, is_todays_method)) as report:
+            _check_numbers(evidence, project, is_todays_method, result)
+            result.add_report(report())
         check_sign_offs(evidence, project, result)
         _check_nothing_else(evidence, not project and archive.is_archive(evidence.root), result)
     return result
