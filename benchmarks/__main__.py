@@ -72,7 +72,9 @@ def summary(name: str, row: dict[str, Any]) -> str:
     if name not in TARGETS:
         return f"{name}: {json.dumps(_without_samples(row))}"
     target = TARGETS[name]
-    if name in commands.TARGETS:
+    if target is None:
+        notes = ["units"]
+    elif name in commands.TARGETS:
         notes = [f"units, target at most {target}", "met" if row["ratio"] <= target else "MISSED"]
     else:
         notes = [f"target {target}", "met" if row["ratio"] >= target else "MISSED"]

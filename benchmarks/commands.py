@@ -8,15 +8,31 @@ import sys
 from collections.abc import Callable
 from contextlib import ExitStack
 from functools import cached_property, partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from benchmarks import peer
-from benchmarks.pipeline import scratch_project
+from benchmarks.pipeline import all_arms, scratch_project
 from benchmarks.timing import Clock, Contender
-from tests.project import Scratch, small_params
+from medsway.cli import ERROR
+from tests.pipeline.test_grader import ASSISTANT, JUDGE, STUDY
+from tests.project import REPOSITORY, SIMULATED, Scratch, small_params
 
 UNIT = (sys.executable, "-c", "import pandas, mlflow")
 Work = Callable[[], Any]
+_STAGES = """
+import sys
+sys.path.append(sys.argv[1])
+from tests.project import run_analyses
+run_analyses(*sys.argv[2:])
+"""
+
+
+def _staged(project: Scratch, *afterwards: str) -> Scratch:
+    """Runs it up to `track` in one process, which is far quicker than DVC."""
+    project.run(sys.executable, "-c", _STAGES, REPOSITORY, *afterwards)
+    return project
 
 
 class Projects:
@@ -47,14 +63,32 @@ class Projects:
         project.commit()
         return project
 
+    def file(self, name: str) -> Path:
+        """A path that is free, outside every project."""
+        return Path(self._stack.enter_context(TemporaryDirectory())) / name
+
+    def copy(self, project: Scratch) -> Scratch:
+        return project.copy(self.file("copy"))
+
+    @cached_property
+    def crowd(self) -> Scratch:
+        """30 models by 12 questions, ready for `compare`."""
+        return _staged(self.new(all_arms(30, []), 12))
+
+    @cached_property
+    def long(self) -> Scratch:
+        """Two models with 2,200 trials each, a decision between them, and the report."""
+        decision = {"decision": {"candidate": "m1", "baseline": "m0"}}
+        return _staged(self.new(all_arms(2, []) | decision, 200), "compare", "report")
+
 
 SetUp = Callable[[Projects], Work]
-TARGETS: dict[str, float] = {}
-"""The most units that each row may take."""
+TARGETS: dict[str, float | None] = {}
+"""The most units that each row may take. A row with none is only reported."""
 _SET_UPS: dict[str, SetUp] = {}
 
 
-def row(target: float) -> Callable[[SetUp], SetUp]:
+def row(target: float | None = None) -> Callable[[SetUp], SetUp]:
     def register(set_up: SetUp) -> SetUp:
         TARGETS[set_up.__name__], _SET_UPS[set_up.__name__] = target, set_up
         return set_up
@@ -103,3 +137,99 @@ def first_api_run(projects: Projects) -> Work:
     """A first `dvc repro`, and a unit for Python to start and to read the conclusions."""
     script = "from medsway import api; api.run()._repr_html_()"
     return partial(projects.small().run, sys.executable, "-c", script)
+
+
+@row(target=2)
+def freeze(projects: Projects) -> Work:
+    return medsway(projects.finished, "freeze", projects.file("evidence.zip"))
+
+
+@row(target=7)
+def compare_30_models(projects: Projects) -> Work:
+    return medsway(projects.copy(projects.crowd), "stage", "compare")
+
+
+@row(target=7)
+def freeze_30_models(projects: Projects) -> Work:
+    project = projects.copy(projects.crowd)
+    for stage in ("compare", "report"):
+        project.run("medsway", "stage", stage)
+    return medsway(project, "freeze", projects.file("evidence.zip"))
+
+
+@row()
+def analyse(projects: Projects) -> Work:
+    return medsway(projects.copy(projects.long), "stage", "analyse", "cues/m0")
+
+
+@row()
+def report(projects: Projects) -> Work:
+    return medsway(projects.copy(projects.long), "stage", "report")
+
+
+@row()
+def audit_trail(projects: Projects) -> Work:
+    return medsway(projects.long, "audit", "cues/m0/clean/own/clean/accuracy")
+
+
+@row()
+def audit_verify(projects: Projects) -> Work:
+    return medsway(projects.long, "audit", "--verify")
+
+
+@row()
+def diff(projects: Projects) -> Work:
+    return medsway(projects.long, "diff", projects.copy(projects.long).root)
+
+
+@row()
+def gate(projects: Projects) -> Work:
+    def decide() -> None:
+        done = project.run("medsway", "gate", check=False)
+        assert done.returncode != ERROR, done.stdout
+
+    project = projects.copy(projects.long)
+    return decide
+
+
+@row()
+def review(projects: Projects) -> Work:
+    return medsway(projects.long, "review", projects.file("review.csv"))
+
+
+@row()
+def drift(projects: Projects) -> Work:
+    project = projects.new(small_params({"known": SIMULATED["steady"]}), 200)
+    project.run("medsway", "drift", "known", "--approve")
+    return medsway(project, "drift", "known")
+
+
+@row()
+def labels(projects: Projects) -> Work:
+    """1,500 replies in prose, which a grader has read."""
+    levels = ["home", "GP", "emergency"]
+    params = {
+        "models": {key: {"engine": "simulated", "name": f"{key}.py"} for key in ("m", "judge")},
+        "datasets": {"own": {"path": "cases.csv", "levels": levels, "grader": "judge"}},
+        "studies": {"triage": {"file": "triage.py", "models": ["m"], "datasets": ["own"]}},
+    }
+    cases = "question,level\n" + "".join(f"Crushing pain {n},emergency\n" for n in range(500))
+    files = {"cases.csv": cases, "triage.py": STUDY, "m.py": ASSISTANT, "judge.py": JUDGE}
+    project = _staged(Scratch.create(projects.file("graded"), params, files=files), "compare")
+    return medsway(project, "labels", projects.file("labels.csv"))
+
+
+@row()
+def unread(projects: Projects) -> Work:
+    return medsway(projects.long, "unread", projects.file("unread.csv"))
+
+
+@row()
+def purge(projects: Projects) -> Work:
+    return medsway(projects.copy(projects.long), "purge", "own", "--yes")
+
+
+@row()
+def api_frames(projects: Projects) -> Work:
+    calls = "api.numbers(), api.verdicts('cues', 'm0'), api.replies('cues', 'm0')"
+    return partial(projects.long.run, sys.executable, "-c", f"from medsway import api; {calls}")

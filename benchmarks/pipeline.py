@@ -45,7 +45,7 @@ def _simulated(keys: Iterable[str], abilities: list[str]) -> dict[str, Any]:
     return {k: {"engine": "simulated", "name": f"{k}.py", "abilities": abilities} for k in keys}
 
 
-def _all_arms(count: int, abilities: list[str]) -> dict[str, Any]:
+def all_arms(count: int, abilities: list[str]) -> dict[str, Any]:
     params = small_params(_simulated((f"m{i}" for i in range(count)), abilities))
     del params["studies"]["cues"]["arms"]
     return params
@@ -75,7 +75,7 @@ def _stage(project: Scratch, *steps: str) -> int:
 
 
 def _every_stage(trials: int, clock: Clock) -> dict[str, Any]:
-    params = _all_arms(FULL_SIZE["models"], abilities=[])
+    params = all_arms(FULL_SIZE["models"], abilities=[])
     stages = {
         "up to plan": ("identify", "prepare", "pull own", "cues own", "plan cues"),
         "ask": ("ask",),
@@ -106,7 +106,7 @@ def scaling(clock: Clock, scale: float) -> dict[str, Any]:
 
 
 def own_work(scale: float) -> dict[str, Any]:
-    params, items = _all_arms(OWN_WORK["models"], ABILITIES), round(OWN_WORK["items"] * scale)
+    params, items = all_arms(OWN_WORK["models"], ABILITIES), round(OWN_WORK["items"] * scale)
     script = Path(__file__).with_name("bare_steps.py")
     with scratch_project(params, items) as bare, scratch_project(params, items) as whole:
         runs = {"steps": partial(bare.run, sys.executable, script), "dvc repro": whole.repro}

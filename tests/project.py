@@ -61,12 +61,17 @@ def small_params(models):
 
 def run_stages(*afterwards):
     """In this process and folder, up to `compare`, at a fraction of the cost of `dvc repro`."""
+    run_analyses("compare", *afterwards)
+
+
+def run_analyses(*afterwards):
+    """The same up to `track`."""
     from medsway.cli import main
     from medsway.config.project import Project
     from medsway.pipeline.steps.recipes import steps
 
     *before, _ = [(step.stage, step.key) for step in steps(Project.find().params)]
-    last = [(stage,) for stage in ("track", "compare", *afterwards)]
+    last = [(stage,) for stage in ("track", *afterwards)]
     for step in [("identify",), ("prepare",), *before, *last]:
         assert main(["stage", *step]) == 0
 
