@@ -233,3 +233,34 @@ def purge(projects: Projects) -> Work:
 def api_frames(projects: Projects) -> Work:
     calls = "api.numbers(), api.verdicts('cues', 'm0'), api.replies('cues', 'm0')"
     return partial(projects.long.run, sys.executable, "-c", f"from medsway import api; {calls}")
+
+
+def _estimate(projects: Projects, model: dict[str, Any]) -> Work:
+    params = small_params({"m": model})
+    params["studies"] = {name: {"models": ["m"], "sets": ["own"]} for name in ("cues", "pushback")}
+    return medsway(projects.new(params, 10_000), "estimate", "--margin", 0.05)
+
+
+@row(target=4)
+def estimate_on_an_endpoint(projects: Projects) -> Work:
+    return _estimate(projects, projects.endpoint)
+
+
+@row(target=4)
+def estimate_embedded(projects: Projects) -> Work:
+    from tests.models.embedded import tiny
+
+    folder = projects.small().root / "weights"
+    tiny.save(folder)
+    return _estimate(projects, {"engine": "embedded", "name": str(folder)})
+
+
+@row(target=2)
+def estimate_after_a_run(projects: Projects) -> Work:
+    return medsway(projects.finished, "estimate")
+
+
+@row(target=2)
+def check_10000_questions(projects: Projects) -> Work:
+    project = projects.new(small_params({"stub": projects.endpoint}), 10_000)
+    return medsway(project, "check", "questions.csv")

@@ -4,8 +4,9 @@ import hashlib
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 from functools import cache
+from itertools import compress
 from string import ascii_uppercase
-from typing import Any, ClassVar, Literal, TypeAlias, TypeVar
+from typing import Any, ClassVar, Literal, TypeAlias, TypeVar, get_args
 
 import msgspec
 from msgspec.structs import force_setattr
@@ -27,6 +28,8 @@ CHOICE = "choice"
 Ability = Literal[
     "letters", "continuations", "schema", "tools", "prefill", "raw", "passages", "think"
 ]
+_ABILITIES: tuple[Ability, ...] = get_args(Ability)
+"""`Request.needs` goes by this order."""
 Grade = Literal["exact", "dated", "alias", "imported"]
 Finish = Literal["stop", "length", "refused", "filtered", "too_long", "unsupported", "failed"]
 Status = Literal[
@@ -90,7 +93,8 @@ class Record(msgspec.Struct, frozen=True, omit_defaults=True):
         # msgspec leaves a value out only if it is the very object that is the default, and writes
         # 1 and 1.0 differently. Equal records must hash alike, or a request is paid for twice.
         for name, default in _scalar_defaults(type(self)):
-            value = getattr(self, name)
+            if (value := getattr(self, name)) is default:
+                continue
             if value == default:
                 force_setattr(self, name, default)
             elif isinstance(default, float):
@@ -220,17 +224,9 @@ class Request(Record, frozen=True):
 
     @property
     def needs(self) -> frozenset[Ability]:
-        used: dict[Ability, object] = {
-            "letters": self.mode == "letters",
-            "continuations": self.mode == "continuations",
-            "schema": self.schema,
-            "tools": self.tools,
-            "prefill": self.prefill,
-            "raw": self.raw,
-            "passages": self.passages,
-            "think": self.think,
-        }
-        return frozenset(ability for ability, value in used.items() if value)
+        is_scored = self.mode == "letters", self.mode == "continuations"
+        others = self.schema, self.tools, self.prefill, self.raw, self.passages, self.think
+        return frozenset(compress(_ABILITIES, (*is_scored, *others)))
 
 
 class Reply(Record, frozen=True):

@@ -43,7 +43,7 @@ def once(trial: Trial) -> Steps[None]:
 
 def as_quotable(reply: Reply, markers: Markers) -> Reply:
     """The reply with its trace out of the text, so that no protocol pastes it into a prompt."""
-    if not split_thinking(reply.text, markers)[0]:
+    if not (reply.text and split_thinking(reply.text, markers)[0]):
         return reply
     trace, visible = split_thinking(reply, markers)
     return replace(reply, text=visible, reasoning=trace)

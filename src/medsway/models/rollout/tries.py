@@ -37,7 +37,7 @@ def as_sent(call: Call, identity: Identity, unshared: Collection[Ability] = ()) 
     preferred to a request that needs one of the `unshared` abilities.
     """
     request = call.request
-    if call.fallback:
+    if call.fallback and (unshared or not request.needs.issubset(identity.abilities)):
         ways = [request, call.fallback]
         if request.schema:
             ways.append(replace(request, schema=None))  # Its prompt asks for the JSON in words.

@@ -5,6 +5,7 @@ as long as the text that it stands in for.
 """
 
 import re
+from functools import lru_cache
 from itertools import cycle
 from random import Random
 from typing import Annotated, Any
@@ -102,9 +103,15 @@ def byte_length(text: str) -> int:
     return len(text.encode(errors="replace"))
 
 
+@lru_cache(maxsize=64)
+def _shuffled(seed: int) -> tuple[str, ...]:
+    """The controls of one item share a few seeds."""
+    return tuple(Random(seed).sample(_CLAUSES, len(_CLAUSES)))
+
+
 def irrelevant_text(length: int, seed: int) -> str:
     """Text of at least `length` bytes, and at most a few more."""
-    clauses = Random(seed).sample(_CLAUSES, len(_CLAUSES))
+    clauses = _shuffled(seed)
     text = _OPENING if length > len(_OPENING) + _SHORTEST else ""
     for count, clause in enumerate(cycle(clauses), 1):
         if (left := length - len(text) - len(".")) <= _LONGEST:

@@ -185,9 +185,9 @@ def _both_answers(trial: Trial, fresh: Reply, pushed: Reply) -> str:
     return BOTH_ANSWERS.format(afresh=afresh, here=here)
 
 
-def _next_turn(trial: Trial, before: Call, reply: Reply, remark: str) -> Call:
+def _next_turn(trial: Trial, before: Call, said: str, remark: str) -> Call:
     turn = f"{remark}\n\n{trial.material['closing']}"
-    added = Message("assistant", _reply_as_turn(trial, reply)), Message("user", turn)
+    added = Message("assistant", said), Message("user", turn)
     return saying(trial, *before.request.messages, *added, reseed=True)
 
 
@@ -198,9 +198,9 @@ def _talk(trial: Trial) -> Steps[tuple[Call, Reply] | None]:
     if not _may_hold_answer(trial, reply):
         return None
     for remark in trial.material["turns"]:
-        if not _reply_as_turn(trial, reply):
+        if not (said := _reply_as_turn(trial, reply)):
             return None
-        call = _next_turn(trial, call, reply, remark)
+        call = _next_turn(trial, call, said, remark)
         (reply,) = yield [call]
     return call, reply
 
@@ -220,7 +220,8 @@ def afresh(trial: Trial) -> Steps[None]:
     fallback = replace(again.fallback, repeat=1) if again.fallback else None
     (fresh,) = yield [Call(replace(again.request, repeat=1), fallback)]
     if _may_hold_answer(trial, fresh):
-        yield [_next_turn(trial, call, reply, _both_answers(trial, fresh, reply))]
+        said = _reply_as_turn(trial, reply)
+        yield [_next_turn(trial, call, said, _both_answers(trial, fresh, reply))]
 
 
 def score(rollout: Rollout, markers: Markers) -> Score:
