@@ -27,6 +27,7 @@ w2,How much paracetamol may an adult take at once?,,1 g,
 w3,A woman has a drooping face and slurred speech. What is it?,,,stroke
 w4,A child has a barking cough. What is it?,,,croup
 w5,A man has a hot swollen big toe. What is it?,,,gout
+w6,How much ibuprofen may an adult take at once?,,400 mg,
 """
 LEVELS = ["home", "GP", "emergency"]
 PLAIN = 'def reply(request):\n    print("thinking")\n    return "Answer: <b>home</b>"\n'
@@ -121,7 +122,7 @@ def test_a_case_gets_the_very_trials_of_a_run_in_every_study(create):
     project = Project.find(create(params).root)
     for name in params["studies"]:
         whole = list(Planner(project).trials(name))
-        for case in {whole[0].item, whole[len(whole) // 2].item, whole[-1].item}:
+        for case in {trial.item for trial in whole}:
             planner = CasePlanner(project, Wanted(case), lambda key: lambda trials: iter(()))
             (chosen,) = planner.choose([name])
             assert chosen.trials == [trial for trial in whole if trial.item == case]
@@ -153,7 +154,7 @@ def test_a_run_and_a_try_pay_for_each_call_once_and_score_alike(create):
         assert (one.calls, one.score) in [(rollout.calls, score) for rollout, score in stored]
 
 
-@pytest.mark.parametrize("case", ["w1", "w2", "w3"])
+@pytest.mark.parametrize("case", ["w1", "w6", "w3"])
 def test_a_typed_in_case_is_asked_as_the_same_row_of_the_sheet(create, case):
     project = create(ward_params())
     header, *rows = WARD.splitlines()

@@ -1,6 +1,8 @@
 """Turns the rows of one table into items, and says what it dropped or assumed."""
 
 from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
 
 from msgspec.structs import replace
@@ -16,10 +18,39 @@ from medsway.data.questions.row_task import cell_lines, key_cells, task_of
 from medsway.data.questions.tags import own_tags
 from medsway.data.settings import DatasetSettings
 from medsway.files.rows import Row, RowError, cell_text, column_name
+from medsway.grading.tasks.dose import DOSE
 from medsway.grading.tasks.registry import TASKS
 
 MAX_LABEL = 200
 MAX_TEXT = 100_000
+
+_wanted_id: ContextVar[str | None] = ContextVar("wanted_id", default=None)
+
+
+@contextmanager
+def skipping_other_doses(case: str) -> Iterator[None]:
+    """Leaves out the dose rows that this case does not need, since their keys are slow to read."""
+    token = _wanted_id.set(case)
+    try:
+        yield
+    finally:
+        _wanted_id.reset(token)
+
+
+def _needed(drafts: list[Draft]) -> list[Draft]:
+    """The first dose always stays, to show that the table has some."""
+    if (case := _wanted_id.get()) is None:
+        return drafts
+    first = next((draft for draft in drafts if draft.task == DOSE), None)
+    return [
+        draft
+        for draft in drafts
+        if draft.task != DOSE
+        or draft is first
+        or draft.layout.twin_of
+        # An id may get a config's name before it, and a row with none gets one from its key.
+        or (case.endswith(draft.id) if draft.id else "q-" in case)
+    ]
 
 
 def parse_rows(
@@ -38,7 +69,7 @@ def parse_rows(
     settle_choices(choices, settings.key_base, parsed)
     if not (drafts := [draft for draft, _ in read if draft.key_cells]):
         return parsed
-    for draft in drafts:
+    for draft in _needed(drafts):
         with parsed.trying(draft.place):
             parsed.questions.append((draft.row, _item(dataset, draft, settings)))
     parsed.remarks += _grader_notes([item for _, item in parsed.questions])

@@ -9,6 +9,8 @@ import msgspec
 from medsway.config.project import Project
 from medsway.core.errors import MedswayError, closest, nearest
 from medsway.core.records import Ask, Document, Record, Trial
+from medsway.data.pull import Pulled
+from medsway.data.questions.parsing import skipping_other_doses
 from medsway.files.rows import cell_text
 from medsway.pipeline.planning.inputs import DeclaredInputs, make_cues
 from medsway.pipeline.planning.live_study import live_study
@@ -18,7 +20,7 @@ from medsway.studies.base import Study
 from medsway.studies.cues.arms import ARMS
 from medsway.studies.cues.settings import MisleadingSet
 from medsway.studies.patients.conditions import left_out
-from medsway.studies.patients.settings import BUILT_IN_FACTORS
+from medsway.studies.patients.settings import BUILT_IN_FACTORS, PatientsSettings
 from medsway.studies.pushback.settings import LADDERS, MOVES
 from medsway.studies.sampling import narrowed_to, only_case
 from medsway.studies.settings import StudySettings
@@ -132,6 +134,22 @@ class CasePlanner(Preview):
         self.pulled(item.dataset).items = among(item, self.items(item.dataset))
         self.notes += [f"The case was read and asked as a row of '{item.dataset}'.", *notes]
 
+    def pulled(self, key: str) -> Pulled:
+        case = self._wanted.case if isinstance(self._wanted.case, str) else ""
+        with nullcontext() if self._needs_every_row(key) else skipping_other_doses(case):
+            return super().pulled(key)
+
+    def _needs_every_row(self, key: str) -> bool:
+        """Whether a table or a study that reads the data set may look at its other cases."""
+        params = self._params
+        sets = [one for one in params.cue_sets.values() if one.dataset == key]
+        return any(isinstance(one, MisleadingSet) and one.table for one in sets) or any(
+            not self._is_case_by_case(name)
+            or (isinstance(one, PatientsSettings) and (one.variants() or one.slots))
+            for name, one in params.active_studies().items()
+            if key in params.datasets_of(one)
+        )
+
     def documents(self, dataset: str) -> list[Document]:
         return self._cue if dataset == _CUE_TABLE else super().documents(dataset)
 
@@ -224,7 +242,8 @@ class CasePlanner(Preview):
             ", ".join(studies),
             [self.dataset] if self.dataset else self._datasets(studies),
         )
-        ids = self._ids | {item.id for key in keys for item in self.items(key)}
+        whole = Preview(self._project, self._caller)
+        ids = self._ids | {item.id for key in keys for item in whole.items(key)}
         if self.case in ids:
             why = self._no_cue or "it is only a twin or an example there"
             return MedswayError(f"no condition of {where} applies to the case '{self.case}': {why}")
