@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from difflib import get_close_matches
+from functools import lru_cache
 from itertools import chain, islice
 from typing import Any, TypedDict, cast
 
@@ -177,6 +178,7 @@ def _key(case: Item | Trial) -> _Key:
     return cast(_Key, case.key)
 
 
+@lru_cache(maxsize=20_000)
 def _plain(text: str) -> str:
     """The words without case, accents, punctuation, a final "s", or the British "ae" and "oe"."""
     text = re.sub(r"[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text).casefold())

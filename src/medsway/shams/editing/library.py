@@ -4,8 +4,9 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
 
+from medsway.grading.patterns import Phrases
 from medsway.shams.doses import AMOUNT, quantity
 from medsway.shams.reading.conditions import SEVERITIES, condition, phrases
 from medsway.shams.reading.guides import Guide, Label
@@ -25,6 +26,7 @@ _GRADE = re.compile(r"(?i)(?:(?:severe|active|uncontrolled|acute|an?) )*$")
 _KIND_OF_DRUG = re.compile(r"(?i)(?: (?:antib\w+|agents?|drugs?|compounds?|derivatives?))*")
 _SECOND_CONDITION = r"[<>≤≥]|\b\d+\b|CYP.*CYP|(?i:chronic|acute) or "
 """A limit, a second enzyme or a second grade, which would remain after a swap of one mention."""
+_OUTER_BAR = re.compile(r"\|(?![^()]*\))")
 _ORGANS = ("renal", "hepatic")
 
 
@@ -98,8 +100,15 @@ def _restricts(label: Label, word: str) -> bool:
 @lru_cache(maxsize=20_000)
 def _never_touches_on(label: Label, key: str) -> bool:
     """Whether a label has none of the words that the vocabulary lists as `near` a concept."""
-    near = CONCEPTS[key].near
-    return bool(near) and not re.search(near, label.text) and key not in widened(label.names)
+    if not CONCEPTS[key].near or key in widened(label.names):
+        return False
+    return not any(word.search(label.text) for word in _near_words(key))
+
+
+@cache
+def _near_words(key: str) -> list[Phrases]:
+    """One at a time, they are found much sooner than by a pattern for them all."""
+    return [Phrases(word) for word in _OUTER_BAR.split(CONCEPTS[key].near)]
 
 
 def drug_as_subject(guide: Guide) -> tuple[str, bool]:

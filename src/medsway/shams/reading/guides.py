@@ -16,7 +16,7 @@ from medsway.shams.pairs import Excerpt
 from medsway.shams.reading.vocabulary import Terms
 
 SENTENCE_BOUNDARY = re.compile(
-    r"(?<!e\.g\.)(?<!i\.e\.)(?<!St\.)(?<!vs\.)(?<=[.!?])\s+(?=[A-Z•]|\d)"
+    r"\s(?<=[.!?]\s)(?<!e\.g\.\s)(?<!i\.e\.\s)(?<!St\.\s)(?<!vs\.\s)\s*(?=[A-Z•]|\d)"
 )
 CITATION = r"(?:[⁰¹²³⁴-⁹]+(?:[,⁻][⁰¹²³⁴-⁹]+)*|\[\d{1,3}\])"
 _CITED_END = re.compile(rf"([a-z)][.!?]{CITATION}) (?=[A-Z])")

@@ -33,8 +33,8 @@ SECTION_SIZE = 10_000
 section. That leaves room for a borrowed line between any two."""
 
 _REFERENCE = re.compile(
-    r"(?i)(?:\[ ?see [^\[\]]*\]|\( ?see (?:[^()]|\([^()]*\))*\)"
-    r"|\( ?\d+(?:\.\d+)?(?: ?, ?[\d.]+)* ?\)|[®™])"
+    r"(?:\[ ?(?i:see) [^\[\]]*\]|\( ?(?i:see) (?:[^()]|\([^()]*\))*\)"
+    r"|\( ?\d+(?:\.\d+)?(?: ?, ?[\d.]+)* ?\)|®|™)"
 )
 _SECTION_TITLE = re.compile(
     r"(?i)^[\d. ]*(?:contraindications?|warnings?(?: and precautions)?|drug interactions"

@@ -2,11 +2,13 @@
 
 import re
 import tomllib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import cache, lru_cache
 from importlib.resources import files
 
 import msgspec
+
+from medsway.grading.patterns import regex
 
 Terms = frozenset[str]
 
@@ -37,13 +39,18 @@ CONDITIONS, CLASSES, MEASURES = _KNOWN.conditions, _KNOWN.classes, _KNOWN.measur
 CONCEPTS = CONDITIONS | CLASSES
 
 
-def _pattern(key: str, concept: Concept) -> str:
+def _pattern(concept: Concept) -> str:
     # A look-behind must have a fixed width, so a space that ends one is left alone.
     names = re.sub(r"(?<!\(\?<!) (?!\))", "[ -]?", concept.names.replace(" )", r"[\s-])"))
-    return f"(?P<{key}>{names}{f'|(?-i:{concept.short})' if concept.short else ''})"
+    return f"{names}|(?-i:{concept.short})" if concept.short else names
 
 
-_MENTION = re.compile(rf"(?i)\b(?=\w)(?:{'|'.join(map(_pattern, CONCEPTS, CONCEPTS.values()))})\b")
+_NAMES = {key: _pattern(concept) for key, concept in CONCEPTS.items()}
+# Groups are slow to try, so a copy without them first looks whether any name starts here.
+_MENTION = regex(
+    rf"(?i)\b(?=\w)(?={'|'.join(_NAMES.values())})"
+    rf"(?:{'|'.join(f'(?P<{key}>{names})' for key, names in _NAMES.items())})\b"
+)
 _MEMBERS = {
     k: re.compile(c.members.replace("*", "[a-z]*")) for k, c in CLASSES.items() if c.members
 }
@@ -67,9 +74,10 @@ _FILLER_WORDS = frozenset(_FILLERS.split())
 _SUBSCRIPTS = str.maketrans("₀₁₂₃₄₅₆₇₈₉", "0123456789")
 
 
-def mentions(text: str) -> Iterator[re.Match[str]]:
+@lru_cache(maxsize=20_000)
+def mentions(text: str) -> tuple[re.Match[str], ...]:
     """Each place that names a known concept. `lastgroup` is the concept's key."""
-    return _MENTION.finditer(text)
+    return tuple(_MENTION.finditer(text))
 
 
 @lru_cache(maxsize=50_000)
@@ -117,7 +125,7 @@ def widened(words: Iterable[str]) -> Terms:
 def _any_name(key: str) -> re.Pattern[str]:
     """A pattern for the names of a concept, and of all that falls under it."""
     narrower = {other: own for other, own in CONCEPTS.items() if key in _broader(other)}
-    names = [*map(_pattern, narrower, narrower.values())]
+    names = [*map(_pattern, narrower.values())]
     names += [_MEMBERS[other].pattern for other in narrower if other in _MEMBERS]
     return re.compile(rf"(?i)\b(?=\w)(?:{'|'.join(names)})\b")
 
