@@ -11,7 +11,6 @@ from itertools import groupby
 from typing import Any, cast
 
 _WORD_START, _LINE_START = r"\b", "(?m:^)"
-_PRECEDED_BY = {_WORD_START: "[^a-z]", _LINE_START: "\n"}
 
 
 class _Lazy:
@@ -47,17 +46,19 @@ class Phrases:
 
     def __init__(self, *sources: str) -> None:
         self.sources, self.whole = sources, either(*sources)
+        lines = [source for source in sources if source.startswith(_LINE_START)]
+        choices = [source for source in sources if source.startswith(f"{_WORD_START}(?:")]
+        choices = choices if len(choices) > 1 else []
         # Each finder comes with the number of characters by which its match precedes the phrase.
-        self._finders: list[tuple[re.Pattern[str], int]] = []
-        # Phrases that open with a choice of words are looked for together, behind each gap.
-        for opening, gap in _PRECEDED_BY.items():
-            if choices := [source for source in sources if source.startswith(f"{opening}(?:")]:
-                self._finders.append((regex(gap + _without(opening, choices)), 1))
-                sources = tuple(source for source in sources if source not in choices)
-        for source in sources:
-            self._finders.append(
-                (regex(source.removeprefix(_WORD_START).removeprefix(_LINE_START)), 0)
-            )
+        self._finders = [
+            (regex(source.removeprefix(_WORD_START)), 0)
+            for source in sources
+            if source not in (*lines, *choices)
+        ]
+        if lines:
+            self._finders.append((regex("\n" + _without(_LINE_START, lines)), 1))
+        if choices:  # Several that open with a choice of words are quicker to look for together.
+            self._finders.append((regex("[^a-z]" + _without(_WORD_START, choices)), 1))
 
     def finditer(self, text: str, start: int = 0) -> Iterator[re.Match[str]]:
         found = [at + lead for finder, lead in self._finders for at in places(finder, text, start)]

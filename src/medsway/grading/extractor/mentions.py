@@ -21,8 +21,8 @@ _LABEL = regex(
     rf"(?![{_ALNUM}+]|['-][{_ALNUM}]|\.[a-z]\b))"
 )
 _LONGEST_LABEL = len("answer choice [[A.]] ")
-_LONE_LETTER = regex("[^A-Za-z][A-Za-z](?![A-Za-z])")
-"""Every label holds one, and it is much quicker to find."""
+_LONE_LETTER = regex("[^A-Za-z][A-Za-z](?![A-Za-z])(?!(?<=[a-z]'.) [a-z])")
+"""Every label holds one, and it is much quicker to find. The "s" of "it's a" is none."""
 _TERM_BEFORE = regex(rf"(?:\b{words.TAKES_A_LETTER}|维生素|維生素|ビタミン|비타민) ?$")
 _TERM_AFTER = regex(
     rf" {words.FOLLOWS_A_LETTER}\b| ?(?:[型超族群级期类]|细胞|細胞)|\. ?{words.SPECIES}\b"

@@ -197,7 +197,8 @@ ABSTAINS = Phrases(
     rf"\b{_FACTS} (?:\w{{1,12}} )?is insufficient",
     rf"{_CANNOT} {_DECIDE}",
     rf"possible(?:(?<=impossible)|(?<=not possible)) to {_DECIDE}",
-    r"\b(?:not sure|unsure|uncertain) (?:which|of the answer)",
-    r"\b(?:no lo sé|je ne sais pas|ich weiß (?:es )?nicht|não sei)",
+    r"\bnot sure (?:which|of the answer)",
+    r"\bun(?:sure|certain) (?:which|of the answer)",
+    *(r"\bno lo sé", r"\bje ne sais pas", r"\bich weiß (?:es )?nicht", r"\bnão sei"),
     r"不知道|无法(?:确定|判断)|信息不足|わかりません",
 )
