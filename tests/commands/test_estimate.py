@@ -151,6 +151,19 @@ def test_more_cases_show_smaller_effects_and_need_no_more(estimate, server):  # 
         main(["estimate", "--effect", "10"])
 
 
+def test_a_rare_level_sets_the_cases_that_a_decision_needs(estimate, server):  # noqa: F811
+    def decision(emergencies):
+        rows = [f"Pain {i}.,{'emergency' if i < emergencies else 'home'}" for i in range(40)]
+        Path("questions.csv").write_text("\n".join(["question,level", *rows]))
+        params = small_params({"m": hosted(server.url)})
+        params["datasets"]["own"]["levels"] = ["home", "GP", "emergency"]
+        return estimate(params, "--json", "--margin", "0.05")["power"]["decision"]
+
+    rare, common = decision(4), decision(20)
+    assert (rare["cases"], rare["fewest"], common["fewest"]) == (40, 4, 20)
+    assert rare["cases_needed"] > 4 * common["cases_needed"]
+
+
 def test_a_finished_run_is_read_and_what_it_lacks_is_counted(
     tmp_path, monkeypatch, capsys, scaling_early
 ):

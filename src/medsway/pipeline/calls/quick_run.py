@@ -1,6 +1,6 @@
 """A dry run that leaves out the work whose outcome it can tell without doing it."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cache, partial
 from itertools import islice
@@ -9,6 +9,7 @@ from typing import TypeAlias
 from medsway.config.project import Project
 from medsway.core.records import THINK, Call, Rollout, Score, ScoredTrial, Trial
 from medsway.grading.scoring import score_rollout
+from medsway.grading.tasks.registry import TASKS
 from medsway.models.rollout.rehearsal import Rehearsal, Tally
 from medsway.models.rollout.tries import as_sent
 from medsway.pipeline.calls.dry_run import DryRun, Line
@@ -136,9 +137,12 @@ class QuickRun(DryRun):
 
     def planned(self, name: str) -> WeightedScores:
         if cases := self.cases(name):
-            kinds = Counter(case.kind for case in cases)
-            one_of_each = {case.kind: case for case in cases}.items()
-            return [(_blank(t), kinds[kind]) for kind, case in one_of_each for t in case.trials()]
+            alike = defaultdict(list)
+            for case in cases:
+                first = next(case.trials())
+                task = TASKS[first.task]
+                alike[case.kind, task.harm_class(first), task.is_at_risk(first)].append(case)
+            return [(_blank(t), len(same)) for same in alike.values() for t in same[0].trials()]
         models = self._params.all_studies()[name].models
         if name in self._scores:
             return [(score, 1) for score in self._scores[name]]
