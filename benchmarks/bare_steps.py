@@ -7,6 +7,7 @@ from pathlib import Path
 from types import SimpleNamespace
 from unittest.mock import Mock
 
+from medsway.__main__ import collect_seldom
 from medsway.config.project import Project
 from medsway.pipeline.execution.run_step import run_step
 from medsway.pipeline.stages import identify, prepare, report
@@ -21,7 +22,7 @@ def _copy_evidence(manifest: Manifest, target: Path) -> None:
 
 
 def main() -> None:
-    gc.set_threshold(100_000)
+    collect_seldom()
     store = Mock(download_evidence=_copy_evidence)
     sys.modules["medsway.pipeline.tracking.store"] = SimpleNamespace(Store=lambda project: store)
     sys.modules["medsway.pipeline.tracking.runs"] = Mock()

@@ -6,12 +6,16 @@ import sys
 from medsway.cli import main
 
 
+def collect_seldom() -> None:
+    """Most objects come from imports and never become garbage, so the first collection is late."""
+    gc.set_threshold(1_000_000)
+    gc.callbacks.append(lambda *_: gc.set_threshold(100_000))
+
+
 def run() -> int:
-    # Most objects come from imports and never become garbage. Collecting seldom, and not at all at
-    # exit, saves a fifth of a short stage's time.
-    gc.set_threshold(100_000)
+    collect_seldom()
     status = main()
-    gc.freeze()
+    gc.freeze()  # This spares the collection at exit.
     return status
 
 

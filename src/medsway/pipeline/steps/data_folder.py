@@ -18,7 +18,6 @@ from medsway.core.records import (
     Trial,
 )
 from medsway.files.jsonfile import read_json
-from medsway.files.parquet import read_records
 from medsway.files.vault import Vault
 from medsway.pipeline.steps.manifest import Step
 
@@ -64,6 +63,8 @@ class DataFolder:
         return self.locate(step.file(name))
 
     def records(self, step: Step, name: str, record: type[R]) -> Iterator[R]:
+        from medsway.files.parquet import read_records
+
         return read_records(self.path(step, f"{name}.parquet"), record, self.vault)
 
     def about(self, step: Step) -> Provenance:

@@ -11,7 +11,6 @@ from medsway.core.records import ModelVersion, Record, ScoredTrial, utc_now
 from medsway.files.git import git
 from medsway.files.hashes import hash_file
 from medsway.files.jsonfile import write_json
-from medsway.files.parquet import write_records
 from medsway.files.vault import Vault
 from medsway.pipeline.steps.data_folder import DataFolder
 from medsway.pipeline.steps.manifest import Manifest, Recipe, Step
@@ -60,6 +59,8 @@ class RunningStep:
 
         Hidden text goes to the vault. Scores and numbers hold none, so a reviewer gets them whole.
         """
+        from medsway.files.parquet import write_records
+
         path = self.output(self.step.file(f"{name}.parquet"))
         has_text = record is not ScoredTrial and "dataset" in record.__struct_fields__
         return write_records(path, record, rows, self.data.vault if has_text else None)

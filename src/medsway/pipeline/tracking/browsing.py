@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import msgspec
-import pandas as pd
+import pyarrow.parquet as pq
 from mlflow.utils.mlflow_tags import MLFLOW_LOGGED_ARTIFACTS
 
 from medsway.core.records import Exchange, Number
@@ -79,7 +79,8 @@ def log_helper_calls(store: Store, run_id: str, step: Step) -> str:
     Where there are too many, each way of finishing takes its turn.
     """
     path = step.file("exchanges.parquet")
-    calls = pd.read_parquet(store.project.root / path, columns=["dataset", "reply.finish"])
+    with pq.ParquetFile(store.project.root / path) as file:
+        calls = file.read(["dataset", "reply.finish"]).to_pandas()
     turns = calls.sample(frac=1, random_state=0).groupby(list(calls.columns)).cumcount()
     kept = set(turns.sort_values(kind="stable").index[:TABLE_ROWS])
     exchanges = read_records(store.project.root / path, Exchange, only=kept)

@@ -70,7 +70,8 @@ def pick(results: Iterable[Result], size: int) -> list[Picked]:
 
 
 def _rows_with(file: Path, column: str, wanted: set[str]) -> set[int]:
-    values = pq.read_table(file, columns=[column])[column].to_pylist()
+    with pq.ParquetFile(file) as table:
+        values = table.read([column])[column].to_pylist()
     return {row for row, value in enumerate(values) if value in wanted}
 
 
