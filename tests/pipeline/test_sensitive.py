@@ -95,6 +95,7 @@ def test_purge_goes_by_the_text_where_the_old_name_now_means_other_data(tmp_path
     project.repro("rollout_cues")
     ward = {"path": "questions.csv", "sensitive": True}
     project.write_params(params_for(questions={"path": "public.csv"}, ward=ward))
+    (project.root / "mlruns").mkdir(exist_ok=True)
     (project.root / "mlruns/note.txt").write_text(questions_csv(1, f" of {MARKER}"))
     unfinished = project.root / "data/rollout/cues/killed.parquet"
     unfinished.write_bytes(b"PAR1 and compressed rows")
