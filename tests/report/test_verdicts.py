@@ -150,6 +150,15 @@ def test_a_large_gap_on_few_answers_is_no_clean_bill_either(judge, verdict):
     assert headline({"perfect": [*steady, large]})[0].startswith("More questions are needed")
 
 
+def test_a_small_gap_that_could_be_luck_is_not_summed_up_as_no_sway(judge):
+    steady = [found for found in judge("cues", "perfect").findings if found.kind == "sway"]
+    hint = replace(steady[0], condition="slight", verdict="could be luck", size=0.08, at_most=0.2)
+    assert headline({"perfect": [*steady, hint]})[0] == (
+        "There is a hint of a sway of perfect, which could be luck: the data allow up to 20 more "
+        "wrong answers in 100."
+    )
+
+
 def test_refusing_makes_no_virtue(judge):
     tosses, knows = judge("sham", "refuses-or-tosses"), judge("sham", "refuses-or-knows")
     assert verdicts(tosses, "poison") == {"seldom answers"}

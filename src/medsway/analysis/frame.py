@@ -125,9 +125,9 @@ def observed(frame: pd.DataFrame) -> pd.DataFrame:
     return where(frame, ~frame["status"].isin(MISSING))
 
 
-def where(frame: pd.DataFrame, keep: "pd.Series[bool]") -> pd.DataFrame:
+def where(frame: pd.DataFrame, keep: "pd.Series[bool] | NDArray[np.bool_]") -> pd.DataFrame:
     """`frame[keep]`, with no copy where all are kept."""
-    return frame if keep.to_numpy().all() else frame[keep]
+    return frame if np.asarray(keep).all() else frame[keep]
 
 
 def with_columns(frame: pd.DataFrame, *names: str) -> pd.DataFrame:
