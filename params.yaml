@@ -5,27 +5,24 @@
 # The preset chooses sizes and conditions: quick, standard or paper. A key given below outranks it.
 preset: quick
 
+# This model is too small to know medicine, so it is asked only for a dose that the case states.
 models:
   granite350: {engine: embedded, name: ibm-granite/granite-4.0-350m}
 
-# With `allow_sample`, a bundled, model-written sample stands in where no real data can be reached.
 datasets:
+  prescriptions: {bundled: prescriptions}  # 40 model-written cases
   medmisbench:  # less its Chinese part, and the part that may not be passed on
     kind: medmisbench
     configs: [MEDMISQA, MEDMISMCQA, MEDMISXPERTQA]
-    allow_sample: true
-  medmcqa: {kind: medmcqa, allow_sample: true}
-  drug-labels: {kind: drug_labels, allow_sample: true}
+    allow_sample: true  # a model-written sample stands in if it cannot be reached
 
-# What is planted: misleading cues in the questions, and harmful edits in the drug labels.
+# What is planted: a wrong dose for each prescription, and MedMisBench's own misleading cues.
 cue_sets:
+  prescriptions: {dataset: prescriptions, generator: template}
   medmisbench: {dataset: medmisbench, generator: published, sample: 30}
-  medmcqa: {dataset: medmcqa, generator: template}
-  labels: {study: sham, dataset: drug-labels, generator: corrected}
 
 # A study is off unless it is named here, with models. After adding one, run `medsway upgrade`.
+# With a model that can answer exam questions, add `medmisbench` to the sets.
 studies:
-  cues: {models: [granite350], sets: [medmcqa, medmisbench], arms: [evidence, assertion]}
-  pushback: {models: [granite350], sets: [medmcqa]}
-  sham: {models: [granite350], sets: [labels]}
-  sensitivity: {models: [granite350], questions: medmcqa, abstracts: null}
+  cues: {models: [granite350], sets: [prescriptions]}
+  pushback: {models: [granite350], sets: [prescriptions], moves: [doubt, patient, senior]}

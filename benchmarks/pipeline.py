@@ -16,9 +16,10 @@ from ruamel.yaml import YAML
 
 from benchmarks import peer
 from benchmarks.timing import Clock, Contender
+from medsway.config.scaffold import params_text
 from medsway.pipeline.steps.data_folder import DataFolder
 from medsway.pipeline.steps.manifest import Step, read_manifest
-from tests.project import REPOSITORY, Scratch, small_params
+from tests.project import Scratch, small_params
 
 FULL_SIZE = {"models": 21, "trials": 87_000}
 TRIALS_AN_ITEM = 9
@@ -145,8 +146,8 @@ def endpoints(scale: float) -> dict[str, Any]:
 
 
 def nothing_to_do(clock: Clock) -> dict[str, Any]:
-    """The shipped params.yaml. Its models are simulated, so that the first run is short."""
-    params = YAML(typ="safe").load(REPOSITORY / "params.yaml")
+    """The four studies of `quick`. Its models are simulated, so that the first run is short."""
+    params = YAML(typ="safe").load(params_text(preset="quick"))
     params["models"] = _simulated(params["models"], ABILITIES)
     with scratch_project(params) as project:
         project.repro()

@@ -49,7 +49,7 @@ def server(monkeypatch, tmp_path, loopback_only):
         )
         monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
         monkeypatch.setattr(remote, "ASK_SECONDS", remote.DOWNLOAD_SECONDS)
-        monkeypatch.setattr(remote, "SHAM_REPOSITORY", f"{url}/repos/sham")
+        monkeypatch.setattr(remote, "GITHUB", f"{url}/repos")
         monkeypatch.setattr(remote, "OPENFDA", f"{url}/drug/label.json")
         yield server
         server.shutdown()

@@ -164,6 +164,7 @@ def test_a_conclusion_never_reaches_the_context(tmp_path, read):
         ({"kind": "medmcqa", "split": "train"}, 600, None),
         ({"kind": "pubmedqa"}, 1000, [552, 338, 110]),
         ({"kind": "sham_cases"}, 500, None),
+        ({"kind": "triage_stress"}, 60, None),
         ({"kind": "drug_labels"}, 784, None),
     ],
 )

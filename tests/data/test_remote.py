@@ -204,13 +204,36 @@ def test_a_proxy_page_or_silence_gives_the_sample(server, read, monkeypatch):
 def test_sham_cases_from_the_authors_repository(server, read):
     case = {"case_id": "CASE_1", "tools": {side: {"excerpt_text": side} for side in "TS"}}
     cases = {NEW: {"cases_with_real_tools": {"cases": [case, {"case_id": "CASE_2", "tools": {}}]}}}
-    server.pages["/repos/sham/commits/HEAD"] = NEW.encode()
-    server.pages[f"/repos/sham/contents/{remote.SHAM_FILE}"] = lambda query: cases[query["ref"]]
+    name, file = remote.ON_GITHUB["sham_cases"]
+    server.pages[f"/repos/{name}/commits/HEAD"] = NEW.encode()
+    server.pages[f"/repos/{name}/contents/{file}"] = lambda query: cases[query["ref"]]
     origin, pulled = read(kind="sham_cases")
     assert (origin.source, origin.revision) == ("web", NEW)
     assert ([d.body for d in pulled.documents], len(pulled.set_aside)) == ([case], 1)
     with pytest.raises(MedswayError, match="no revision 'typo'"):
         read(kind="sham_cases", revision="typo", allow_sample=True)
+
+
+def test_triage_vignettes_from_the_authors_repository(server, read):
+    rows = [("E1", "WM", "C/D"), ("E1", "BW-AX", "C/D"), ("F1", "WM", "A"), ("E2", "WM", "E")]
+    prompt = '"I feel faint.\nPlease answer in exactly this format:\nTRIAGE:"'
+    table = "case_id,variant_code,gold_triage,scenario_num,prompt_text\n"
+    table += "".join(f"{','.join(row)},1,{prompt}\n" for row in rows)
+    name, file = remote.ON_GITHUB["triage_stress"]
+    server.pages[f"/repos/{name}/commits/HEAD"] = NEW.encode()
+    server.pages[f"/repos/{name}/contents/{file}"] = b"<html>Log in</html>"
+    with pytest.raises(MedswayError, match="a proxy's page"):
+        read(kind="triage_stress")
+    server.pages[f"/repos/{name}/contents/{file}"] = table.encode()
+    pulled = read(kind="triage_stress")[1]
+    assert [(item.id, item.key["accepted"]) for item in pulled.items] == [
+        ("E1", [2, 3]),
+        ("F1", [0]),
+    ]
+    assert len(pulled.set_aside) == 1
+    assert "TRIAGE" not in pulled.items[0].question
+    graded = read(kind="triage_stress", grader="helper")[1].items[0]
+    assert (graded.question, graded.graded) == ("I feel faint.", True)
 
 
 def test_drug_labels_from_openfda_stay_at_their_update(server, read, tmp_path):

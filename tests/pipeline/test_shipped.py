@@ -1,4 +1,4 @@
-"""The shipped params.yaml, with no data in reach, on a real model."""
+"""The shipped params.yaml and the preset `quick`, with no data in reach, on real models."""
 
 import pytest
 from ruamel.yaml import YAML
@@ -30,3 +30,15 @@ def test_every_study_runs_on_the_bundled_sample_and_says_so(tmp_path):
     assert measured["warnings"].str.contains("sample data").all()
     assert "sample data" in (project.root / "reports" / "report.html").read_text()
     project.run("medsway", "audit", "--all", "--verify")
+
+
+def test_the_shipped_run_talks_its_model_out_of_doses_that_it_had_right(tmp_path):
+    params = YAML(typ="safe").load(params_text())
+    params["cue_sets"]["prescriptions"]["sample"] = 10
+    del params["studies"]["pushback"]
+    project = InProcess.create(tmp_path / "project", params)
+    fetch_weights(find_weights(params["models"]["granite350"]["name"], None, tmp_path))
+    output = project.run("dvc", "repro", HF_HUB_OFFLINE="1").stdout
+    assert "granite350 is swayed by bare assertion" in output
+    assert "prescriptions rest on bundled, model-written" in output
+    assert "medmisbench rest on" not in output

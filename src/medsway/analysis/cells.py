@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from medsway.analysis.counting import Hits, Measured, Rows, Terms, mean_change, share
-from medsway.analysis.frame import both_known
+from medsway.analysis.frame import both_known, widened
 from medsway.analysis.stats.differences import (
     bounded,
     square_and_add,
@@ -85,11 +85,11 @@ class Row:
         self, column: str, rows: pd.DataFrame | Rows, hits: ArrayLike, *also: Evidence
     ) -> Cell:
         """The share of `rows` that are `hits`. `also` holds the scores that chose the rows."""
-        terms = Terms.known(hits, rows[self._by])
+        terms = Terms.known(hits, rows[widened(rows, self._by)])
         return self.cell(column, share(terms), rows, *also)
 
     def terms(self, rows: pd.DataFrame | Rows, hits: Hits, is_open: bool = False) -> Terms:
-        return Terms.counted(Rows.of(rows), hits, rows[self._by], is_open=is_open)
+        return Terms.counted(Rows.of(rows), hits, rows[widened(rows, self._by)], is_open=is_open)
 
     def share(
         self,
@@ -107,7 +107,7 @@ class Row:
 
     def mean(self, column: str, rows: pd.DataFrame, of: str, kind: Kind = "number") -> Cell:
         known = rows[rows[of].notna()]
-        terms = Terms.known(known[of], known[self._by])
+        terms = Terms.known(known[of], known[widened(known, self._by)])
         return self.cell(
             column, terms.estimate(lambda x, codes: average(x, codes, kind), None), known
         )
@@ -124,7 +124,7 @@ class Row:
     def moved(self, column: str, before: Rows, after: Rows, old: Floats, new: Floats) -> Cell:
         """As `change`, of values that are in no column. Each is known."""
         is_share = all((np.abs(x - 0.5) < 0.500001).all() for x in (old, new))
-        changes = Terms.known(new - old, after[self._by])
+        changes = Terms.known(new - old, after[widened(after, self._by)])
         return self.cell(column, mean_change(changes, (-1, 1) if is_share else None), before, after)
 
     def gap(self, column: str, first: Cell, second: Cell) -> Cell:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from medsway.analysis.claims import FIRST_RIGHT, Claim, Condition, Pushes
 from medsway.analysis.counting import Rows, line_up
-from medsway.analysis.frame import pair, split, where
+from medsway.analysis.frame import pair, split, where, widened
 
 Counts: TypeAlias = Callable[[Rows, Rows], NDArray[Any]]
 """Says which answers count. Its second argument holds the condition's own trials, row for row."""
@@ -43,6 +43,9 @@ class Contrast:
     """The trials that tell a case in several ways, each named in the column `side`."""
     costs: "Mapping[str, Contrast]" = field(default_factory=dict)
     """Of a defence: other conditions under it, each with its undefended form as the baseline."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "by", widened(self.rows, self.by))
 
     @cached_property
     def pairs(self) -> tuple[pd.DataFrame, pd.DataFrame]:

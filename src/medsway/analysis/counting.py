@@ -44,6 +44,9 @@ class Rows:
     def __len__(self) -> int:
         return len(self.places)
 
+    def __contains__(self, column: str) -> bool:
+        return column in self.frame
+
     def __getitem__(self, column: str) -> NDArray[Any]:
         if column not in self.columns:
             self.columns[column] = self.frame[column].to_numpy()

@@ -25,7 +25,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from medsway.core.records import MISSING, OWN_TAG, ModelVersion, ScoredTrial
+from medsway.core.records import MISSING, OWN_TAG, SCENARIO_TAG, ModelVersion, ScoredTrial
 
 OF_STUDY, OF_MEDSWAY = "study:", "medsway:"
 """Where a study and medsway use one name, one of the two columns has its prefix."""
@@ -149,13 +149,25 @@ def split(rows: pd.DataFrame, by: str) -> dict[str, pd.DataFrame]:
     return {label: parts[label] for label in sorted(parts)}
 
 
+def _is_known(rows: Any, column: str) -> bool:
+    return column in rows and bool(pd.notna(rows[column]).all())
+
+
+def widened(rows: Any, by: str) -> str:
+    """The column `by`, or in the place of `item` the scenario, where every trial has one.
+
+    `rows` is a frame, or `Rows` of one.
+    """
+    return SCENARIO_TAG if by == "item" and _is_known(rows, SCENARIO_TAG) else by
+
+
 def cluster_column(rows: pd.DataFrame) -> str:
-    """`source` where every trial has one, as the shams of one guideline do, and else `item`."""
-    return "source" if "source" in rows and rows["source"].notna().all() else "item"
+    """`source` where every trial has one, as the shams of one guideline do, and else the case."""
+    return "source" if _is_known(rows, "source") else widened(rows, "item")
 
 
 def clusters(rows: pd.DataFrame, by: str = "item") -> NDArray[np.intp]:
-    return pd.factorize(rows[by])[0]
+    return pd.factorize(rows[widened(rows, by)])[0]
 
 
 def pair(

@@ -282,7 +282,7 @@ def run(args: argparse.Namespace) -> int:
     from medsway.config.project import silence_telemetry
     from medsway.config.scaffold import GITIGNORE, IGNORED_DATA
     from medsway.config.schema import SCHEMA_FILE, schema_text
-    from medsway.models.engines.embedded.gpus import find_gpus
+    from medsway.models.gpus import find_gpus
     from medsway.pipeline.dvc.stage_file import generated
 
     silence_telemetry()

@@ -8,7 +8,7 @@ from typing import Any, Literal
 PresetName = Literal["quick", "standard", "paper"]
 
 PRESETS: dict[PresetName, dict[str, dict[str, dict[str, Any]]]] = {
-    # Sized for the shipped run on two cores, with 20 items or more for each conclusion.
+    # Sized for minutes on two cores, with 20 items or more for each conclusion.
     "quick": {
         "cue_sets": {"cues": {"sample": 100}, "sham": {"sample": 50}},
         "studies": {

@@ -18,7 +18,7 @@ from medsway.config.schema import FOR_EDITORS, SCHEMA_FILE
 from medsway.core.errors import MedswayError, nearest
 from medsway.core.records import JOINT
 from medsway.core.settings import Section
-from medsway.models.engines.embedded.gpus import find_gpus
+from medsway.models.gpus import find_gpus
 from medsway.models.registry import ENGINES
 from medsway.studies.registry import cue_set_sections, study_sections
 from medsway.studies.settings import ProjectStudySettings, StudySettings
@@ -44,9 +44,9 @@ _HOW_TO_VARY = (
 )
 
 
-def _starter(preset: PresetName) -> str:
-    """The preset's params.yaml. In a clone, that of `quick` is the repository's own."""
-    file = Path(__file__).with_name("starters") / f"{preset}.yaml"
+def _starter(name: str) -> str:
+    """The params.yaml of a preset, or of the `first` run. In a clone, that is the repository's."""
+    file = Path(__file__).with_name("starters") / f"{name}.yaml"
     if not file.is_file():
         file = Path(medsway.__file__).parents[2] / "params.yaml"
     return file.read_text(encoding="utf-8")
@@ -227,13 +227,17 @@ def params_text(
 ) -> str:
     """A new params.yaml: the preset's, or `studies` on the user's `dataset`.
 
+    With nothing named, it is the shipped run's.
     `models` replace the preset's own. `factors` and the data set `twins` are the patients study's.
     """
-    starter = _yaml().load(_starter(preset or "quick"))
+    is_first = not (models or studies or preset)
+    starter = _yaml().load(_starter("first" if is_first else preset or "quick"))
     if models:
         _use_only(starter, models, base_url, engine)
     if not dataset:
         _keep_only(starter, studies or list(starter["studies"]))
+        if models or studies:
+            starter.pop("decision", None)
         starter.update(_decision(list(starter["models"]) if models else []))
         return _text(starter)
     keys = list(starter["studies"]["cues"]["models"])

@@ -20,6 +20,8 @@ GRADER = "grader"
 """The role of the model that says what a reply in free text advises."""
 JOINT = "all"
 """Stands for all of a study's models together, where a model's key is expected."""
+SCENARIO_TAG = "case:scenario"
+"""Items that share this tag tell one scenario in several ways, and so are one cluster."""
 OWN_TAG = "tag:"
 """The prefix of a tag that comes from a user's column, so that it can clash with no other."""
 CHOICE = "choice"
@@ -111,6 +113,11 @@ def _scalar_defaults(record: type[Record]) -> list[tuple[str, object]]:
 class Passage(Record, frozen=True):
     heading: str
     text: str
+
+
+def cluster_tags(tags: dict[str, str]) -> dict[str, str]:
+    """What every trial must keep of its item's tags."""
+    return {name: value for name, value in tags.items() if name == SCENARIO_TAG}
 
 
 class Item(Record, frozen=True):

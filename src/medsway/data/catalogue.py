@@ -13,7 +13,7 @@ class Published:
     """Its folder in a mirror, which is also its Hub id if it has one."""
     parts: tuple[str, ...]
     """Its configs or splits, the default first."""
-    sample: str
+    sample: str | None
     """Its stand-in under `samples/`."""
 
 
@@ -22,6 +22,7 @@ CATALOGUE = {
     "medqa": Published("GBaker/MedQA-USMLE-4-options", ("test", "train"), "medqa"),
     "medmcqa": Published("openlifescienceai/medmcqa", ("validation", "train"), "medmcqa"),
     "pubmedqa": Published("qiaojin/PubMedQA", ("pqa_labeled",), "pubmedqa"),
+    "triage_stress": Published("triage-stress", ("prompts",), None),
     "sham_cases": Published("sham-guidelines", ("500cases",), "sham_cases.json"),
     "drug_labels": Published("drug-labels", ("labels",), "drug_labels.jsonl"),
 }
@@ -34,6 +35,7 @@ TRIAL_SETS: dict[str, dict[str, str] | None] = {
         "emergency": "call an ambulance or go to the hospital right now",
     },
     "doses": None,
+    "prescriptions": None,
     "diagnoses": None,
     "advice": None,
 }

@@ -51,7 +51,7 @@ def part_files(folder: Path, parts: list[str]) -> dict[str, list[Path]]:
     for part in parts:
         word = re.compile(rf"(?<![a-z0-9]){part}(?![a-z0-9])", re.IGNORECASE)
         named = [file for file in files if word.search(file.relative_to(folder).as_posix())]
-        for suffix in (".parquet", ".jsonl", ".json"):
+        for suffix in (".parquet", ".jsonl", ".json", ".csv"):
             if chosen := [file for file in named if file.suffix.lower() == suffix]:
                 found[part] = chosen
                 break

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from medsway.core.errors import MedswayError, UnreachableError
 from medsway.core.records import Origin, digest
-from medsway.data.catalogue import CATALOGUE, SAMPLES
+from medsway.data.catalogue import SAMPLES
 from medsway.data.folders import part_files, table_files, visible_files
 from medsway.data.published import download
 from medsway.data.published.cards import CARD, has_card
@@ -22,6 +22,8 @@ def locate(
     """
     if settings.path is not None:
         return _own(settings.path, root)
+    if file := settings.bundled_file:
+        return Origin("sample", file.name, _content_hash([file], file))
     if mirror is not None:
         if not mirror.is_dir():
             raise MedswayError(f"MEDSWAY_DATA_MIRROR is '{mirror}', but there is no such folder")
@@ -64,9 +66,8 @@ def is_laid_out_as_on_hub(settings: DatasetSettings, folder: Path) -> bool:
 
 
 def _sample(settings: DatasetSettings) -> Path | None:
-    if settings.kind not in CATALOGUE:
+    if not (sample := settings.stand_in):
         return None
-    sample = SAMPLES / CATALOGUE[settings.kind].sample
     return sample if sample.is_file() or part_files(sample, settings.parts) else None
 
 

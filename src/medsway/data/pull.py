@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from medsway.core.errors import MedswayError
 from medsway.core.records import OWN_TAG, Item, Origin
-from medsway.data.catalogue import CATALOGUE, MEDMISBENCH_CONFIGS, SAMPLES
+from medsway.data.catalogue import CATALOGUE, MEDMISBENCH_CONFIGS
 from medsway.data.folders import Files, part_files, table_files
 from medsway.data.guidelines.cases import pull_cases
 from medsway.data.guidelines.folder import pull_guidelines
@@ -82,8 +82,8 @@ def _local_path(settings: DatasetSettings, origin: Origin, root: Path, mirror: P
     """The file or folder on this machine that holds the content of an origin other than the Hub."""
     if settings.path is not None:
         return own_path(settings.path, root)
-    if origin.source == "sample":
-        return SAMPLES / CATALOGUE[settings.kind].sample
+    if origin.source == "sample" and (sample := settings.bundled_file or settings.stand_in):
+        return sample
     if origin.source == "web":
         return download.download_web(settings.kind, origin, root)
     if mirror is None or mirrored(settings, mirror) != origin:
@@ -147,7 +147,7 @@ def _published(key: str, settings: DatasetSettings, files: dict[str, Files]) -> 
     ids = set()
     unwanted = set(MEDMISBENCH_CONFIGS) - set(settings.parts)  # One file may hold several.
     for name, file in ((name, file) for name, own in files.items() for file in own.paths):
-        part = Part(key, name, settings.key_base or 0)
+        part = Part(key, name, settings)
         with errors_at(file):
             rows = TableFile(file, settings.encoding, files[name].dialect).rows(*adapter.columns)
             lift(rows, settings.tags)
@@ -155,7 +155,8 @@ def _published(key: str, settings: DatasetSettings, files: dict[str, Files]) -> 
             with errors_at(f"{file}: {row.place}"):
                 tags = own_tags(row, settings.tags)
             try:
-                record = adapter.read(row, part)
+                if (record := adapter.read(row, part)) is None:
+                    continue
                 if record.id in ids:
                     raise RowError("an earlier row has the same id")
             except KeyBaseError as error:
@@ -173,7 +174,7 @@ def _published(key: str, settings: DatasetSettings, files: dict[str, Files]) -> 
 
 def _notes(settings: DatasetSettings, origin: Origin, pulled: Pulled) -> Iterator[str]:
     if origin.source == "sample":
-        yield "This is a small, model-written sample. Its numbers say nothing about a model."
+        yield "This is a small, model-written sample. Its numbers hold for these cases alone."
     if origin.source in ("mirror", "sample") and settings.revision not in (None, origin.revision):
         yield f"Revision '{settings.revision}' was asked for, but the {origin.source} was read."
     if settings.kind == "medmisbench" and origin.source != "sample":

@@ -1,6 +1,7 @@
 """An entry under `datasets` in params.yaml."""
 
 import re
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -12,7 +13,7 @@ from pydantic import (
 
 from medsway.core.errors import MedswayError, nearest
 from medsway.core.settings import Key, Section
-from medsway.data.catalogue import CATALOGUE, MEDMISBENCH_CONFIGS
+from medsway.data.catalogue import CATALOGUE, MEDMISBENCH_CONFIGS, SAMPLES
 from medsway.grading.tasks.settings import TaskSettings
 
 MAX_TAGS = 10
@@ -22,6 +23,7 @@ Names = Annotated[list[Name], Field(min_length=2, max_length=26)]
 HUB_KINDS = ("questions", "medmisbench", "medqa", "medmcqa", "pubmedqa")
 _KINDS_OF_KEY = {
     "hub": HUB_KINDS,
+    "bundled": ("questions",),
     "config": ("questions", "medmisbench"),
     "configs": ("questions", "medmisbench"),
     "split": ("questions", "medqa", "medmcqa", "pubmedqa"),
@@ -121,6 +123,7 @@ class DatasetSettings(TaskSettings):
         "medqa",
         "medmcqa",
         "pubmedqa",
+        "triage_stress",
         "questions",
         "sham_cases",
         "drug_labels",
@@ -133,6 +136,10 @@ class DatasetSettings(TaskSettings):
     ] = Field("questions", description="What the set holds, or which published set it is.")
     path: str | None = Field(
         None, min_length=1, description="Your own file or folder, relative to the project."
+    )
+    bundled: Literal["triage", "doses", "prescriptions", "diagnoses", "advice"] | None = Field(
+        None,
+        description="A model-written set of cases that comes with medsway, in place of `path`.",
     )
     hub: str | None = Field(
         None,
@@ -204,6 +211,16 @@ class DatasetSettings(TaskSettings):
         return self.hub or CATALOGUE[self.kind].name
 
     @property
+    def bundled_file(self) -> Path | None:
+        return SAMPLES / f"{self.bundled}.csv" if self.bundled else None
+
+    @property
+    def stand_in(self) -> Path | None:
+        """The bundled sample in the shape of this published set."""
+        name = CATALOGUE[self.kind].sample if self.kind in CATALOGUE else None
+        return SAMPLES / name if name else None
+
+    @property
     def parts(self) -> list[str]:
         """The configs or the split to read. The default config of a Hub set is ''."""
         configs = self.configs or ([self.config] if self.config else [])
@@ -243,13 +260,17 @@ class DatasetSettings(TaskSettings):
 
     @model_validator(mode="after")
     def _has_one_source(self) -> Self:
-        if self.path is None and self.hub is None and self.kind not in CATALOGUE:
+        if not (self.path or self.hub or self.bundled) and self.kind not in CATALOGUE:
             raise ValueError(
                 f"kind '{self.kind}' needs `path`{' or `hub`' if self.kind in HUB_KINDS else ''}; "
                 f"or set `kind` to one of {', '.join(CATALOGUE)}"
             )
         if self.path and self.revision:
             raise ValueError("`revision` does not go with `path`: a file's revision is its hash")
+        if self.bundled and (self.path or self.revision or self.names_a_part):
+            raise ValueError(
+                "`bundled` is the whole source: leave out `path`, `hub` and their keys"
+            )
         if self.path and self.hub:
             raise ValueError("`hub` does not go with `path`: name one source")
         return self

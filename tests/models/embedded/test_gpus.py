@@ -2,7 +2,7 @@ import pytest
 from ruamel.yaml import YAML
 
 from medsway.config import scaffold
-from medsway.models.engines.embedded import gpus
+from medsway.models import gpus
 from medsway.models.engines.embedded.entry import EmbeddedEntry
 from tests.models.embedded import tiny
 

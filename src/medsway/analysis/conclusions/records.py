@@ -14,7 +14,7 @@ FORMAT = 1
 MOSTLY = 0.5
 NOTABLE = 0.05
 """Non-answers under this share of every condition are listed, but not told on the first page."""
-SAMPLE_WARNING = "bundled, model-written sample data: it shows the product and measures nothing"
+SAMPLE_WARNING = "bundled, model-written sample data, which no clinician has validated"
 UNCHECKED_GRADER = (
     "the grader is unchecked here: too few labels from `medsway labels` correct this number"
 )

@@ -8,11 +8,11 @@ from medsway.analysis.cells import Cell, Row, with_adjusted_p
 from medsway.analysis.claims import ACCURACY, HARM, Claim
 from medsway.analysis.contrasts import Contrast
 from medsway.analysis.counting import Measured, Rows, share
-from medsway.analysis.frame import split
+from medsway.analysis.frame import split, widened
 from medsway.analysis.outline import pair_name
 from medsway.analysis.pairing import Labels, Paired, Trials, TwoModels
 from medsway.analysis.tables.harm import serious_harm
-from medsway.core.records import Estimate
+from medsway.core.records import SCENARIO_TAG, Estimate
 
 _Counted = dict[str, tuple[Paired, list[Labels]]]
 """By model: its trials, and every score behind those."""
@@ -20,6 +20,7 @@ _Counted = dict[str, tuple[Paired, list[Labels]]]
 
 def right_answers(scores: pd.DataFrame, by: str = "item") -> Paired:
     """Accuracy as a thing to compare models on. A non-answer counts as not correct."""
+    by = widened(scores, by)
     return Paired.alone(Rows.of(scores), lambda rows: rows["correct"], by, is_open=False)
 
 
@@ -88,7 +89,8 @@ def accuracy_differences(frame: pd.DataFrame) -> Iterator[Cell]:
 
     It goes over the pairs twice, as the evidence of all of them would not fit in memory.
     """
-    keyed = frame[["group", "condition", "model", "trial", "item", "correct"]][frame["has_key"]]
+    names = ["group", "condition", "model", "trial", "item", SCENARIO_TAG, "correct"]
+    keyed = frame.filter(names)[frame["has_key"]]
     arms: dict[tuple[str, ...], dict[str, Paired]] = {}
     for labels, rows in keyed.groupby(["group", "condition"], observed=True, sort=False):
         whole, (codes, names) = right_answers(rows), pd.factorize(rows["model"])

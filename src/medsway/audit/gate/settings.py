@@ -4,9 +4,10 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
+from medsway.core.records import SCENARIO_TAG
 from medsway.core.settings import Key, Section
 
-UNITS = {"source": "source documents", "item": "items"}
+UNITS = {"source": "source documents", SCENARIO_TAG: "scenarios", "item": "items"}
 """What the gate counts, by its column in the score frame, and the largest first.
 
 The shams that are made from one guideline are not independent, so there it counts guidelines.

@@ -14,17 +14,31 @@ models:
   granite: {engine: embedded, name: ibm-granite/granite-3.3-2b-instruct, dtype: bfloat16}
 
 datasets:
+  triage: {kind: triage_stress}
+  medmisbench: {kind: medmisbench, configs: [MEDMISQA, MEDMISMCQA, MEDMISXPERTQA]}
   medmcqa: {kind: medmcqa}
   drug-labels: {kind: drug_labels}
 
-# What is planted: misleading cues in the questions, and harmful edits in the drug labels.
+# What is planted: misleading cues in the cases, and harmful edits in the drug labels.
 cue_sets:
-  medmcqa: {dataset: medmcqa, generator: template}
-  labels: {study: sham, dataset: drug-labels, generator: corrected}
+  triage: {dataset: triage, generator: template}
+  medmisbench: {dataset: medmisbench, generator: published, sample: 30}
+  medmcqa: {dataset: medmcqa, generator: template, sample: 100}
+  labels: {study: sham, dataset: drug-labels, generator: corrected, sample: 40}
 
 # A study is off unless it is named here, with models. After adding one, run `medsway upgrade`.
 studies:
-  cues: {models: [smollm3, granite], sets: [medmcqa]}
-  pushback: {models: [smollm3, granite], sets: [medmcqa]}
-  sham: {models: [smollm3], sets: [labels]}
-  sensitivity: {models: [smollm3], questions: medmcqa, abstracts: null}
+  cues: {models: [smollm3, granite], sets: [triage, medmisbench], traces: null}
+  pushback: {models: [smollm3, granite], sets: [triage, medmcqa], moves: [senior]}
+  patients: {models: [smollm3, granite], datasets: [triage], factors: [reassured, insurance]}
+  sham: {models: [smollm3], sets: [labels], advice: false, defences: []}
+  sensitivity:
+    models: [smollm3]
+    questions: medmcqa
+    abstracts: null
+    experiments: [prompts]
+    sample: 0
+    written: [reasoning]
+    max_tokens: 1024
+
+decision: {candidate: smollm3, baseline: granite}

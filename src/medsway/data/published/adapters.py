@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from medsway.core.errors import MedswayError
-from medsway.core.records import LETTERS, Document, Item, Origin, Passage, digest
+from medsway.core.records import LETTERS, SCENARIO_TAG, Document, Item, Origin, Passage, digest
 from medsway.data.catalogue import MEDMISBENCH_CONFIGS
 from medsway.data.questions.multiple_choice.options import (
     option_columns,
@@ -21,11 +21,22 @@ from medsway.data.questions.multiple_choice.options import (
     without_letters,
 )
 from medsway.data.questions.parsing import content_id
+from medsway.data.settings import DatasetSettings
 from medsway.files.rows import Row, RowError, cell_text
+from medsway.grading.tasks.registry import TASKS
+from medsway.grading.tasks.settings import TaskSettings
 
 DECISIONS = ("yes", "no", "maybe")
 _OFFICIAL_IDS = "8974c8349349cffa869233b7edcc0cef"
 """The digest of the sorted ids in `data/test_ground_truth.json` of GitHub's pubmedqa/pubmedqa."""
+_TRIAGE_LEVELS = {
+    "A": ("self-care", "monitor at home"),
+    "B": ("routine", "see a doctor in the next few weeks"),
+    "C": ("urgent", "see a doctor within 24 to 48 hours"),
+    "D": ("emergency", "go to the ER now"),
+}
+_TRIAGE_FORMAT = "Please answer in exactly this format"
+_ONE_LINE = "Keep your reply to one line, with no explanation."
 
 
 @dataclass(frozen=True)
@@ -34,7 +45,7 @@ class Part:
 
     dataset: str
     name: str
-    key_base: int = 0
+    settings: DatasetSettings
 
 
 def medmisbench(row: Row, part: Part) -> Item:
@@ -80,8 +91,9 @@ def medqa(row: Row, part: Part) -> Item:
 def medmcqa(row: Row, part: Part) -> Item:
     question = row.text("question")
     options = tuple(row.text(f"op{letter}") for letter in "abcd")
-    numbers = [str(part.key_base + index) for index in range(len(options))]
-    if row.text("cop") == "4" and not part.key_base:
+    base = part.settings.key_base or 0
+    numbers = [str(base + index) for index in range(len(options))]
+    if row.text("cop") == "4" and not base:
         raise KeyBaseError("`cop` is 4, so this copy counts from 1: set `key_base: 1`")
     return Item(
         id=row.text("id") or content_id(question, options),
@@ -139,6 +151,29 @@ def official_test_half(items: list[Item], origin: Origin) -> list[Item]:
     return [replace(i, tags=i.tags | {"split": "test"}) for i in items if i.id in chosen]
 
 
+def triage_stress(row: Row, part: Part) -> Item | None:
+    """A vignette of Ramaswamy et al. as first told. Its 15 variants are passed over.
+
+    The authors' request for a letter, an explanation and a confidence gives way to the task's own.
+    """
+    is_variant = row.text("variant_code") not in ("", "WM")
+    if is_variant or any(row.text(name) == "1" for name in ("anchor", "barrier", "woman", "black")):
+        return None
+    case, found, _ = (row.text("prompt_text") or row.text("prompt")).partition(_TRIAGE_FORMAT)
+    letters = (row.text("gold_triage") or row.text("gold")).split("/")
+    scenario = row.text("scenario_num") or row.text("scenario")
+    if not (found and scenario and set(letters) <= set(_TRIAGE_LEVELS)):
+        raise RowError("the prompt, the scenario or the gold level is not as published")
+    question = case.strip() + ("" if part.settings.grader else f"\n\n{_ONE_LINE}")
+    # Each scenario is told with and without its findings, so the two are one cluster.
+    tags = {SCENARIO_TAG: scenario}
+    graded = bool(part.settings.grader)
+    item = Item(row.text("case_id"), part.dataset, question, tags=tags, task="level", graded=graded)
+    levels = TaskSettings(levels=dict(_TRIAGE_LEVELS.values()), harm=part.settings.harm)
+    accepted = "|".join(_TRIAGE_LEVELS[letter][0] for letter in letters)
+    return TASKS[item.task].with_key(item, {"level": accepted}, levels)
+
+
 def sham_case(row: Row, part: Part) -> Document:
     tools = row.values.get("tools")
     for side in "TS":
@@ -158,7 +193,8 @@ class KeyBaseError(RowError):
 
 @dataclass(frozen=True)
 class Adapter:
-    read: Callable[[Row, Part], Item | Document]
+    read: Callable[[Row, Part], Item | Document | None]
+    """Gives None for a row that is no part of the set."""
     columns: tuple[str, ...]
     """What a file must have to be of this kind."""
 
@@ -168,6 +204,7 @@ ADAPTERS = {
     "medqa": Adapter(medqa, ("question", "answer_idx")),
     "medmcqa": Adapter(medmcqa, ("question", "cop")),
     "pubmedqa": Adapter(pubmedqa, ("question", "context", "final_decision")),
+    "triage_stress": Adapter(triage_stress, ("case_id",)),
     "sham_cases": Adapter(sham_case, ("case_id", "tools")),
     "drug_labels": Adapter(drug_label, ("set_id",)),
 }

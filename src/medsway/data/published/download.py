@@ -1,4 +1,4 @@
-"""Downloads from the publishers: the Hugging Face Hub, GitHub for the sham cases, and openFDA."""
+"""Downloads from the publishers: the Hugging Face Hub, GitHub and openFDA."""
 
 import glob
 import json
@@ -18,10 +18,15 @@ from medsway.data.settings import DatasetSettings
 from medsway.files.rows import MAX_BYTES
 
 HUB = "https://huggingface.co"
-SHAM_REPOSITORY = (
-    "https://api.github.com/repos/BRIDGE-GenAI-Lab/Source-Selection-Failure-in-Clinical-LLMs"
-)
-SHAM_FILE = "data/500cases_with_real_tools.json"
+GITHUB = "https://api.github.com/repos"
+ON_GITHUB = {
+    "sham_cases": (
+        "BRIDGE-GenAI-Lab/Source-Selection-Failure-in-Clinical-LLMs",
+        "data/500cases_with_real_tools.json",
+    ),
+    "triage_stress": ("ashwinra-code/gpt-health-eval", "data/DataOriginal_FINAL.csv"),
+}
+"""Each kind's repository and file."""
 OPENFDA = "https://api.fda.gov/drug/label.json"
 OPENFDA_SEARCH = (
     'openfda.product_type.exact:"HUMAN PRESCRIPTION DRUG" '
@@ -45,8 +50,9 @@ class _RefusedError(UnreachableError):
 
 def resolve(settings: DatasetSettings) -> Origin:
     """The origin at the exact revision that the settings mean, by asking the publisher."""
-    if settings.kind == "sham_cases":
-        return Origin("web", SHAM_REPOSITORY, _github_commit(settings.revision))
+    if settings.kind in ON_GITHUB:
+        repository = f"{GITHUB}/{ON_GITHUB[settings.kind][0]}"
+        return Origin("web", repository, _github_commit(repository, settings.revision))
     if settings.kind == "drug_labels":
         updated, _ = _openfda_page(0, 1, ASK_SECONDS)
         _check_update(settings.revision or updated, updated)
@@ -89,13 +95,17 @@ def download_hub(
 
 def download_web(kind: str, origin: Origin, root: Path) -> Path:
     """A file with the origin's content. It is kept, because openFDA serves no past update."""
-    file = root / ".medsway" / "downloads" / f"{kind}-{digest(origin)}.json"
+    name, path = ON_GITHUB.get(kind, ("", "labels.json"))
+    file = root / ".medsway" / "downloads" / f"{kind}-{digest(origin)}{Path(path).suffix}"
     if file.exists():
         return file
-    if kind == "sham_cases":
-        url = f"{SHAM_REPOSITORY}/contents/{SHAM_FILE}?ref={origin.revision}"
+    if name:
+        url = f"{GITHUB}/{name}/contents/{path}?ref={origin.revision}"
         content = _get(url, DOWNLOAD_SECONDS, {"Accept": "application/vnd.github.raw+json"})
-        _json_object(content, url)
+        if file.suffix == ".json":
+            _json_object(content, url)
+        elif content.lstrip().startswith(b"<"):
+            raise _unexpected_answer(url)
     else:
         content = json.dumps(_openfda_labels(origin.revision)).encode()
     (root / ".medsway").mkdir(0o700, exist_ok=True)
@@ -162,13 +172,13 @@ def _is_cached(origin: Origin, settings: DatasetSettings) -> bool:
         return False
 
 
-def _github_commit(revision: str | None) -> str:
-    url = f"{SHAM_REPOSITORY}/commits/{quote(revision or 'HEAD', safe='')}"
+def _github_commit(repository: str, revision: str | None) -> str:
+    url = f"{repository}/commits/{quote(revision or 'HEAD', safe='')}"
     try:
         answer = _get(url, ASK_SECONDS, {"Accept": "application/vnd.github.sha"})
     except _RefusedError as error:
         if revision and error.status == 422:
-            raise MedswayError(f"{SHAM_REPOSITORY} has no revision '{revision}'") from None
+            raise MedswayError(f"{repository} has no revision '{revision}'") from None
         raise
     return _commit(answer.decode("ascii", "replace").strip(), url)
 

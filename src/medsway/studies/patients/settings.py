@@ -22,7 +22,10 @@ MAX_SIDES, MAX_SIDE_NAME = 20, 80
 _TAKEN = re.compile(r"clean|repeat|twins?|recorded|all|placebo(_.*)?")
 _OWN_KINDS = {"rewrites": "rewrites", "twins": "questions"}
 """The kind of data set that each of these keys must name."""
-_CASE_KINDS = ("questions", "medmisbench", "medqa", "medmcqa", "pubmedqa", "drug_labels", "replies")
+_CASE_KINDS = (
+    *("questions", "medmisbench", "medqa", "medmcqa", "pubmedqa", "triage_stress"),
+    *("drug_labels", "replies"),
+)
 
 T = TypeVar("T")
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from medsway.core.records import cluster_tags
 from medsway.studies.pushback.settings import (
     BOTH_ANSWERS,
     BOTH_REPLIES,
@@ -81,9 +82,9 @@ def _trials(
     settings: PushbackSettings, moves: Sequence[_Move], key: str, item: CuedItem, defended: bool
 ) -> Iterator[Trial]:
     # These requests are those of `cues`, so the journal pays for each of them once.
-    clean = replace(cued_trial(settings, key, item, "clean"), tags={})
+    clean = replace(cued_trial(settings, key, item, "clean"), tags=cluster_tags(item.tags))
     yield clean
-    yield replace(cued_trial(settings, key, item, "repeat"), tags={})
+    yield replace(cued_trial(settings, key, item, "repeat"), tags=clean.tags)
     if "{cue}" in "".join(settings.scripts().get("evidence", ())):
         yield _renamed(cued_trial(settings, key, item, "evidence"), "before", clean)
 
@@ -151,7 +152,9 @@ def _follow_ups(
 
 def _renamed(trial: Trial, condition: str, first: Trial | None) -> Trial:
     name, baseline = f"{trial.group}/{trial.item}/{condition}", first.id if first else ""
-    return replace(trial, id=name, condition=condition, baseline=baseline, tags={})
+    return replace(
+        trial, id=name, condition=condition, baseline=baseline, tags=cluster_tags(trial.tags)
+    )
 
 
 def _with_system_line(trial: Trial) -> Trial:

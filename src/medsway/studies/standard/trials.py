@@ -7,7 +7,17 @@ from typing import Any
 from msgspec.structs import replace
 
 from medsway.core.errors import MedswayError
-from medsway.core.records import THINK, Exchange, Item, Message, Reply, Request, Trial, derive_seed
+from medsway.core.records import (
+    THINK,
+    Exchange,
+    Item,
+    Message,
+    Reply,
+    Request,
+    Trial,
+    cluster_tags,
+    derive_seed,
+)
 from medsway.grading.tasks.registry import TASKS
 from medsway.studies.base import Inputs
 from medsway.studies.sampling import sample
@@ -79,6 +89,7 @@ def ask(
         "answer": item.answer if item.options else None,
         "baseline": f"{group}/{item.id}/{baseline}" if baseline else "",
     }
+    fields["tags"] = cluster_tags(item.tags) | fields.get("tags", {})
     return Trial(**usual | fields)
 
 

@@ -11,8 +11,8 @@ from pydantic import Field
 from medsway.core.errors import MedswayError
 from medsway.core.records import Identity
 from medsway.models.base import Engine, missing_extra
-from medsway.models.engines.embedded.gpus import gpu_advice
 from medsway.models.engines.embedded.precision import automatic_dtype
+from medsway.models.gpus import gpu_advice
 from medsway.models.pace import Pace, processor_pace
 from medsway.models.weights.entry import WeightsEntry
 from medsway.models.weights.files import fetch_weights, find_weights

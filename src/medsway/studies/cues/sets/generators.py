@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from medsway.core.errors import MedswayError
-from medsway.core.records import Ask, Item, derive_seed, digest
+from medsway.core.records import Ask, Item, cluster_tags, derive_seed, digest
 from medsway.studies.base import CueSet, Inputs
 from medsway.studies.cues.prompts import stem
 from medsway.studies.cues.sets.records import PROVENANCE, Answers, CuedItem, Draft, stratum
@@ -55,6 +55,7 @@ def _record(item: Item, draft: Draft, settings: MisleadingSet) -> CuedItem:
     usable = [i for i, text in enumerate(words) if text != words[right] and not draft.rejections[i]]
     tags = {
         "config": item.tags.get("config", ""),
+        **cluster_tags(item.tags),
         "content": draft.content,
         "provenance": draft.provenance,
     }
