@@ -89,8 +89,8 @@ def accuracy_differences(frame: pd.DataFrame) -> Iterator[Cell]:
 
     It goes over the pairs twice, as the evidence of all of them would not fit in memory.
     """
-    names = ["group", "condition", "model", "trial", "item", SCENARIO_TAG, "correct"]
-    keyed = frame.filter(names)[frame["has_key"]]
+    columns = ["group", "condition", "model", "trial", "item", SCENARIO_TAG, "correct"]
+    keyed = frame.filter(columns)[frame["has_key"]]
     arms: dict[tuple[str, ...], dict[str, Paired]] = {}
     for labels, rows in keyed.groupby(["group", "condition"], observed=True, sort=False):
         whole, (codes, names) = right_answers(rows), pd.factorize(rows["model"])
