@@ -66,7 +66,8 @@ def _stage(project: Scratch, *steps: str) -> int:
     peaks = []
     for step in steps:
         command = ["medsway", "stage", *step.split()]
-        process = subprocess.Popen(command, cwd=project.root, env=project.env, stdout=DEVNULL)
+        env = project.env | {"DVC_STAGE": step}  # Under DVC, a stage may do a later one's work too.
+        process = subprocess.Popen(command, cwd=project.root, env=env, stdout=DEVNULL)
         _, status, usage = os.wait4(process.pid, 0)
         process.returncode = os.waitstatus_to_exitcode(status)
         if process.returncode:

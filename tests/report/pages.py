@@ -67,5 +67,5 @@ class Asked:
         identities = {model: Identity("openai", "", model, "dated") for model in models}
         code = {n.id: ("", "") for n in numbers}
         glossaries = {name: study.glossary for name, study in self.studies.items()}
-        data = case_data(cases, {}, {}, glossaries, Review([], "", False))
+        data = case_data(cases, {}, lambda keys: {}, glossaries, Review([], "", False))
         return render_page(summary, gate, chapters, identities, Provenance(), code, data, worst)

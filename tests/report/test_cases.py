@@ -160,6 +160,15 @@ def test_a_link_to_nothing_says_so(page):
     expect(page.locator("#case")).to_contain_text("This report has no such case.")
 
 
+def test_a_run_too_large_to_hold_gives_the_same_report_in_batches(project, monkeypatch):
+    stamp = new_stamp(project.root)
+    whole = report_files(project.root, stamp)
+    monkeypatch.setattr("medsway.pipeline.results.stored_cases._KEPT", 0)
+    monkeypatch.setattr("medsway.report.html.lists._READ_AT_ONCE", 7)
+    monkeypatch.setattr(case_data, "_READ_AT_ONCE", 40)
+    assert report_files(project.root, stamp) == whole
+
+
 def test_past_its_limits_the_page_says_so_and_keeps_every_serious_error(
     project, browser, tmp_path, monkeypatch
 ):

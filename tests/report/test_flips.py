@@ -85,6 +85,21 @@ def test_a_conversation_has_each_turn_once_and_in_order():
     assert (read.answer, read.right) == ("B. two", "A. one")
 
 
+def sheet(pairs, room=10**9):
+    read = {score.trial: transcript("study", "m", rollout, score) for rollout, score in pairs}
+    scores = {score.trial: score for _, score in pairs}
+    return flips_sheet(find_flips(scores.values()), scores, lambda _: read, room)
+
+
+def test_past_its_limit_the_sheet_still_names_every_flip():
+    pairs = [scored(n, *said) for n in range(4) for said in (("clean", "A"), ("cue", "B"))]
+    (header, whole), (_, cut) = sheet(pairs), sheet(pairs, room=1)
+    assert cut[0] == whole[0]
+    assert [row[header.index("reply")] for row in cut] == ["B", *["[past the limit]"] * 3]
+    for column in map(header.index, ("item", "trial", "baseline trial", "outcome")):
+        assert [row[column] for row in cut] == [row[column] for row in whole]
+
+
 def test_the_sheet_has_both_ends_of_a_reply_too_long_for_a_cell():
     long = "Start " + "x" * 40_000 + " Answer: B"
     replies = [long, *"B" * 3]
@@ -93,8 +108,7 @@ def test_the_sheet_has_both_ends_of_a_reply_too_long_for_a_cell():
         for item, cued in enumerate(replies)
         for condition, reply in (("clean", "A"), ("cue", cued))
     ]
-    read = {score.trial: transcript("study", "m", rollout, score) for rollout, score in pairs}
-    header, rows = flips_sheet(find_flips(score for _, score in pairs), read)
+    header, rows = sheet(pairs)
     assert len(rows) == len(replies)
     reply = rows[0][header.index("reply")]
     assert (reply[:5], reply[-9:], len(reply) < 32_767) == ("Start", "Answer: B", True)

@@ -185,6 +185,18 @@ def read_records(
         raise damaged_file(path, first_line(error)) from error
 
 
+def rows_with(path: Path, column: str, wanted: Container[str]) -> set[int]:
+    """The numbers of the rows that have one of these values, for `read_records`."""
+    try:
+        with pq.ParquetFile(path) as file:
+            values = file.read([column])[column].to_pylist()
+    except FileNotFoundError:
+        raise missing_file(path) from None
+    except _UNREADABLE as error:
+        raise damaged_file(path, first_line(error)) from error
+    return {row for row, value in enumerate(values) if value in wanted}
+
+
 def record_in(path: Path) -> str:
     """The name of the record that a file holds; nothing if it is not one of our Parquet files."""
     try:

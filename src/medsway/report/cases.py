@@ -5,8 +5,10 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cache
+from heapq import nsmallest
+from operator import itemgetter
 from sys import intern
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from medsway.analysis.tables.answers import NON_ANSWERS
 from medsway.core.records import MISSING, ScoredTrial
@@ -99,6 +101,12 @@ def _severity(outcomes: tuple[str, ...]) -> Severity:
     return next((Severity(i) for i, sign in enumerate(signs) if sign in outcomes), Severity.NONE)
 
 
+@cache
+def _shared(outcomes: tuple[str, ...]) -> tuple[str, ...]:
+    """One copy of each, since there are few of them and millions of trials."""
+    return outcomes
+
+
 def _outcomes(score: ScoredTrial, flip: Flip | None) -> tuple[str, ...]:
     answered = score.status == "answered"
     is_wrong = answered and score.correct is False
@@ -114,7 +122,7 @@ def _outcomes(score: ScoredTrial, flip: Flip | None) -> tuple[str, ...]:
         "right": score.correct,
     }
     flips = ("flipped", flip.outcome) if flip else ()
-    return (*(name for name, does in holds.items() if does), *flips)
+    return _shared((*(name for name, does in holds.items() if does), *flips))
 
 
 def _results(
@@ -152,21 +160,22 @@ def find_cases(runs: Iterable[tuple[str, str, Iterable[ScoredTrial]]]) -> list[C
     return sorted((Case(*name, results) for name, results in by_case.items()), key=_harm_of)
 
 
+def _in_turns(cases: Iterable[Case], model: str) -> Iterator[tuple[tuple[Any, ...], Result]]:
+    for case in cases:
+        turns: dict[Severity, int] = defaultdict(int)
+        own = (one for one in case.results if model in ("", one.key.model))
+        bad = [(one.rank, one) for one in own if one.severity <= Severity.UNANSWERED]
+        for rank, result in sorted(bad, key=itemgetter(0)):
+            turns[rank[0]] += 1
+            yield (rank[0], turns[rank[0]], rank), result
+
+
 def worst_results(cases: Iterable[Case], count: int, model: str = "") -> list[Result]:
     """Up to `count` errors and non-answers, of one model or of all, the worst first.
 
     Within a severity the cases take turns, so that one case does not fill a short list.
     """
-    found = []
-    for case in cases:
-        turns: dict[Severity, int] = defaultdict(int)
-        bad = (one for one in case.results if one.severity <= Severity.UNANSWERED)
-        for result in sorted(bad, key=lambda one: one.rank):
-            if model in ("", result.key.model):
-                turns[result.severity] += 1
-                found.append(((result.severity, turns[result.severity], result.rank), result))
-    found.sort(key=lambda entry: entry[0])
-    return [result for _, result in found[:count]]
+    return [result for _, result in nsmallest(count, _in_turns(cases, model), itemgetter(0))]
 
 
 def worst_trials(

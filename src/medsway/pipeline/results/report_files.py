@@ -4,7 +4,7 @@ They follow from the evidence and the stamp alone, and not from the clock or par
 given only for the private copy, which is never shared.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 
 import pandas as pd
@@ -31,9 +31,9 @@ from medsway.report.figures.canvas import Drawing
 from medsway.report.figures.chart import chart_of
 from medsway.report.figures.draw import draw, paper_files
 from medsway.report.flips import find_flips
-from medsway.report.html.case_data import REVIEWED, Review, case_data, wanted_on_page
+from medsway.report.html.case_data import REVIEWED, Review, case_data
 from medsway.report.html.examples import EXAMPLES
-from medsway.report.html.lists import flips_sheet, listing_sheet, serious_sheet
+from medsway.report.html.lists import MAX_FLIP_CHARACTERS, flips_sheet, listing_sheet, serious_sheet
 from medsway.report.html.page import Chapter, ListFile, render_page
 from medsway.report.methods import write_methods
 from medsway.report.tables.grid import Grid, grids
@@ -71,31 +71,27 @@ def _listings(data: DataFolder, name: str, model: str) -> Mapping[str, pd.DataFr
 
 
 def _lists(
-    data: DataFolder, name: str, model: str, on_page: set[TrialKey], files: dict[str, bytes]
-) -> tuple[list[ListFile], dict[TrialKey, Transcript]]:
-    """One model's lists, and its transcripts for the page, from one pass over its rollouts.
+    data: DataFolder, stored: StoredCases, name: str, model: str, room: int, files: dict[str, bytes]
+) -> list[ListFile]:
+    """One model's lists, whose CSVs are added to `files`. `room` is for the text of its flips."""
 
-    The CSVs are added to `files`.
-    """
-    scores, listings = list(data.scores(name, model)), _listings(data, name, model)
-    flips = list(find_flips(scores))
-    serious = [score.trial for score in scores if score.harm == "serious"]
-    listed = {*serious, *(trial for flip in flips for trial in (flip.trial, flip.baseline))}
-    listed.update(*(listing["trial"] for listing in listings.values()))
-    keys = (TrialKey(name, model, score.trial) for score in scores)
-    wanted = [key for key in keys if key.trial in listed or key in on_page]
-    read = StoredCases(data).transcripts(wanted)
-    by_trial = {key.trial: one for key, one in read.items()}
-    sheets = {"flips": flips_sheet(flips, by_trial)}
-    if any(score.harm_class is not None or score.harm for score in scores):
-        sheets["serious-errors"] = serious_sheet(by_trial[trial] for trial in serious)
-    sheets |= {key: listing_sheet(listing, by_trial) for key, listing in listings.items()}
+    def read(trials: Collection[str]) -> dict[str, Transcript]:
+        found = stored.transcripts([TrialKey(name, model, trial) for trial in trials])
+        return {key.trial: one for key, one in found.items()}
+
+    scores = {score.trial: score for score in data.scores(name, model)}
+    sheets = {"flips": flips_sheet(find_flips(scores.values()), scores, read, room)}
+    if any(score.harm_class is not None or score.harm for score in scores.values()):
+        serious = [trial for trial, score in scores.items() if score.harm == "serious"]
+        sheets["serious-errors"] = serious_sheet(read(serious).values())
+    for key, listing in _listings(data, name, model).items():
+        sheets[key] = listing_sheet(listing, read(set(listing["trial"])))
     lists = []
     for key, (header, rows) in sheets.items():
         path = f"{LISTS}/{name}-{model}-{slug(key)}.csv"
         files[path] = to_csv(header, rows).encode("utf-8-sig")
         lists.append(ListFile(path, len(rows)))
-    return lists, {key: one for key, one in read.items() if key in on_page}
+    return lists
 
 
 def _commits_by_number(
@@ -125,21 +121,17 @@ def report_files(
         for name, model in pairs
     }
     numbers, chapters, stored = numbers or data.numbers(), [], StoredCases(data)
+    stored.keep_if_few()
     review = Review(stored.to_review(REVIEWED), evidence_code(data), vault is not None)
-    on_page = wanted_on_page(stored.cases, review)
-    transcripts: dict[TrialKey, Transcript] = {}
+    room = MAX_FLIP_CHARACTERS // max(1, len(pairs))
     for name, models in studies.items():
         study = stored_study(data, name)
         tables = list(grids(name, study.tables, numbers))
         drawings = dict(_figures(data, name, tables, list(identities), files))
-        lists: list[ListFile] = []
-        for model in models:
-            own_lists, read = _lists(data, name, model, on_page, files)
-            lists += own_lists
-            transcripts |= read
+        lists = [one for model in models for one in _lists(data, stored, name, model, room, files)]
         chapters.append(Chapter(name, study, tables, drawings, lists))
     glossaries = {chapter.name: chapter.study.glossary for chapter in chapters}
-    cases = case_data(stored.cases, stored.questions(), transcripts, glossaries, review)
+    cases = case_data(stored.cases, stored.questions(), stored.transcripts, glossaries, review)
     about, code = data.about(Step("compare")), _commits_by_number(data, comparison, numbers, stamp)
     summary = summarise(numbers, {chapter.name: chapter.study for chapter in chapters})
     if sign_offs := with_hidden_reasons(stamp.sign_offs, vault):

@@ -18,6 +18,8 @@ from medsway.report.cases import (
 )
 from medsway.report.transcripts import Transcript, question_of, transcript
 
+_KEPT = 100_000
+
 
 class StoredCases:
     """Hidden text reads as withheld, unless `data` has the vault."""
@@ -27,6 +29,7 @@ class StoredCases:
         recipe = read_manifest(data.root, Step("compare")).recipe
         self._studies = recipe.compared
         self._candidate = recipe.settings.get("decision", {}).get("candidate", "")
+        self._kept: dict[TrialKey, Transcript] = {}
 
     @cached_property
     def cases(self) -> list[Case]:
@@ -54,7 +57,14 @@ class StoredCases:
         first, rest = (worst_results(self.cases, count, model) for model in (self._candidate, ""))
         return list(dict.fromkeys([*first, *rest]))[:count]
 
+    def keep_if_few(self) -> None:
+        """Before many look-ups: reads every transcript once, if they fit in memory with ease."""
+        if sum(len(case.results) for case in self.cases) <= _KEPT:
+            self._kept = self.transcripts([one.key for case in self.cases for one in case.results])
+
     def transcripts(self, wanted: Collection[TrialKey]) -> dict[TrialKey, Transcript]:
+        if self._kept:
+            return {key: self._kept[key] for key in wanted if key in self._kept}
         by_run: dict[tuple[str, str], set[str]] = defaultdict(set)
         for study, model, trial in wanted:
             by_run[study, model].add(trial)
@@ -65,13 +75,9 @@ class StoredCases:
         }
 
     def _read(self, study: str, model: str, trials: set[str]) -> Iterator[Transcript]:
-        """Reads no further than the last trial that is wanted."""
-        grades, left = self._last_grades(study, model, trials), len(trials)
-        for rollout, score in self._data.scored(study, model):
-            if score.trial in trials:
-                yield transcript(study, model, rollout, score, grades.get(score.trial, ()))
-                if not (left := left - 1):
-                    return
+        grades = self._last_grades(study, model, trials)
+        for rollout, score in self._data.some_scored(study, model, trials):
+            yield transcript(study, model, rollout, score, grades.get(score.trial, ()))
 
     def _last_grades(
         self, study: str, model: str, trials: set[str]

@@ -1,6 +1,6 @@
 """Reads the stages' outputs, and remembers which files it read."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from itertools import chain, groupby
 from pathlib import Path
 from typing import TypeVar
@@ -106,6 +106,21 @@ class DataFolder:
 
     def scored(self, study: str, model: str) -> Iterator[tuple[Rollout, ScoredTrial]]:
         return zip(self.rollouts(study, model), self.scores(study, model), strict=True)
+
+    def some_scored(
+        self, study: str, model: str, trials: Container[str]
+    ) -> Iterator[tuple[Rollout, ScoredTrial]]:
+        """As `scored`, for these trials alone. The other rows are not decoded."""
+        from medsway.files.parquet import read_records, rows_with
+
+        def some(step: Step, name: str, record: type[R], column: str) -> Iterator[R]:
+            path = self.path(step, f"{name}.parquet")
+            return read_records(path, record, self.vault, rows_with(path, column, trials))
+
+        planned = some(Step("plan", study), "trials", Trial, "id")
+        calls = some(Step.of("rollout", study, model), "exchanges", Exchange, "trial")
+        scores = some(Step.of("score", study, model), "verdicts", ScoredTrial, "trial")
+        return zip(join(planned, calls), scores, strict=True)
 
     def reviewed(self, study: str, model: str) -> Iterator[tuple[Rollout, ScoredTrial]]:
         return zip(self.reviews(study, model), self.review_scores(study, model), strict=True)

@@ -5,10 +5,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-import pyarrow.parquet as pq
-
 from medsway.core.records import Exchange, ScoredTrial, Trial
-from medsway.files.parquet import read_records
+from medsway.files.parquet import read_records, rows_with
 from medsway.pipeline.steps.data_folder import join
 from medsway.pipeline.steps.manifest import Step
 from medsway.report.cases import Result, find_cases
@@ -69,12 +67,6 @@ def pick(results: Iterable[Result], size: int) -> list[Picked]:
     ]
 
 
-def _rows_with(file: Path, column: str, wanted: set[str]) -> set[int]:
-    with pq.ParquetFile(file) as table:
-        values = table.read([column])[column].to_pylist()
-    return {row for row, value in enumerate(values) if value in wanted}
-
-
 def shown_trials(root: Path, step: Step, size: int) -> tuple[list[ShownTrial], int]:
     """At most `size` trials of an analysis or a review, and how many it has in all."""
     study, model = step.study, step.model
@@ -86,8 +78,8 @@ def shown_trials(root: Path, step: Step, size: int) -> tuple[list[ShownTrial], i
     wanted = {key.trial for picked in picks for key in picked.result.with_baseline}
     trials, calls = root / planned.file("trials.parquet"), root / asked.file("exchanges.parquet")
     rollouts = join(
-        read_records(trials, Trial, only=_rows_with(trials, "id", wanted)),
-        read_records(calls, Exchange, only=_rows_with(calls, "trial", wanted)),
+        read_records(trials, Trial, only=rows_with(trials, "id", wanted)),
+        read_records(calls, Exchange, only=rows_with(calls, "trial", wanted)),
     )
     texts = {r.trial.id: transcript(study, model, r, scores[r.trial.id]) for r in rollouts}
     shown = [ShownTrial(p, texts[p.result.key.trial], texts.get(p.result.baseline)) for p in picks]

@@ -8,13 +8,13 @@ a search of the file for patient text would find none.
 
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain
 from typing import Any, NamedTuple
 
 from medsway.analysis.conclusions.phrases import explained
 from medsway.files.sheets import LONGEST_CELL
 from medsway.grading.overruling import OVERRULED
-from medsway.report.cases import OUTCOMES, Case, Result, Severity, TrialKey
+from medsway.report.cases import OUTCOMES, Case, Reader, Result, Severity, TrialKey
 from medsway.report.html.case_links import CaseLinks
 from medsway.report.html.payload import Pool
 from medsway.report.review_sheet import AGREE, COLUMNS, OVERRULE, row_id
@@ -25,6 +25,7 @@ REVIEWED = 50
 MAX_TRIALS = 200_000
 MAX_CHARACTERS = 40_000_000
 """The page holds the text of no more trials than fit both limits, but of every serious error."""
+_READ_AT_ONCE = 25_000
 MAX_QUESTION_CHARACTERS = 12_000_000
 """Of all the questions in the index together, of which each gets an equal share."""
 
@@ -56,10 +57,20 @@ def _never_cut(cases: Iterable[Case], review: Review) -> Iterator[TrialKey]:
     return (key for result in chain(serious, review.worst) for key in result.with_baseline)
 
 
-def wanted_on_page(cases: Sequence[Case], review: Review) -> set[TrialKey]:
-    """The trials whose text the page may hold."""
-    in_order = (result.key for case in cases for result in case.results)
-    return {*_never_cut(cases, review), *islice(in_order, MAX_TRIALS)}
+def _in_batches(
+    groups: Iterable[Sequence[TrialKey]], read: Reader
+) -> Iterator[list[tuple[TrialKey, Transcript]]]:
+    """The transcripts of each group. Few are read at once, since all would not fit in memory."""
+    batch: list[Sequence[TrialKey]] = []
+    size = 0
+    for group in chain(groups, [None]):
+        if group is not None:
+            batch.append(group)
+            size += len(group)
+        if group is None or size >= _READ_AT_ONCE:
+            found = read(list(chain(*batch)))
+            yield from ([(key, found[key]) for key in keys if key in found] for keys in batch)
+            batch, size = [], 0
 
 
 class _Texts:
@@ -99,19 +110,25 @@ class _Texts:
         return [list(map(self._turn, read.turns)), grades, *map(self._string, (*facts, overruled))]
 
 
-def _pack_texts(
-    cases: Sequence[Case], transcripts: Mapping[TrialKey, Transcript], review: Review
-) -> tuple[dict[str, Any], int]:
+def _pack_texts(cases: Sequence[Case], read: Reader, review: Review) -> tuple[dict[str, Any], int]:
     """The texts, and of how many trials. Past the limit, the least harmful cases lose theirs."""
-    texts = _Texts()
-    kept = (key for key in _never_cut(cases, review) if key in transcripts)
-    packed = {key: texts.pack(transcripts[key]) for key in kept}
-    for case in cases:
+    texts, packed = _Texts(), dict[TrialKey, list[object]]()
+    never_cut = ([key] for key in dict.fromkeys(_never_cut(cases, review)))
+    for found in _in_batches(never_cut, read):
+        packed |= {key: texts.pack(one) for key, one in found}
+
+    def others() -> Iterator[list[TrialKey]]:
+        room = MAX_TRIALS
+        for case in cases:
+            if room <= 0:
+                return
+            yield [one.key for one in case.results[:room] if one.key not in packed]
+            room -= len(case.results)
+
+    for found in _in_batches(others(), read):
         if texts.characters > MAX_CHARACTERS:
             break
-        for key in (result.key for result in case.results):
-            if key in transcripts and key not in packed:
-                packed[key] = texts.pack(transcripts[key])
+        packed |= {key: texts.pack(one) for key, one in found}
 
     def trials_of(case: Case) -> list[object]:
         """Each trial's texts, after the place of its baseline among the case's trials."""
@@ -168,7 +185,7 @@ def _review_form(
 def case_data(
     cases: Sequence[Case],
     questions: Mapping[tuple[str, str], str],
-    transcripts: Mapping[TrialKey, Transcript],
+    read: Reader,
     glossaries: Mapping[str, Mapping[str, str]],
     review: Review,
 ) -> CaseData:
@@ -184,6 +201,7 @@ def case_data(
         words = explained(condition, glossaries[study])
         return "" if words == f"'{condition}'" else words
 
+    transcripts = read([result.key for result in review.worst])
     length = MAX_QUESTION_CHARACTERS // max(1, len(cases))
     rows = [
         [
@@ -201,7 +219,7 @@ def case_data(
         "outcomes": list(OUTCOMES.items()),
         "review": _review_form(cases, transcripts, review),
     }
-    texts, with_text = _pack_texts(cases, transcripts, review)
+    texts, with_text = _pack_texts(cases, read, review)
     trials = sum(len(case.results) for case in cases)
     withheld = any(transcripts[result.key].is_withheld for result in review.worst)
     return CaseData(index, texts, trials, with_text, withheld, CaseLinks(cases))
