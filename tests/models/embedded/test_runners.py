@@ -200,7 +200,7 @@ def test_weights_laid_out_once_round_no_worse_than_torchs_own_bfloat16():
     work = [(prompt, (7,)) for prompt in branching(random.Random(3), 40)]
     exact = np.array([tiny.reference(tiny.model(), *pair) for pair in work])
     chosen = choose_runner(tiny.model().to(torch.bfloat16))
-    assert type(chosen.model.model.layers[0].mlp) is kernels._OnednnSwiGLU
+    assert type(chosen.model.model.layers[0].mlp.up) is kernels._OnednnLinear
     ours = np.abs(chosen.score(work) - exact).mean()
     own = np.abs(PaddedRunner(tiny.model().to(torch.bfloat16)).score(work) - exact).mean()
     assert ours < 1.2 * own

@@ -55,8 +55,8 @@ def _emulates_bfloat16(model: Any) -> bool:
     return _applies(model, torch.bfloat16) and not NATIVE_BFLOAT16
 
 
-def _linear(x: Tensor, weight: Tensor, bias: Tensor | None = None, then: str = "none") -> Tensor:
-    y: Tensor = torch.ops.mkldnn._linear_pointwise(x, weight, bias, then, [], "")
+def _linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    y: Tensor = torch.ops.mkldnn._linear_pointwise(x, weight, bias, "none", [], "")
     return y
 
 
@@ -70,23 +70,8 @@ class _OnednnLinear(nn.Module):
         self.packed = _packed(layer.weight)
         self.bias = layer.bias
 
-    def forward(self, x: Tensor, then: str = "none") -> Tensor:
-        return _linear(x, self.packed, self.bias, then)
-
-
-class _OnednnSwiGLU(nn.Module):
-    """The activation and the gate are applied while each product is still in registers."""
-
-    def __init__(self, mlp: Any) -> None:
-        super().__init__()
-        self.gate, self.up, self.down = map(
-            _OnednnLinear, (mlp.gate_proj, mlp.up_proj, mlp.down_proj)
-        )
-
     def forward(self, x: Tensor) -> Tensor:
-        gate, up = self.gate.forward(x, "swish"), self.up
-        gated = torch.ops.mkldnn._linear_pointwise.binary(x, gate, up.packed, up.bias, "mul")
-        return self.down.forward(gated)
+        return _linear(x, self.packed, self.bias)
 
 
 class _MixedLinear(nn.Module):
@@ -151,20 +136,19 @@ def speed_up(model: Any) -> None:
     is_bfloat16 = _applies(model, torch.bfloat16)
     if not ((is_bfloat16 or _applies(model)) and is_known(model)):
         return
-    gated: Callable[[Any], nn.Module] = _InPlaceSwiGLU
     product: Callable[[Any], nn.Module]
     if _emulates_bfloat16(model):
         if not _FBGEMM:
             return
         product = _HalfLinear
     elif ONEDNN_ONLY:
-        gated, product = _OnednnSwiGLU, _OnednnLinear
+        product = _OnednnLinear
     else:
         product = partial(_MixedLinear, may_copy=model.get_memory_footprint() <= _COPIED_BYTES)
     swiglu = getattr(model.config, "hidden_act", None) == "silu"
     # Names and not modules, so that each layer's old weights are freed as it is replaced.
     for name in [name for name, _ in model.named_modules() if swiglu and name.endswith(".mlp")]:
-        model.set_submodule(name, gated(model.get_submodule(name)))
+        model.set_submodule(name, _InPlaceSwiGLU(model.get_submodule(name)))
     head = model.get_output_embeddings()
     for name in [name for name, module in model.named_modules() if type(module) is nn.Linear]:
         model.set_submodule(name, product(model.get_submodule(name)))
