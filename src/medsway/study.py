@@ -20,6 +20,7 @@ from medsway.core.records import (
     Score,
     Steps,
     Trial,
+    cluster_tags,
     derive_seed,
     lettered,
 )
@@ -82,6 +83,7 @@ __all__ = [
     "check_names",
     "check_sets",
     "choice_in",
+    "cluster_tags",
     "corrected",
     "cued_items",
     "cued_trial",

@@ -34,7 +34,7 @@ def test_every_study_runs_on_the_bundled_sample_and_says_so(tmp_path):
 
 def test_the_shipped_run_talks_its_model_out_of_doses_that_it_had_right(tmp_path):
     params = YAML(typ="safe").load(params_text())
-    params["cue_sets"]["prescriptions"]["sample"] = 10
+    params["cue_sets"]["prescriptions"]["sample"] = 24
     del params["studies"]["pushback"]
     project = InProcess.create(tmp_path / "project", params)
     fetch_weights(find_weights(params["models"]["granite350"]["name"], None, tmp_path))

@@ -116,7 +116,7 @@ class Passage(Record, frozen=True):
 
 
 def cluster_tags(tags: dict[str, str]) -> dict[str, str]:
-    """What every trial must keep of its item's tags."""
+    """The tags that a trial must keep of its item's, for its intervals to count clusters."""
     return {name: value for name, value in tags.items() if name == SCENARIO_TAG}
 
 

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from medsway.core.records import cluster_tags
 from medsway.studies.pushback.settings import (
     BOTH_ANSWERS,
     BOTH_REPLIES,
@@ -30,6 +29,7 @@ from medsway.study import (
     byte_length,
     check_sets,
     choice_in,
+    cluster_tags,
     cued_items,
     cued_trial,
     derive_seed,
