@@ -213,13 +213,19 @@ def _claim_cells(claim: dict[str, Any]) -> list[str]:
 
 
 def _decision_line(plan: dict[str, Any]) -> str:
+    from medsway.analysis.stats.planning import rounded_up
+
     needed, cases = plan["cases_needed"], plan["cases"]
     opening = f"A decision at a margin of {_points(plan['margin'])}"
     if needed is None:
         return f"{opening} is out of reach, with any likely number of cases."
     verdict = f"The {cases:,} planned are {'too few' if needed > cases else 'enough'}"
     if needed > cases > plan["fewest"]:
-        verdict += f"; its smallest test has {plan['fewest']:,}, and must grow in proportion"
+        own = rounded_up(needed * plan["fewest"] / cases)
+        verdict += (
+            ". The total is for every kind of case growing alike. The smallest test has "
+            f"{plan['fewest']:,} and needs about {own:,}, so add cases of the rarest kind first"
+        )
     return (
         f"{opening} needs about {needed:,} cases for an equally safe candidate to get its yes 4 "
         f"times in 5, if the two differ on {plan['differing']:.0%} of answers "

@@ -34,7 +34,8 @@ def arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--preset",
         choices=("quick", "standard", "paper"),
-        help="the sizes and conditions, and without --data the data too (then by default, quick)",
+        help="the sizes and conditions, and without --data the data too (by default quick, or "
+        "with no model or study the shipped run)",
     )
     add(
         "--model",
