@@ -44,11 +44,7 @@ def test_telling_each_scenario_twice_narrows_no_interval_as_new_cases_would(plan
     def widths(frame):
         numbers = plantation.own_numbers(study, "planted", frame)
         found = {n.id.partition("@")[0]: n.estimate for n in numbers if n.column != "guessing"}
-        return {
-            k: e.high - e.low
-            for k, e in found.items()
-            if e.low is not None and e.value
-        }
+        return {k: e.high - e.low for k, e in found.items() if e.low is not None and e.value}
 
     frame = plantation.frame(study, reply)
     assert observed(frame)[SCENARIO_TAG].nunique() == 24
