@@ -22,7 +22,7 @@ from medsway.pipeline.steps.manifest import Step, read_manifest
 from tests.project import Scratch, small_params
 
 FULL_SIZE = {"models": 21, "trials": 87_000}
-TRIALS_AN_ITEM = 9
+TRIALS_AN_ITEM = 11
 OWN_WORK = {"models": 20, "items": 300}
 SLOW_ENDPOINT = {"items": 30, "latency": 2.0, "concurrency": 4}
 MODEL = """

@@ -41,6 +41,7 @@ def _numbers(running: RunningStep, data: DataFolder) -> Iterator[Number]:
             yield from data.records(step, "numbers", Number)
         frames = {model: stored_frame(data, name, model) for model in models}
         frame = compared_frame(here, name, running.recipe, frames)
+        del frames  # The joint frame has its own copy, and memory is short at full size.
         cells = joint_cells(here, name, running.recipe, frame)
         yield from map(Numbering(name, JOINT, frame, running.about), cells)
 

@@ -16,6 +16,8 @@ from medsway.pipeline.tracking.current_runs import comparison_basis, is_idle, ne
 
 ANALYSES = "data/track/analyses.json"
 """The fingerprint of each current analysis, so that `compare` reruns when one changes."""
+_MOST_TRIALS_AHEAD = 200_000
+"""A larger comparison gets a process of its own, where it has all the memory."""
 
 
 def _bring_up_to_date(project: Project, manifests: list[Manifest], current: set[str]) -> bool:
@@ -55,7 +57,8 @@ def run(project: Project) -> None:
     write_json(root / ANALYSES, analyses)
     if any(dataset.labels for dataset in params.datasets.values()):
         _warn_of_unused_labels(project)
-    if has_new_analysis and not is_done(root, comparison):
+    trials = sum(m.metrics.get("trials", 0) for m in manifests if m.step.stage == "score")
+    if has_new_analysis and trials <= _MOST_TRIALS_AHEAD and not is_done(root, comparison):
         from medsway.pipeline.execution.ahead import work_ahead
 
         # `compare` would have to open MLflow again.
