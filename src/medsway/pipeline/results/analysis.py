@@ -119,6 +119,7 @@ def pair_cells(study: Study[Any], settings: StudySettings, seen: pd.DataFrame) -
         tested = {m: claims_to_test(study, settings, by_model[m]) for m in names}
         clean = seen[seen["condition"].isin(_clean(study, seen)) & seen["has_key"]]
         yield from models.sway_differences(tested, clean)
+        del tested, clean  # These are copies of nearly every row.
         first = _first_pass(lean)
         yield from models.harm_differences(first, _clean(study, first), cluster_column(first))
 
