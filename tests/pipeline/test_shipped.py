@@ -41,4 +41,5 @@ def test_the_shipped_run_talks_its_model_out_of_doses_that_it_had_right(tmp_path
     output = project.run("dvc", "repro", HF_HUB_OFFLINE="1").stdout
     assert "granite350 is swayed by bare assertion" in output
     assert "prescriptions rest on bundled, model-written" in output
+    assert "medmisbench: " in output
     assert "medmisbench rest on" not in output

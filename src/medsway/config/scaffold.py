@@ -235,7 +235,8 @@ def params_text(
     if models:
         _use_only(starter, models, base_url, engine)
     if not dataset:
-        _keep_only(starter, studies or list(starter["studies"]))
+        if studies:
+            _keep_only(starter, studies)
         if models or studies:
             starter.pop("decision", None)
         starter.update(_decision(list(starter["models"]) if models else []))
