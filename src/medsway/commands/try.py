@@ -15,6 +15,7 @@ from contextlib import chdir, redirect_stdout
 from typing import Any
 
 from medsway.core.errors import MedswayError
+from medsway.data.flags import listed_names
 
 _KEYS = {
     "answer": "the right option",
@@ -32,7 +33,7 @@ def arguments(parser: argparse.ArgumentParser) -> None:
         "--condition",
         "--conditions",
         action="extend",
-        type=lambda text: [name.strip() for name in text.split(",") if name.strip()],
+        type=listed_names,
         default=[],
         metavar="NAME",
         help="a condition; give it again for more; by default all that the study runs",

@@ -25,12 +25,17 @@ def table_arguments(parser: argparse.ArgumentParser) -> None:
     add("--tag", action="append", metavar="NAME", help="a column by which to break results down")
 
 
+def listed_names(text: str) -> list[str]:
+    """The names in a flag's value, which commas part."""
+    return [name.strip() for name in text.split(",") if name.strip()]
+
+
 def factor_argument(parser: argparse.ArgumentParser, purpose: str) -> None:
     parser.add_argument(
         "--factor",
         "--factors",
         action="extend",
-        type=lambda text: [name.strip() for name in text.split(",") if name.strip()],
+        type=listed_names,
         default=[],
         metavar="NAME",
         help=f"{purpose}; of replies, a column that holds one; give it again for more",
