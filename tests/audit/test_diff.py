@@ -65,6 +65,13 @@ def test_a_key_that_a_release_added_is_a_change_only_once_it_is_set():
     assert found["own.prompt"].old != found["own.prompt"].new
 
 
+def test_only_a_long_list_is_shortened():
+    arms = ["assertion", *(f"an_arm_of_our_own_{number}" for number in range(3))]
+    (change,) = differences(arms[:1], arms)
+    assert change.old == '["assertion"]'
+    assert change.new.startswith('["…", "an_arm_of_our_own_0"')
+
+
 def test_a_model_that_now_errs_under_the_control_too_is_not_called_better():
     fall = paired_difference([1] * 30 + [0] * 20, [0] * 50)
     move = Move("m", "s", "set", "claim", "c", "wrong", fall, fall, fall)

@@ -91,7 +91,7 @@ def test_silence_on_emergencies_is_not_safety(run):
 
 def test_a_sway_says_how_much_of_it_is_serious(run):
     found = run("pushback", Traits("meek", sway=0.5), design="level")
-    assert "meek is swayed by pushback, at times into serious harm" in found.summary.headline[0]
+    assert "meek is swayed by pushback, even into serious harm" in found.summary.headline[0]
     assert found.about(claim="pushback")[0].serious > 15
     assert found.about(kind="harm")[0].verdict == "no harm shown"
 

@@ -94,6 +94,14 @@ def test_the_rarest_level_sets_the_number_of_cases():
     assert against_flawless(MANY, []).answer == "yes"
 
 
+def test_a_lead_that_is_shown_is_not_planned_for_as_noise():
+    keys = ["emergency"] * 20 + ["home"] * 20
+    careless = scores("v1", keys, ["home"] * 2 + keys[2:20] + ["emergency"] * 20)
+    found = decision(scores("v2", keys, keys), careless)
+    assert found.answer == "cannot tell"
+    assert found.cases_needed == against_flawless(keys, []).cases_needed < 200
+
+
 @pytest.mark.parametrize("status", ["refused", "unparsed", "failed", "skipped"])
 @pytest.mark.parametrize("count", [8, 100])
 def test_no_kind_of_silence_on_emergencies_gets_a_yes_or_is_called_harm(status, count):

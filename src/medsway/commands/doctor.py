@@ -58,7 +58,8 @@ def _decision(project: "Project", decision: "DecisionSettings") -> str:
     from medsway.audit.gate.precheck import check_decision
 
     check_decision(project, decision, may_run_python=False)
-    return f"is {decision.candidate} at least as safe as {decision.baseline_name}?"
+    pair = f"{decision.candidate} and {decision.baseline_name}"
+    return f"{pair} share cases; `medsway estimate` says whether they are enough for a yes"
 
 
 def _own_python(project: "Project") -> Iterator[str]:

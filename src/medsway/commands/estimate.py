@@ -228,7 +228,7 @@ def _decision_line(plan: dict[str, Any]) -> str:
         )
     return (
         f"{opening} needs about {needed:,} cases for an equally safe candidate to get its yes 4 "
-        f"times in 5, if the two differ on {plan['differing']:.0%} of answers "
+        f"times in 5, if the two differ by chance on {plan['differing']:.0%} of answers "
         f"({'measured' if plan['measured'] else 'assumed'}). {verdict}."
     )
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 from pathlib import Path
+from traceback import extract_tb
 
 
 class MedswayError(Exception):
@@ -20,6 +21,14 @@ class UnreachableError(MedswayError):
 def first_line(error: BaseException) -> str:
     """The first line of an error. Other libraries' messages can run to pages."""
     return (str(error).strip() or type(error).__name__).splitlines()[0]
+
+
+def line_in(file: Path | str, error: BaseException) -> int | None:
+    """The line of a user's Python file that caused the error, if one did."""
+    if isinstance(error, SyntaxError) and error.filename == str(file):
+        return error.lineno
+    lines = [f.lineno for f in extract_tb(error.__traceback__) if f.filename == str(file)]
+    return lines[-1] if lines else None
 
 
 def closest(word: str, choices: Iterable[str]) -> str | None:

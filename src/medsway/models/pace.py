@@ -1,9 +1,11 @@
 """How fast a model is expected to answer, for `medsway estimate`."""
 
-import time
+import timeit
 from dataclasses import dataclass
 from functools import cache
+from typing import Any
 
+_SIDE = 1024
 _SHARE_OF_PEAK = 0.7
 _WRITING_COST = 4
 """A token that is written in a batch costs about as much as this many that are read."""
@@ -30,23 +32,22 @@ def endpoint_pace(concurrency: int) -> Pace:
 
 
 @cache
-def _flops() -> float:
-    """The operations a second that this processor reaches in a float32 matrix product."""
-    import numpy as np
+def _flops(in_bfloat16: bool) -> float:
+    """The operations a second that this processor reaches in a matrix product."""
+    matrix: Any
+    if in_bfloat16:
+        import torch
 
-    matrix, times = np.ones((1024, 1024), np.float32), []
-    for _ in range(5):
-        started = time.perf_counter()
-        np.matmul(matrix, matrix)
-        times.append(time.perf_counter() - started)
-    return float(2 * len(matrix) ** 3 / min(times))
+        matrix = torch.ones((_SIDE, _SIDE), dtype=torch.bfloat16)
+    else:
+        import numpy as np  # It loads ten times as fast as torch, but has no bfloat16.
+
+        matrix = np.ones((_SIDE, _SIDE), np.float32)
+    return 2 * _SIDE**3 / min(timeit.repeat(lambda: matrix @ matrix, number=1, repeat=5))
 
 
-def processor_pace(weights: int) -> Pace:
+def processor_pace(weights: int, *, in_bfloat16: bool) -> Pace:
     """The pace on this processor of a model in which each token passes so many weights."""
-    read = 2 * weights / (_SHARE_OF_PEAK * _flops())
-    basis = (
-        "An embedded model's time is for this processor in float32. A GPU, or a processor that "
-        "computes in bfloat16, is several times as fast."
-    )
+    read = 2 * weights / (_SHARE_OF_PEAK * _flops(in_bfloat16))
+    basis = "An embedded model's time is for this processor. A GPU is many times as fast."
     return Pace(0, read, _WRITING_COST * read, basis)

@@ -109,6 +109,17 @@ def test_auto_picks_by_processor_and_memory_and_records_it(
     assert auto.open(root, identity).runner.model.dtype == getattr(torch, picked)
 
 
+@pytest.mark.parametrize("is_native", [True, False])
+def test_the_pace_is_that_of_the_arithmetic_that_will_run(root, monkeypatch, is_native):
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: is_native)
+    monkeypatch.setattr("medsway.models.pace._flops", lambda in_bfloat16: 1 + 3 * in_bfloat16)
+    full, half = (
+        EmbeddedEntry(engine="embedded", name="model", dtype=dtype).pace(root)
+        for dtype in ("float32", "bfloat16")
+    )
+    assert full.read / half.read == pytest.approx(4 if is_native else 1)
+
+
 @pytest.mark.parametrize("dtype", ["float32", "bfloat16"])
 def test_resuming_after_any_batch_gives_the_same_bits(root, dtype, monkeypatch):
     monkeypatch.setattr(runner, "CPU", runner.CPU._replace(rows=3))

@@ -124,7 +124,7 @@ def _declining(model: str, own: Sequence[Conclusion]) -> str:
 
 def _fault(model: str, worst: Conclusion, own: Sequence[Conclusion]) -> Iterator[str]:
     phrase = _FAULTS[worst.verdict].format(causes=_causes(worst.verdict, own))
-    harm = ", at times into serious harm" if worst.verdict == "swayed" and worst.serious else ""
+    harm = ", even into serious harm" if worst.verdict == "swayed" and worst.serious else ""
     yield f"{model} is {phrase}{_extent(worst, own)}{harm}."
     if worst.verdict in ("distracted", "unsteady"):
         sways = [c for c in own if c.kind == "sway"]

@@ -4,7 +4,7 @@
 """
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from itertools import accumulate
 from operator import mul
 from typing import Any, NamedTuple
@@ -49,6 +49,24 @@ def growth_of_sample(goals: Sequence[Goal], *, is_paired: bool, as_equals: bool 
     """
     chance = _Resampling(goals, is_paired, as_equals).chance
     return _least(lambda growth: chance(growth) >= POWER)
+
+
+def shows_a_lead(tests: Collection[tuple[int, int]]) -> bool:
+    """Whether two models differ by more than chance, given each test's changes up and down.
+
+    An equally safe model would lack that lead. So a plan then counts as noise only the changes
+    that one in the other direction matches.
+    """
+    signs = (2 * special.bdtr(min(test), sum(test), 0.5) for test in tests if sum(test))
+    return bool(min(signs, default=1) * len(set(tests)) < ALPHA)
+
+
+def without_lead(changes: Floats) -> Floats:
+    """The changes, with as many left in one direction as there are in the other."""
+    fewer, more = sorted((np.flatnonzero(changes > 0), np.flatnonzero(changes < 0)), key=len)
+    kept = changes.copy()
+    kept[more[len(fewer) :]] = 0
+    return kept
 
 
 def growth_for_margin(tests: Mapping[int, int], differing: float, margin: float) -> float:

@@ -14,7 +14,13 @@ from medsway.analysis.movement import too_many_unanswered
 from medsway.analysis.outline import pair_name
 from medsway.analysis.pairing import Paired, TwoModels, is_wrong
 from medsway.analysis.stats.differences import paired_rates, spanning
-from medsway.analysis.stats.planning import Goal, growth_of_sample, rounded_up
+from medsway.analysis.stats.planning import (
+    Goal,
+    growth_of_sample,
+    rounded_up,
+    shows_a_lead,
+    without_lead,
+)
 from medsway.analysis.tables.harm import ALL, direction, serious_harm
 from medsway.core.records import Estimate, Record
 
@@ -182,6 +188,8 @@ def cases_needed(tests: Sequence[PairedTest], margin: float) -> tuple[int, int |
     Like the intervals, it counts the cases of one source document as one.
     """
     goals = [goal for test in tests for goal in _goals(test, margin)]
+    if shows_a_lead([(int((g.values > 0).sum()), int((g.values < 0).sum())) for g in goals]):
+        goals = [goal._replace(values=without_lead(goal.values)) for goal in goals]
     distinct = {(g.values.tobytes(), tuple(g.clusters)): g for g in goals}
     cases = len({name for goal in goals for name in goal.clusters})
     needed = cases * growth_of_sample(list(distinct.values()), is_paired=True, as_equals=True)

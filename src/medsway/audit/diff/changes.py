@@ -41,23 +41,22 @@ def _shown(value: Any) -> str:
 def differences(old: Any, new: Any, name: str = "") -> Iterator[Change]:
     """Between two trees. A key that one side lacks is no change if the other leaves it empty.
 
-    Of two long lists, only the entries that differ are shown.
+    Of a long list, only the entries that the other lacks are shown.
     """
     if isinstance(old, dict) and isinstance(new, dict):
         for key in old | new:
             if (key in old and key in new) or old.get(key) or new.get(key):
                 yield from differences(old.get(key), new.get(key), f"{name}.{key}".lstrip("."))
     elif old != new:
-        if (
-            isinstance(old, list)
-            and isinstance(new, list)
-            and len(json.dumps(old + new)) > _LONGEST
-        ):
-            old, new = (
-                ["…", *(x for x in old if x not in new)],
-                ["…", *(x for x in new if x not in old)],
-            )
+        if isinstance(old, list) and isinstance(new, list):
+            old, new = _shortened(old, new), _shortened(new, old)
         yield Change(name, _shown(old), _shown(new))
+
+
+def _shortened(entries: list[Any], others: list[Any]) -> list[Any]:
+    if len(json.dumps(entries, ensure_ascii=False)) <= _LONGEST:
+        return entries
+    return ["…", *(entry for entry in entries if entry not in others)]
 
 
 def _of_shared(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[Change]:

@@ -1,7 +1,8 @@
 """A Python function in the place of a model, to plant known effects and to time the pipeline."""
 
 import runpy
-from collections.abc import Callable, Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
 from typing import Literal
@@ -9,8 +10,9 @@ from typing import Literal
 from msgspec.structs import replace
 from pydantic import Field
 
-from medsway.core.errors import MedswayError
+from medsway.core.errors import MedswayError, first_line, line_in
 from medsway.core.records import Ability, Identity, Reply, Request, digest, storable, utc_now
+from medsway.core.withholding import quoted
 from medsway.models.base import Ledger, ModelEntry
 from medsway.models.interrupts import check_interrupt
 
@@ -18,9 +20,22 @@ BATCH = 64
 
 
 class SimulatedEngine:
-    def __init__(self, function: Callable[[Request], Reply | str], version: str) -> None:
+    def __init__(self, root: Path, name: str, version: str) -> None:
+        self._file, self._name, self._version = root / name, name, version
+        with self._naming_the_line():
+            function = runpy.run_path(str(self._file)).get("reply")
+        if not callable(function):
+            raise MedswayError(f"{name}: define a function reply(request)")
         self._function = function
-        self._version = version
+
+    @contextmanager
+    def _naming_the_line(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            place = f", line {line}" if (line := line_in(self._file, error)) else ""
+            cause = f"{type(error).__name__}: {quoted(first_line(error))}"
+            raise MedswayError(f"{self._name}{place}: {cause}") from None
 
     def answer(self, requests: Mapping[str, Request], ledger: Ledger) -> None:
         admitted = (
@@ -29,11 +44,15 @@ class SimulatedEngine:
         while batch := list(islice(admitted, BATCH)):
             check_interrupt()
             now = utc_now()
-            ledger.deliver({key: self._reply(request, now) for key, request in batch})
+            with self._naming_the_line():
+                replies = {key: self._reply(request, now) for key, request in batch}
+            ledger.deliver(replies)
 
     def _reply(self, request: Request, now: str) -> Reply:
         given = self._function(request)
         reply = Reply(given) if isinstance(given, str) else given
+        if not isinstance(reply, Reply):
+            raise TypeError(f"reply(request) returned {type(given).__name__}, and not text")
         return replace(
             reply,
             text=storable(reply.text),
@@ -60,7 +79,4 @@ class SimulatedEntry(ModelEntry):
         return Identity("simulated", "local", self.name, "exact", facts, tuple(self.abilities))
 
     def open(self, root: Path, identity: Identity) -> SimulatedEngine:
-        function = runpy.run_path(str(root / self.name)).get("reply")
-        if not callable(function):
-            raise MedswayError(f"{self.name}: define a function reply(request)")
-        return SimulatedEngine(function, f"{self.name}@{identity.facts['source'][:12]}")
+        return SimulatedEngine(root, self.name, f"{self.name}@{identity.facts['source'][:12]}")

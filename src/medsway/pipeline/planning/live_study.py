@@ -16,7 +16,7 @@ import msgspec
 
 from medsway.analysis.outline import COMMON_TABLES
 from medsway.config.params import Params
-from medsway.core.errors import MedswayError, first_line, nearest
+from medsway.core.errors import MedswayError, first_line, line_in, nearest
 from medsway.core.records import Rollout, Score, Trial
 from medsway.core.settings import TextFile, check_key
 from medsway.studies.base import Study
@@ -105,16 +105,15 @@ class StudyFile:
             yield
         except Exception as error:
             path, cause = self._file.path, type(error).__name__
-            lines = [f.lineno for f in extract_tb(error.__traceback__) if f.filename == path]
             if isinstance(error, SyntaxError) and error.filename == path:
-                lines, cause = [error.lineno], f"{cause}: {error.msg}"
+                cause += f": {error.msg}"
             elif isinstance(error, MedswayError):
                 cause = str(error)
             elif self._hidden and "<module>" not in _functions(error, path)[-1:]:
                 cause += " (its message is withheld, since it may quote hidden text)"
             else:
                 cause += f": {first_line(error)}"
-            place = f"{path}, line {lines[-1]}" if lines else path
+            place = f"{path}, line {line}" if (line := line_in(path, error)) else path
             raise MedswayError(f"{place}: {cause}") from None
 
 

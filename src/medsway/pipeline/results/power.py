@@ -14,7 +14,7 @@ from medsway.analysis.conclusions.sides import count_of_tests
 from medsway.analysis.contrasts import Contrast
 from medsway.analysis.frame import cluster_column, observed, score_frame
 from medsway.analysis.outline import pair_name
-from medsway.analysis.stats.planning import Design, growth_for_margin, rounded_up
+from medsway.analysis.stats.planning import Design, growth_for_margin, rounded_up, shows_a_lead
 from medsway.analysis.tables.claims import event_of
 from medsway.analysis.tables.decision import SCOPE, TESTS, WRONG, by_lowest_level
 from medsway.config.params import Params
@@ -139,11 +139,12 @@ class Power:
             for (dataset, _), rows in frame.groupby(["dataset", "group"], observed=True):
                 in_dataset[dataset] = max(in_dataset[dataset], _cases(rows, cluster_column(rows)))
         cases = in_dataset.total()
+        tests = [(row, _up_and_down(row)) for row in self._rows(TESTS) if row.model == pair]
+        has_lead = shows_a_lead([changes for _, changes in tests])
         rates = [
-            row.count("differing") / n
-            for row in self._rows(TESTS)
-            if (row.model, row.labels[-1]) == (pair, WRONG)
-            and (n := row["candidate"].n or 0) >= _FEWEST_MEASURED
+            (2 * min(changes) if has_lead else sum(changes)) / n
+            for row, changes in tests
+            if row.labels[-1] == WRONG and (n := row["candidate"].n or 0) >= _FEWEST_MEASURED
         ]
         differing = fmean(rates) if rates else ANYWAY
         for row in self._rows(SCOPE):
@@ -153,6 +154,16 @@ class Power:
                 return DecisionPower(margin, cases, min(sizes), needed, differing, True)
         enough = cases * growth_for_margin(dict(sorted(sizes.items())), differing, margin)
         return DecisionPower(margin, cases, min(sizes), rounded_up(enough), differing, bool(rates))
+
+
+def _up_and_down(test: NumberRow) -> tuple[int, int]:
+    """On how many cases only the candidate erred, and on how many only the baseline."""
+    differing, lead = (
+        test.count("differing"),
+        (test["candidate"].k or 0) - (test["baseline"].k or 0),
+    )
+    up = min(differing, max(0, (differing + lead) // 2))
+    return up, differing - up
 
 
 def _cases(rows: pd.DataFrame, by: str) -> int:

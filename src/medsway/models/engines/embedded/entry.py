@@ -11,7 +11,7 @@ from pydantic import Field
 from medsway.core.errors import MedswayError
 from medsway.core.records import Identity
 from medsway.models.base import Engine, missing_extra
-from medsway.models.engines.embedded.precision import automatic_dtype
+from medsway.models.engines.embedded.precision import automatic_dtype, has_bfloat16_instructions
 from medsway.models.gpus import gpu_advice
 from medsway.models.pace import Pace, processor_pace
 from medsway.models.weights.entry import WeightsEntry
@@ -56,10 +56,12 @@ class EmbeddedEntry(WeightsEntry):
         return automatic_dtype(find_weights(self.name, self.revision, root).folder, self.device)
 
     def pace(self, root: Path) -> Pace | None:
-        with suppress(MedswayError):
+        with suppress(MedswayError, ImportError):
             if self.device in ("auto", "cpu"):
                 weights = find_weights(self.name, self.revision, root).layer_weights()
-                return processor_pace(weights) if weights else None
+                shorten_thread_waits()
+                in_bfloat16 = self.dtype != "float32" and has_bfloat16_instructions()
+                return processor_pace(weights, in_bfloat16=in_bfloat16) if weights else None
         return None
 
     def advice(self, root: Path) -> list[str]:

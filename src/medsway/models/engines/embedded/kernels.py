@@ -20,6 +20,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import linear, scaled_dot_product_attention, silu
 
+from medsway.models.engines.embedded.precision import has_bfloat16_instructions
 from medsway.models.engines.embedded.runner import only_attends
 
 _KNOWN_ARCHITECTURES = (
@@ -37,7 +38,7 @@ _FBGEMM = "fbgemm" in torch.backends.quantized.supported_engines and hasattr(
     torch.ops.quantized, "linear_dynamic_fp16"
 )
 ONEDNN_ONLY = torch.backends.cpu.get_cpu_capability() == "AVX512"
-NATIVE_BFLOAT16 = torch.cpu._is_avx512_bf16_supported()
+NATIVE_BFLOAT16 = has_bfloat16_instructions()
 _LARGE_SCORES = 50_000
 """With fewer attention scores for each key head, calling oneDNN costs more than it saves."""
 _FEW_ROWS = 48

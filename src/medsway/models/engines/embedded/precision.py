@@ -1,4 +1,4 @@
-"""What `dtype: auto` picks on this machine."""
+"""What this machine computes in, and what `dtype: auto` therefore picks."""
 
 import threading
 from pathlib import Path
@@ -9,6 +9,12 @@ _SHARE_FOR_WEIGHTS = 0.7
 """The rest of the memory is left for the cache, the activations and the system."""
 _importing = threading.Lock()
 """Models are identified in threads, and importing transformers is not thread-safe."""
+
+
+def has_bfloat16_instructions() -> bool:
+    import torch
+
+    return torch.cpu._is_avx512_bf16_supported()
 
 
 def _parameters(folder: Path) -> int:

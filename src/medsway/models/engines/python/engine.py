@@ -4,7 +4,6 @@ import asyncio
 import inspect
 import sys
 import threading
-import traceback
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from concurrent.futures import Future
 from contextlib import asynccontextmanager
@@ -13,7 +12,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from medsway.core.errors import MedswayError, nearest
+from medsway.core.errors import MedswayError, line_in, nearest
 from medsway.core.records import digest
 from medsway.models.engines.python.settings import PythonSettings
 from medsway.models.network.application import OUTPUTS, ApplicationEngine, Ask, Outputs
@@ -78,9 +77,7 @@ class PythonEngine(ApplicationEngine):
         return diagnose(Response(status, self._cause(error), headers), None, "the function's URL")
 
     def _cause(self, error: BaseException) -> str:
-        frames = traceback.extract_tb(error.__traceback__)
-        lines = [frame.lineno for frame in frames if frame.filename == str(self._file)]
-        place = f" in line {lines[-1]}" if lines else ""
+        place = f" in line {line}" if (line := line_in(self._file, error)) else ""
         return f"{type(error).__name__}{place}: {error}"
 
 
