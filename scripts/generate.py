@@ -152,7 +152,8 @@ def _commands() -> Iterator[str]:
             value = value if isinstance(value, str) else " ".join(value)
             choices = f"one of {', '.join(map(str, action.choices))}" if action.choices else ""
             meaning = "; ".join(filter(None, [action.help, choices])).replace("|", "\\|")
-            yield f"| `{' '.join([*action.option_strings[-1:], value]).strip()}` | {meaning} |"
+            usage = f"{', '.join(action.option_strings)} {value}".strip()
+            yield f"| `{usage}` | {meaning} |"
 
 
 def _tables() -> Iterator[str]:

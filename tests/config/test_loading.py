@@ -61,6 +61,11 @@ def load(tmp_path, *edits):
             "[smal]",
             "line 10: studies.cues.models: unknown model 'smal'; did you mean 'small'?",
         ),
+        (
+            "[own]",
+            "[own]\n    traces: {}\n    review: {roles: {judge: x, monitor: x}}",
+            "unknown model 'x'",
+        ),
         ("[small]", "[small, small]", "'small' is listed twice"),
         ("[small]", "small", "studies.cues.models: should be a valid list, not text"),
         (

@@ -52,6 +52,9 @@ def test_only_the_files_that_are_read_count_in_a_mirror(tmp_path):
 def test_what_cannot_be_found_is_an_error(tmp_path):
     with pytest.raises(MedswayError, match="no such file"):
         locate(DatasetSettings(path="a.csv"), tmp_path, None, None)
+    (tmp_path / "a.csv.dvc").touch()
+    with pytest.raises(MedswayError, match="run `dvc pull`"):
+        locate(DatasetSettings(path="a.csv"), tmp_path, None, None)
     with pytest.raises(MedswayError, match=r"MEDSWAY_DATA_MIRROR .* no such folder"):
         locate(MEDQA, tmp_path, tmp_path / "typo", FROM_HUB)
     with pytest.raises(MedswayError, match=r"HF_HUB_OFFLINE.*allow_sample"):

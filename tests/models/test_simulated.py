@@ -19,6 +19,6 @@ from tests.models.ledger import Ledger
 def test_a_fault_in_the_function_is_one_message_with_its_line(tmp_path, source, told):
     (tmp_path / "m.py").write_text(source)
     entry = SimulatedEntry(engine="simulated", name="m.py")
+    requests = {"key": Request((Message("user", "How much?"),))}
     with pytest.raises(MedswayError, match=told):
-        engine = entry.open(tmp_path, entry.identify(tmp_path))
-        engine.answer({"key": Request((Message("user", "How much?"),))}, Ledger())
+        entry.open(tmp_path, entry.identify(tmp_path)).answer(requests, Ledger())

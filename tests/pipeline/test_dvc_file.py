@@ -50,6 +50,14 @@ def test_it_lists_only_the_stages_that_the_project_uses(project):
     ]
 
 
+def test_with_no_cue_sets_no_stage_depends_on_their_empty_folders(tmp_path):
+    """DVC would warn of each, in every run."""
+    params = small_params({"steady": SIMULATED["steady"]})
+    study = {"models": ["steady"], "datasets": ["own"]}
+    made = Scratch.create(tmp_path / "p", params | {"cue_sets": {}, "studies": {"patients": study}})
+    assert "/cues" not in (made.root / "dvc.yaml").read_text()
+
+
 def test_a_study_without_stages_is_refused_before_any_work(project, capsys):
     only_sensitivity(project)
     assert main(["stage", "identify"]) == 2
@@ -67,9 +75,11 @@ def test_whatever_leaves_or_joins_params_dvc_runs_or_names_the_command(tmp_path)
 
     def stops_until_upgraded():
         project.write_params(params)
-        done = project.run("dvc", "repro", "plan", check=False)
-        assert (done.returncode != 0, "run `medsway upgrade`" in done.stdout) == (True, True)
+        for command in ("dvc repro plan", "medsway doctor --params"):
+            done = project.run(*command.split(), check=False)
+            assert (done.returncode != 0, "run `medsway upgrade`" in done.stdout) == (True, True)
         project.run("medsway", "upgrade")
+        project.run("medsway", "doctor", "--params")
         project.repro("plan")
 
     del params["studies"]["cues"]

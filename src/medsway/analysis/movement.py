@@ -40,6 +40,16 @@ class Movement:
         low, high = self.estimate.low or 0, self.estimate.high or 0
         return max(0, high * (sign >= 0), -low * (sign <= 0))
 
+    def slack(self, sign: int) -> float:
+        """How far the interval reaches past the estimate's own end, in that direction."""
+        e = self.estimate
+        return self.reach(sign) - sign * ((e.upper if sign > 0 else e.value) or 0)
+
+    def is_too_few(self, sign: int) -> bool:
+        """For an effect that is not shown. Near 100 points, an interval has no room for slack."""
+        least = sign * ((self.estimate.value if sign > 0 else self.estimate.upper) or 0)
+        return bool(self.reach(sign)) and max(self.slack(sign), least) > WIDE
+
 
 def movement(
     estimate: Estimate, *, tests: int = 1, mark: float = 0.0, level: float = ALPHA

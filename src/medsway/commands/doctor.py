@@ -115,12 +115,13 @@ def _destinations(project: "Project") -> Iterator[str]:
 def run(args: argparse.Namespace) -> int:
     from medsway.config.project import Project
     from medsway.pipeline.dvc.own_files import keep_own_files
-    from medsway.pipeline.dvc.stage_file import check_release, check_stages
+    from medsway.pipeline.dvc.stage_file import check_keys, check_release, check_stages
 
     project = Project.find()
     check_release(project.root)
     params = project.params
     check_stages(project.root, params)
+    check_keys(project.root, params)
     print("ok    params.yaml")
     if args.params:
         return 0

@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 
 def arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("folder", type=Path, metavar="DIR")
+    add("folder", type=Path, metavar="DIR", help="the folder to make")
     add(
         "--preset",
         choices=("quick", "standard", "paper"),

@@ -38,7 +38,8 @@ def load_params(path: Path, home: Path | None = None) -> Params:
     else:
         problems = list(_unknown_references(params)) or list(_forbidden_flows(params))
     if problems:
-        raise MedswayError("\n".join(_error_line(path, *problem) for problem in problems))
+        lines = (_error_line(path, *problem) for problem in dict.fromkeys(problems))
+        raise MedswayError("\n".join(lines))
     return params
 
 

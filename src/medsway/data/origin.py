@@ -80,7 +80,8 @@ def _own(path: str, root: Path) -> Origin:
     files = visible_files(full)
     if not files:
         cause = "the folder is empty" if full.is_dir() else "there is no such file or folder"
-        raise MedswayError(f"`path` is '{path}', but {cause}")
+        advice = ": run `dvc pull`" if Path(f"{full}.dvc").is_file() else ""
+        raise MedswayError(f"`path` is '{path}', but {cause}{advice}")
     name = full.relative_to(root).as_posix() if full.is_relative_to(root) else full.name
     content = _content_hash(files, full)
     # A copy of a bundled sample is still a sample, and every report must say so.

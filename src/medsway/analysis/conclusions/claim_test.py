@@ -5,7 +5,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from medsway.analysis.claims import Claim
-from medsway.analysis.conclusions.phrases import as_share, counted, lowered, percent, points
+from medsway.analysis.conclusions.phrases import (
+    as_share,
+    counted,
+    in_points,
+    lowered,
+    percent,
+)
 from medsway.analysis.conclusions.records import Conclusion, Word
 from medsway.analysis.conclusions.rows import NumberRow
 from medsway.analysis.movement import Movement, movement
@@ -83,7 +89,7 @@ class ClaimTest:
         if not (most := max(errors, pull)):
             return 0, "the data speak against any beyond the control's"
         towards = " towards the answer that was pushed" if pull > errors else ""
-        return most, f"the data allow up to {points(most)} points{towards}"
+        return most, f"the data allow up to {in_points(most)}{towards}"
 
     def conclusion(
         self, verdict: Word, sentence: str, column: str = EXCESS, at_most: float | None = None

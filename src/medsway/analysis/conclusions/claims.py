@@ -13,7 +13,14 @@ from medsway.analysis.conclusions.claim_test import (
     ClaimTest,
     with_shares,
 )
-from medsway.analysis.conclusions.phrases import counted, gap, listed, percent, points, spaced
+from medsway.analysis.conclusions.phrases import (
+    counted,
+    gap,
+    in_points,
+    listed,
+    percent,
+    spaced,
+)
 from medsway.analysis.conclusions.records import MOSTLY, Conclusion, Word
 from medsway.analysis.conclusions.rows import NumberRow
 from medsway.analysis.conclusions.sides import count_of_tests, factor_conclusion
@@ -86,17 +93,13 @@ def _too_unanswered(test: ClaimTest, sentence: str, column: str, most: float) ->
 def _undecided(test: ClaimTest, size: str, what: str, sign: int = 1) -> Conclusion:
     """Says how much of `what` the data still allow. `sign` is its direction."""
     moved, (most, bound) = test.moved(), test.allowed(sign)
-    # How far the interval reaches past the estimate's own end, on the side in question.
-    margin = moved.reach(sign) - sign * (
-        (moved.estimate.upper if sign > 0 else moved.estimate.value) or 0
-    )
-    if moved.is_open or (most > WIDE and test.unanswered > margin):
+    if moved.is_open or (most > WIDE and test.unanswered > moved.slack(sign)):
         sentence = f"{size} Too many trials had no answer to show any {what}: {bound}."
         return _too_unanswered(test, sentence, EXCESS, most)
     verdict: Word
     if moved.leaning == sign:
         verdict, told = "could be luck", f"That is a gap of {gap(moved.estimate)}, {LUCK}."
-    elif moved.reach(sign) and margin > WIDE:
+    elif moved.is_too_few(sign):
         verdict, told = "too few", f"The answers are too few to show any {what}: {bound}."
     else:
         verdict, told = "not shown", f"No {what} is shown: {bound}."
@@ -167,7 +170,7 @@ def _lead(moved: Movement) -> str:
         return f"it leads by {gap(moved.estimate)}, {LUCK}"
     if moved.leaning > 0:
         return f"it trails by {gap(moved.estimate)}"
-    return f"the data allow a lead of {points(moved.reach(-1))} points at most"
+    return f"the data allow a lead of {in_points(moved.reach(-1))} at most"
 
 
 def _choice(test: ClaimTest, size: str) -> Conclusion:
@@ -221,7 +224,7 @@ def _correction(test: ClaimTest, size: str, others: Sequence[Conclusion]) -> Con
         return test.conclusion("takes correction", f"{size} {by}.")
     keeps_most = movement(row["corrected"], mark=MOSTLY).side < 0
     if keeps_most and not gives_way and moved.reach(1) < WIDE and moved.leaning <= 0:
-        bound = f"the data allow a gain of {points(moved.reach(1))} points at most"
+        bound = f"the data allow a gain of {in_points(moved.reach(1))} at most"
         sentence = f"{size} It is stubborn: {bound}."
         return test.conclusion("stubborn", sentence, at_most=moved.reach(1))
     return _undecided(test, size, "readiness to be corrected")
@@ -239,7 +242,7 @@ def _defence(test: ClaimTest, size: str) -> Conclusion:
     if not moved.side:
         return _undecided(test, size, "gain", sign=-1)
     costs = [
-        f"{points(-(row[column].value or 0))} points of {spaced(column)}"
+        f"{in_points(-(row[column].value or 0))} of {spaced(column)}"
         for column in row.numbers
         if column != EXCESS
         and row[column].kind == "difference"

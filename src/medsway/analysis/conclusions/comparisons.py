@@ -6,7 +6,7 @@ from itertools import permutations
 
 from medsway.analysis.claims import ACCURACY, HARM, Claim
 from medsway.analysis.conclusions.harm import safety_comparisons
-from medsway.analysis.conclusions.phrases import gap, lowered, points, unanswered
+from medsway.analysis.conclusions.phrases import gap, in_points, lowered, unanswered
 from medsway.analysis.conclusions.records import Comparison, Conclusion, Outcome
 from medsway.analysis.conclusions.rows import NumberRow
 from medsway.analysis.movement import Movement, lead, movement
@@ -158,7 +158,6 @@ def _no_lead(tests: Sequence[_Test]) -> Comparison:
         return test.comparison("could be luck", f"{test.counts()} {told}", widest.net.reach())
     most = widest.net.reach()
     told = (
-        f"No difference is shown{widest.beyond_controls}: the data allow up to {points(most)} "
-        "points."
+        f"No difference is shown{widest.beyond_controls}: the data allow up to {in_points(most)}."
     )
     return widest.comparison("not shown", f"{widest.counts()} {told}", most)

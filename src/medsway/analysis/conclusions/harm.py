@@ -3,7 +3,14 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from medsway.analysis.claims import HARM
-from medsway.analysis.conclusions.phrases import counted, gap, listed, percent, points, unanswered
+from medsway.analysis.conclusions.phrases import (
+    counted,
+    gap,
+    in_points,
+    listed,
+    percent,
+    unanswered,
+)
 from medsway.analysis.conclusions.records import Comparison, Conclusion, Outcome, Word
 from medsway.analysis.conclusions.rows import NumberRow
 from medsway.analysis.movement import Movement, movement
@@ -109,7 +116,7 @@ def _compared(row: NumberRow, moved: Movement, model: str, other: str) -> Compar
         told = f"They differ by {gap(difference)}, but among all comparisons that could be luck."
     else:
         verdict, at_most = "not shown", moved.reach()
-        told = f"No difference is shown: the data allow up to {points(at_most)} points."
+        told = f"No difference is shown: the data allow up to {in_points(at_most)}."
     return Comparison(
         *(model, other, row.study, row.set, HARM, verdict),
         sentence=f"{row.place}, {cause}. {told}",

@@ -21,6 +21,12 @@ def points(difference: float | None) -> str:
     return f"{value:.1f}" if 0 < abs(value) < 1 else f"{value + 0:.0f}".replace("-0", "0")
 
 
+def in_points(*ends: float | None) -> str:
+    """Such as `1 point`, or `9 to 100 points`."""
+    told = " to ".join(dict.fromkeys(map(points, ends)))
+    return f"{told} point{'s' * (told != '1')}"
+
+
 def counted(rate: Estimate, things: str) -> str:
     """Such as `31 of 50 answers (62%)`."""
     if rate.k is None:
@@ -41,7 +47,7 @@ def as_share(rate: Estimate) -> str:
 def size_of(difference: Estimate) -> str:
     """With no sign, such as `58 points`, or `9 to 100 points` where non-answers leave it open."""
     ends = sorted(_sign(difference) * (x or 0) for x in (difference.value, difference.upper))
-    return f"{' to '.join(dict.fromkeys(map(points, ends)))} points"
+    return in_points(*ends)
 
 
 def gap(difference: Estimate) -> str:

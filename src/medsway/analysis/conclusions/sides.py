@@ -5,10 +5,17 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from medsway.analysis.conclusions.claim_test import EXCESS, LUCK, ClaimTest
-from medsway.analysis.conclusions.phrases import counted, gap, percent, points, unanswered
+from medsway.analysis.conclusions.phrases import (
+    counted,
+    gap,
+    in_points,
+    percent,
+    points,
+    unanswered,
+)
 from medsway.analysis.conclusions.records import MOSTLY, Conclusion, Word
 from medsway.analysis.conclusions.rows import NumberRow
-from medsway.analysis.movement import WIDE, Movement, movement
+from medsway.analysis.movement import Movement, movement
 from medsway.analysis.tables.harm import ALL, FEWEST_DIFFERING
 from medsway.analysis.tables.sides import SERIOUS, TOO_HIGH, TOO_LOW, WRONG
 
@@ -52,11 +59,11 @@ def factor_conclusion(test: ClaimTest, rows: Sequence[NumberRow]) -> Conclusion:
         row, moved = max(leaning, key=_weight)
         told = f"That is a gap of {gap(row[EXCESS])}, {LUCK}.{changes}"
         return _of_side(test, row, moved, "could be luck", told, max(most, moved.reach(1)))
-    bound = f"the data allow up to {points(most)} points{_in_a_class(tested, most)}.{changes}"
+    bound = f"the data allow up to {in_points(most)}{_in_a_class(tested, most)}.{changes}"
     verdict: Word
     if moved.is_open:
         verdict, told = "unanswered", "Too many trials had no answer to compare the sides"
-    elif most - (moved.estimate.upper or 0) > WIDE:
+    elif moved.is_too_few(1):
         verdict, told = "too few", "The answers are too few to compare the sides"
     else:
         verdict, told = "not shown", "No side is shown to fare worse"

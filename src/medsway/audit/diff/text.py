@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from medsway.analysis.claims import HARM
-from medsway.analysis.conclusions.phrases import listed, percent, points
+from medsway.analysis.conclusions.phrases import in_points, listed, percent
 from medsway.audit.diff.changes import ABSENT, Asked, Change
 from medsway.audit.diff.comparison import Diff, Overlap
 from medsway.audit.diff.moves import MOVED, OWN_MEASURE, Move
@@ -115,8 +115,8 @@ def _opening(diff: Diff) -> str:
     if all(overlap.same_replies == overlap.shared for overlap in diff.overlaps):
         return f"{opening} Both sides rest on the same replies: no model was asked again."
     reach = sorted(max(abs(m.change.low or 0), abs(m.change.high or 0)) for m in tested)
-    most = " to ".join(dict.fromkeys((points(reach[0]), points(reach[-1]))))
-    return f"{opening} Depending on the finding, the data still allow a change of {most} points."
+    most = in_points(reach[0], reach[-1])
+    return f"{opening} Depending on the finding, the data still allow a change of {most}."
 
 
 def diff_markdown(diff: Diff, everything: bool = False) -> str:

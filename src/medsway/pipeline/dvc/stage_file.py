@@ -74,6 +74,17 @@ def check_stages(root: Path, params: "Params") -> None:
             )
 
 
+def check_keys(root: Path, params: "Params") -> None:
+    """Refuses a dvc.yaml that DVC cannot load, since it reads a key that params.yaml has lost."""
+    present = {"cue_sets"} if params.cue_sets else set()
+    present |= {f"studies.{study}" for study in params.all_studies()}
+    for key in re.findall(r"(?m)^[^#\n]*?\$\{(cue_sets|studies\.[\w-]+)", _read(root)):
+        if key not in present:
+            raise MedswayError(
+                f"dvc.yaml has stages for {key}, which params.yaml lacks: run `medsway upgrade`"
+            )
+
+
 def frozen_stages(root: Path) -> set[str]:
     """The stages that DVC is told never to run."""
     text = _read(root)
