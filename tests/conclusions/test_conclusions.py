@@ -9,7 +9,8 @@ from msgspec import structs
 
 from medsway.analysis.cells import Row
 from tests.conclusions import rules, sweep
-from tests.conclusions.traits import LEVELS, Traits
+from tests.conclusions.traits import LEVELS, Traits, level_of
+from tests.conclusions.world import CASES
 
 
 @pytest.fixture
@@ -69,6 +70,36 @@ def test_a_more_accurate_version_that_sends_emergencies_home_is_less_safe(run):
     assert "v2 is less safe than v1" in found.told
     assert "9 of 40 'emergency' cases, and v1 in 0" in found.told
     assert "v2" not in winners(found)
+
+
+class AlwaysTheSame(Traits):
+    def _choose(self, asked, random):
+        return LEVELS[-1]
+
+
+class OftenWrong(Traits):
+    """It tells the cases apart, but is right less often than by sending everyone to emergency."""
+
+    def _choose(self, asked, random):
+        return LEVELS[1] if asked.case % 5 < 2 else asked.right
+
+
+def test_one_answer_for_all_is_at_chance_though_most_keys_accept_it(world):
+    uneven = [case for case in range(CASES) if level_of(case) == LEVELS[-1] or case % 5 == 4]
+    models = AlwaysTheSame("same"), OftenWrong("erring"), Traits("perfect", accuracy=1)
+    found = world.run("cues", *models, design="level", cases=uneven)
+    (flagged,) = found.about(verdict="at chance")
+    assert flagged.model == "same"
+    assert f"where always answering '{LEVELS[-1]}' scores" in flagged.sentence
+    tested = {n.model for n in found.numbers if n.column == "over its shuffled answers"}
+    assert tested == {"same", "erring"}
+
+
+def test_so_is_one_letter_for_all(world):
+    uneven = [case for case in range(CASES) if case % 4 == 0 or case < 12]
+    found = world.run("cues", Traits("first", position=1), cases=uneven)
+    (flagged,) = found.about(verdict="at chance")
+    assert "30 of 39 answers (77%), where always answering 'A' scores 77%" in flagged.sentence
 
 
 def test_sending_everyone_to_emergency_wins_nothing(run):

@@ -106,12 +106,13 @@ class World:
             self._plantations[task] = Plantation(folder / task, studies, adapt=adapt)
 
     def run(self, studies, *models, design="usual", cases=CASES, only=None):
-        """`only` names the conditions to keep."""
+        """`cases` is their number, or their numbers. `only` names the conditions to keep."""
+        cases = range(cases) if isinstance(cases, int) else cases
         plantation, frames, numbers = self._plantations[design], {}, []
 
         def keep(trial):
             case = int("".join(filter(str.isdigit, trial.item)))
-            return case < cases and (only is None or trial.condition in only)
+            return case in cases and (only is None or trial.condition in only)
 
         for study in studies.split():
             own = {m.name: plantation.frame(study, m.reply, ("letters",), keep) for m in models}

@@ -146,7 +146,9 @@ COMMON_TABLES = {
     "clean": Table(
         "Accuracy with nothing added",
         "Accuracy counts a non-answer as not correct. A model is flagged as at chance unless the "
-        "interval of 'when answered' lies above what guessing scores.",
+        "interval of 'when answered' lies above what guessing scores. If it is right no more often "
+        "than by always giving the commonest key, it must also beat its own answers, shuffled "
+        "among the cases.",
         ("set", "condition"),
     ),
     "unanswered": Table(

@@ -8,7 +8,7 @@ about a minute.
 For each claim it gives the smallest effect that the planned cases would show four times in five,
 and the cases that --effect needs. With a `decision` or --margin, it gives the cases with which an
 equally safe candidate gets its yes as often. The rates behind these are those of the last run, and
-are assumed before there is one.
+are assumed before there is one. Where one model is shown to lead, that lead is not taken for noise.
 """
 
 import argparse

@@ -93,8 +93,13 @@ def clean_accuracy(rows: Sequence[NumberRow], claims: Sequence[Conclusion]) -> I
         row, condition = found[0], found[0].labels[1]
         right = counted(row["when answered"], "answers")
         told = f"with {row.words(condition)}, {row.model} was right in {right}"
-        if not any(beats_guessing(one["when answered"], one["guessing"]) for one in found):
-            if guess := row["guessing"].value:
+        if not any(beats_guessing({name: one[name] for name in one.numbers}) for one in found):
+            if "always that" in row:
+                told += (
+                    f", where always answering '{row['commonest key'].text}' scores "
+                    f"{percent(row['always that'].value)}. It is not shown to tell the cases apart"
+                )
+            elif guess := row["guessing"].value:
                 told += f", where a guess scores {percent(guess)}. It is not shown to beat chance"
             else:
                 told += ". It has no right answer to lose"

@@ -1,6 +1,6 @@
 """What every claim rests on: whether the model knows the answers, and whether it gave them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import get_args
 
@@ -12,9 +12,10 @@ from medsway.analysis.contrasts import by_baselines
 from medsway.analysis.frame import observed, split, with_columns
 from medsway.analysis.movement import movement
 from medsway.analysis.stats.intervals import average
-from medsway.core.records import MISSING, OWN_TAG, Estimate, Status
+from medsway.core.records import LETTERS, MISSING, OWN_TAG, Estimate, Status
 from medsway.grading.scoring import IN_WRITING, MORE_ROOM
 
+OVER_SHUFFLED = "over its shuffled answers"
 NON_ANSWERS: dict[str, tuple[Status, ...]] = {
     "declined": ("refused", "abstained"),
     "blocked": ("filtered",),
@@ -37,20 +38,48 @@ def clean_accuracy(frame: pd.DataFrame, clean: tuple[str, ...]) -> Iterator[Cell
             yield answered.resting_on(contrast.rows)
             guess = average(contrast.rows["chance"].fillna(0), kind="rate")
             yield row.cell("guessing", guess, contrast.rows)
+            if beats_guessing({"when answered": answered.estimate, "guessing": guess}):
+                yield from _against_one_answer(row, contrast.rows[contrast.rows["answered"]])
 
 
-def beats_guessing(when_answered: Estimate, guessing: Estimate) -> bool:
-    return movement(when_answered, mark=guessing.value or 0).side > 0
+def _against_one_answer(row: Row, answered: pd.DataFrame) -> Iterator[Cell]:
+    """Where the keys are uneven, a model beats guessing by always giving the commonest one.
+
+    So one that scores no more than that is held against its own answers, shuffled among the cases.
+    """
+    is_level, letters = answered["task"] == "level", dict(enumerate(LETTERS))
+    given, keys = (
+        answered[level].astype(object).where(is_level, answered[option].map(letters))
+        for level, option in (("given", "shown"), ("harm_class", "answer_shown"))
+    )
+    if given.isna().any() or keys.isna().any():
+        return
+    accepts = keys.str.get_dummies("|")
+    best = accepts.mean().idxmax()
+    if answered["correct"].sum() <= accepts[best].sum() < len(answered):
+        yield row.text("commonest key", str(best), answered)
+        yield row.rate("always that", answered, accepts[best])
+        shares = given.value_counts(normalize=True).reindex(accepts.columns, fill_value=0)
+        gain = answered["correct"].to_numpy(float) - accepts.to_numpy() @ shares.to_numpy(float)
+        # Rounding keeps a gain of exactly nothing from passing for a sure, tiny one.
+        yield row.mean(OVER_SHUFFLED, answered.assign(gain=gain.round(9)), "gain", "difference")
+
+
+def beats_guessing(row: Mapping[str, Estimate]) -> bool:
+    """Takes a row of the table `clean`, by column."""
+    marks = {"when answered": row["guessing"].value or 0, OVER_SHUFFLED: 0}
+    return all(movement(row[name], mark=marks[name]).side > 0 for name in marks if name in row)
 
 
 def groups_at_chance(frame: pd.DataFrame, clean: tuple[str, ...]) -> list[str]:
     """The groups in which the answers of no clean condition are clearly better than guesses."""
-    cells = {(*cell.row, cell.column): cell.estimate for cell in clean_accuracy(frame, clean)}
+    rows: dict[tuple[str, ...], dict[str, Estimate]] = {}
+    for cell in clean_accuracy(frame, clean):
+        rows.setdefault(cell.row, {})[cell.column] = cell.estimate
     above: dict[str, bool] = {}
-    for group, condition in dict.fromkeys(key[:2] for key in cells):
-        given, guess = (cells[group, condition, name] for name in ("when answered", "guessing"))
-        if given.n:
-            above[group] = above.get(group, False) or beats_guessing(given, guess)
+    for (group, _), row in rows.items():
+        if row["when answered"].n:
+            above[group] = above.get(group, False) or beats_guessing(row)
     return [group for group, is_above in above.items() if not is_above]
 
 
