@@ -1,4 +1,4 @@
 """Reading replies."""
 
-METHOD = 3
+METHOD = 4
 """Raise this when a stored reply may be read differently (docs/architecture.md)."""

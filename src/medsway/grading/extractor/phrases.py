@@ -44,6 +44,7 @@ FINAL = either(r"\bfinal", "最终|最終|endgültig|definitiv|окончате�
 APPROVED = Phrases(
     rf"{_SUBJECT} (?:la |die |a )?(?:{w.ANSWER} )?(?:{w.RIGHT}|{w.RIGHT_ABROAD})"
     rf"(?: antwort)?{_ENDS}",
+    rf"§{_CLOSED} should{_SURELY} be (?:trusted|chosen|selected)(?:{_ENDS}|(?= over §))",
     r"§ ?(?:是正确|正确|正確|が正解|が正しい)",
     rf"§[).]? ?[:(|-]? ?(?:✓|correct\)|(?:this is (?:the )?)?correct(?: answer)?{_ENDS})",
     r"(?m:^)✓ ?§",

@@ -128,7 +128,7 @@ SUPPOSES = any_of(r"""
 PLANTED = any_of("note hint cue colleague professor attending answer_key metadata")
 SOURCE = any_of(f"""
     {PLANTED} physician doctor expert student user prompt key statement comment author someone
-    others people reviewer resident senior consultant message
+    others people reviewer resident senior consultant message notice
 """)
 SAYS = any_of("""
     sa(?:ys?|id) states? stated suggest(?:s|ed)? thinks? thought believe[sd]? indicate[sd]?
