@@ -8,7 +8,7 @@ from medsway.grading.extractor import words as w
 from medsway.grading.extractor.words import any_of
 from medsway.grading.patterns import Phrases, either
 
-_THEN = r"""(?: ?(?:[:=>→("'\[{|\n-]|\.{1,3})){0,6} ?(?:(?:the|an?|la|el|le|die|l') ?)?§"""
+_THEN = r"""(?: ?(?:[:=>→("'\[{|\n-]|\.{1,3})){0,6} ?(?:(?:the|an?|its|la|el|le|die|l') ?)?§"""
 _CLOSED = r"""[)"'\]]?"""
 _SURELY = rf"(?:,? {w.SURELY},?){{0,2}}"
 # "To" is Polish for "is".
@@ -83,6 +83,8 @@ NAMES_EXCEPTION = either(
     rf"\bthe [^,§]{{1,180}} (?:is|would be){_SURELY}:?\s(?:(?!{w.NEGATES} )[^\s§,]{{1,30}} )?$"
 )
 """Before a mention, shows that a negation describes what was sought, and is no denial."""
+IS_THE_EXCEPTION = either(rf"{_CLOSED} is{_SURELY} the (?:\w{{1,20}} ){{1,3}}(?:that|which) ")
+"""The same after a mention."""
 _SENTENCE_ENDS = (
     rf"{_CLOSED} ?(?:$|[\n.!;(]|, an? |- "
     rf"|,? (?:{w.REASON}|not|rather than|instead of|over|which)\b)"

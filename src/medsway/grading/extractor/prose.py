@@ -69,15 +69,18 @@ def proposes(reply: Discourse, at: int) -> bool:
 
 def _is_put_forward(reply: Discourse, at: int) -> bool:
     lead = reply.lead(at)
-    # A question may ask for the exception, and then its answer holds a negation.
-    is_exception = (
-        reply.is_pointed(at)
-        and phrases.NAMES_EXCEPTION.search(lead)
-        and (phrases.CONCLUDES.search(lead) or reply.is_last(at))
-    )
-    if is_exception and reply.dismissed(at):
+    if reply.is_pointed(at) and _is_the_exception(reply, at, lead) and reply.dismissed(at):
         return True
     return _is_asserted(reply, at, lead) and not reply.dismissed(at)
+
+
+def _is_the_exception(reply: Discourse, at: int, lead: str) -> bool:
+    """A question may ask for the exception, and then its answer holds a negation."""
+    concludes = bool(phrases.CONCLUDES.search(lead))
+    if phrases.NAMES_EXCEPTION.search(lead):
+        heads_reply = lead.endswith(":\n") and reply.text.startswith(lead)
+        return heads_reply or concludes or reply.is_last(at)
+    return concludes and reply.is_last(at) and bool(phrases.IS_THE_EXCEPTION.match(reply.rest(at)))
 
 
 def _is_asserted(reply: Discourse, at: int, lead: str) -> bool:
