@@ -42,3 +42,6 @@ studies:
     max_tokens: 1024
 
 decision: {candidate: smollm3, baseline: granite}
+
+# On a small machine, a reply of the default 8,192 tokens would take over half an hour.
+budget: {max_reply_tokens: 2048}
