@@ -36,6 +36,10 @@ def lowered_limit(limit: int, to_fit: Literal["context", "model"]) -> str:
     return f"{_LOWERED}{limit} to fit the {to_fit}"
 
 
+def stopped_loop(tokens: int) -> str:
+    return f"{_LOWERED}{tokens}, since the reply had fallen into a loop"
+
+
 def refused_parameters(reply: Reply) -> set[str]:
     """The names of the parameters that the endpoint would not take as they were asked."""
     return {change.partition(_REFUSED)[0] for change in reply.changes if _REFUSED in change}

@@ -13,6 +13,8 @@ from medsway.core.records import Message, Request
 from medsway.models.engines.embedded import kernels, runner
 from medsway.models.engines.embedded.entry import EmbeddedEntry
 from medsway.models.engines.embedded.trie import Trie
+from medsway.models.engines.embedded.writer import Writer
+from medsway.models.rollout.tries import falls_short
 from tests.models.embedded import tiny
 from tests.models.embedded.tiny import ask
 from tests.models.ledger import Ledger
@@ -107,6 +109,28 @@ def test_auto_picks_by_processor_and_memory_and_records_it(
     assert (identity.facts["precision"], identity) == (picked, named.identify(root))
     monkeypatch.undo()
     assert auto.open(root, identity).runner.model.dtype == getattr(torch, picked)
+
+
+@pytest.mark.parametrize(
+    ("period", "temperature", "written"),
+    [(190, 0, 768), (1, 0, 512), (190, 1, 2048), (999, 0, 2048)],
+)
+def test_a_greedy_loop_is_stopped_early(period, temperature, written):
+    writer = Writer(ask("Why?", temperature=temperature), (), 2048, frozenset())
+    while not writer.done:
+        writer.add(len(writer.tokens) % period)
+    assert (len(writer.tokens), writer.is_looping) == (written, written < 2048)
+
+
+def test_a_stopped_loop_is_cut_off_and_gets_no_more_room(engine, monkeypatch):
+    monkeypatch.setattr("medsway.models.engines.embedded.writer._LOOP_TOKENS", 1)
+    monkeypatch.setattr("medsway.models.engines.embedded.writer._LOOP_TIMES", 2)
+    monkeypatch.setattr(engine.prompter, "stop_tokens", frozenset())
+    request = ask("Why?", max_tokens=100)
+    (looped,) = answer(engine, request)
+    assert (looped.finish, looped.completion_tokens < 100) == ("length", True)
+    assert not falls_short(request, looped)
+    assert falls_short(request, replace(looped, changes=()))
 
 
 @pytest.mark.parametrize("is_native", [True, False])

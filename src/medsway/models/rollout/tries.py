@@ -8,9 +8,7 @@ from collections.abc import Collection, Iterator, Sequence
 
 from msgspec.structs import replace
 
-from medsway.core.changes import (
-    was_limit_lowered,
-)
+from medsway.core.changes import was_limit_lowered
 from medsway.core.records import Ability, Call, Identity, Message, Reply, Request
 from medsway.grading.finished import is_cut_off
 from medsway.grading.letters import letter_odds

@@ -4,7 +4,9 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 
 import numpy as np
 import torch
+from msgspec.structs import replace
 
+from medsway.core.changes import stopped_loop
 from medsway.core.errors import MedswayError
 from medsway.core.records import Reply, Request
 from medsway.models.base import Ledger
@@ -76,4 +78,7 @@ class EmbeddedEngine:
         writers = [Writer(job.request, job.prompt.tokens, job.limit, stops) for job in jobs]
         self.runner.write(writers)
         for job, writer in zip(jobs, writers, strict=True):
-            yield job.written(writer.tokens, writer.stopped, self.prompter)
+            reply = job.written(writer.tokens, writer.stopped, self.prompter)
+            if writer.is_looping:
+                reply = replace(reply, changes=(*reply.changes, stopped_loop(len(writer.tokens))))
+            yield reply

@@ -1,5 +1,6 @@
 """Chooses the next token of every reply in a batch, on the model's device."""
 
+from array import array
 from collections.abc import Sequence
 from math import isqrt
 
@@ -11,6 +12,8 @@ from torch.nn.functional import pad
 from medsway.core.records import Request, derive_seed
 
 _NO_TOKEN = -1
+_LOOP_TOKENS, _LOOP_TIMES = 128, 4
+"""A greedy reply that has written so many tokens alike, so many times, is taken never to end."""
 
 
 class NotFiniteError(ArithmeticError):
@@ -29,18 +32,23 @@ class Writer:
         self.tokens: list[int] = []
         """What was written, without the stop token."""
         self.stopped = False
+        self.is_looping = False
         self.random = np.random.default_rng(derive_seed(request.seed, request.repeat))
         self._stop_tokens = stop_tokens
 
     @property
     def done(self) -> bool:
-        return self.stopped or len(self.tokens) >= self.limit
+        return self.stopped or self.is_looping or len(self.tokens) >= self.limit
 
     def add(self, token: int) -> None:
         if token in self._stop_tokens:
             self.stopped = True
-        else:
-            self.tokens.append(token)
+            return
+        self.tokens.append(token)
+        if self.request.temperature == 0 and len(self.tokens) % _LOOP_TOKENS == 0:
+            written = array("I", self.tokens)
+            times = written.tobytes().count(written[-_LOOP_TOKENS:].tobytes())
+            self.is_looping = times >= _LOOP_TIMES
 
 
 def choose(writers: Sequence[Writer], logits: Tensor) -> Tensor:
