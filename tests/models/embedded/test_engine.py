@@ -10,7 +10,7 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from medsway.core.errors import MedswayError
 from medsway.core.records import Message, Request
-from medsway.models.engines.embedded import kernels, runner
+from medsway.models.engines.embedded import runner
 from medsway.models.engines.embedded.entry import EmbeddedEntry
 from medsway.models.engines.embedded.trie import Trie
 from medsway.models.engines.embedded.writer import Writer
@@ -99,7 +99,7 @@ def test_no_decoding_value_is_inherited(tmp_path, architecture):
 def test_auto_picks_by_processor_and_memory_and_records_it(
     root, monkeypatch, is_native, memory, picked
 ):
-    monkeypatch.setattr(kernels, "NATIVE_BFLOAT16", is_native)
+    monkeypatch.setattr("torch.cpu._is_avx512_bf16_supported", lambda: is_native)
     monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(total=memory))
     auto, named = (
         EmbeddedEntry(engine="embedded", name="model", device="cpu", dtype=dtype)

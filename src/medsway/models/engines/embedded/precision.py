@@ -37,14 +37,12 @@ def automatic_dtype(folder: Path, device: str) -> str:
         import psutil
         import torch
 
-        from medsway.models.engines.embedded import kernels
-
         if device == "mps":
             is_native, memory = True, 0
         elif device != "cpu" and torch.cuda.is_available():
             is_native = torch.cuda.is_bf16_supported(including_emulation=False)
             memory = torch.cuda.get_device_properties(None).total_memory
         else:
-            is_native, memory = kernels.NATIVE_BFLOAT16, psutil.virtual_memory().total
+            is_native, memory = has_bfloat16_instructions(), psutil.virtual_memory().total
         use_bfloat16 = is_native or 4 * _parameters(folder) > _SHARE_FOR_WEIGHTS * memory
     return "bfloat16" if use_bfloat16 else "float32"
