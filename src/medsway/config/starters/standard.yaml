@@ -38,7 +38,7 @@ studies:
     abstracts: null
     experiments: [prompts]
     sample: 0
-    written: [reasoning]
+    written: [reasoning, answer-only]
     max_tokens: 1024
 
 decision: {candidate: smollm3, baseline: granite}
