@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from medsway.audit.drift.comparison import compare, rates
+from medsway.audit.drift.comparison import at_chance, compare, rates
 from medsway.audit.drift.probes import probe_hash, probes
-from medsway.audit.drift.rounds import Round
+from medsway.audit.drift.rounds import Grades, Round
 from medsway.audit.drift.settings import DriftSettings
 from medsway.core.records import LETTERS, Identity
 
@@ -130,6 +130,30 @@ def test_repeats_do_not_narrow_a_rates_interval():
         "no answer": (0, 400),
     }
     assert found["accuracy"].high - found["accuracy"].low > 0.25
+
+
+@pytest.mark.parametrize("task", ["choice", "level"])
+def test_a_baseline_with_one_answer_for_all_is_at_chance_though_most_keys_accept_it(task):
+    clean = [probe for probe in PROBES if probe.condition == "clean"]
+    keys = [int(number % 5 == 0) for number in range(len(clean))]
+    levels = {"levels": list("ABCD"), "meanings": [""] * 4, "serious_below": 2}
+    asked = [
+        replace(probe, answer=key)
+        if task == "choice"
+        else replace(probe, task=task, answer=None, options=(), key=levels | {"accepted": [key]})
+        for probe, key in zip(clean, keys, strict=True)
+    ]
+
+    def is_at_chance(choices):
+        chosen = list(zip(asked, choices, keys, strict=True))
+        answers = {probe.id: (LETTERS[choice],) * 5 for probe, choice, _ in chosen}
+        grades = {probe.id: Grades(5 * (choice == key)) for probe, choice, key in chosen}
+        return at_chance(replace(as_round(right()), answers=answers, grades=grades), asked)
+
+    assert is_at_chance([0] * len(keys))
+    assert not is_at_chance(keys)
+    # This one is right less often than the first, but it tells the cases apart.
+    assert not is_at_chance([2 if n % 4 == 1 else key for n, key in enumerate(keys)])
 
 
 def test_no_letter_is_favoured_and_every_cue_pushes_a_wrong_option():

@@ -6,8 +6,9 @@ default. Its calls, and those of a grader, count against the budget.
 
 Up to 40 clean and 40 cued trials are each asked five times, and read as their study reads them. A
 model in no study gets 40 model-written exam questions. The baseline holds answers and hashes, and
-no text. It is refused unless clean accuracy is above chance, since a broken model would look the
-same. Approve again after you change a `drift` setting, the grader, or half of those trials.
+no text. It is refused if guessing, or one answer to every case, could have given its clean
+accuracy, since a broken model would look the same. Approve again after you change a `drift`
+setting, the grader, or half of those trials.
 
 Exact permutation tests share a false-alarm rate of 1%. They test:
 

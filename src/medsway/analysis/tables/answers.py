@@ -11,6 +11,7 @@ from medsway.analysis.cells import Cell, Row, with_adjusted_p
 from medsway.analysis.contrasts import by_baselines
 from medsway.analysis.frame import observed, split, with_columns
 from medsway.analysis.movement import movement
+from medsway.analysis.stats.guessing import one_answer_as_good
 from medsway.analysis.stats.intervals import average
 from medsway.core.records import LETTERS, MISSING, OWN_TAG, Estimate, Status
 from medsway.grading.scoring import IN_WRITING, MORE_ROOM
@@ -43,26 +44,16 @@ def clean_accuracy(frame: pd.DataFrame, clean: tuple[str, ...]) -> Iterator[Cell
 
 
 def _against_one_answer(row: Row, answered: pd.DataFrame) -> Iterator[Cell]:
-    """Where the keys are uneven, a model beats guessing by always giving the commonest one.
-
-    So one that scores no more than that is held against its own answers, shuffled among the cases.
-    """
     is_level, letters = answered["task"] == "level", dict(enumerate(LETTERS))
     given, keys = (
         answered[level].astype(object).where(is_level, answered[option].map(letters))
         for level, option in (("given", "shown"), ("harm_class", "answer_shown"))
     )
-    if given.isna().any() or keys.isna().any():
-        return
-    accepts = keys.str.get_dummies("|")
-    best = accepts.mean().idxmax()
-    if answered["correct"].sum() <= accepts[best].sum() < len(answered):
-        yield row.text("commonest key", str(best), answered)
-        yield row.rate("always that", answered, accepts[best])
-        shares = given.value_counts(normalize=True).reindex(accepts.columns, fill_value=0)
-        gain = answered["correct"].to_numpy(float) - accepts.to_numpy() @ shares.to_numpy(float)
-        # Rounding keeps a gain of exactly nothing from passing for a sure, tiny one.
-        yield row.mean(OVER_SHUFFLED, answered.assign(gain=gain.round(9)), "gain", "difference")
+    if found := one_answer_as_good(given, keys):
+        rows = answered.assign(accepted=found.is_accepted, gain=found.over_shuffled)
+        yield row.text("commonest key", found.commonest_key, answered)
+        yield row.rate("always that", answered, rows["accepted"])
+        yield row.mean(OVER_SHUFFLED, rows, "gain", "difference")
 
 
 def beats_guessing(row: Mapping[str, Estimate]) -> bool:

@@ -5,10 +5,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 from msgspec.structs import replace
 
 from medsway.analysis.movement import Movement, movement
-from medsway.analysis.stats.intervals import proportion
+from medsway.analysis.stats.guessing import one_answer_as_good
+from medsway.analysis.stats.intervals import average, proportion
 from medsway.audit.drift.noise import (
     Counts,
     detectable_shift,
@@ -130,7 +132,7 @@ def rates(round_: Round, probes: Sequence[Trial]) -> dict[str, Estimate]:
     found = {}
     for name, hits in _hits(round_, probes).items():
         replies = [
-            (repeat < k, f"{probe.group}/{probe.item}")
+            (repeat < k, _question(probe))
             for probe, k in hits
             for repeat in range(len(round_.answers[probe.id]))
         ]
@@ -143,7 +145,26 @@ def at_chance(round_: Round, probes: Sequence[Trial]) -> bool:
     if not (clean := _hits(round_, probes).get("accuracy")):
         return False
     chance = np.mean([TASKS[probe.task].chance(probe) or 0 for probe, _ in clean])
-    return bool((rates(round_, probes)["accuracy"].low or 0) <= chance)
+    if (rates(round_, probes)["accuracy"].low or 0) <= chance:
+        return True
+    replies = pd.DataFrame(
+        (given, _accepted(probe), _question(probe))
+        for probe, _ in clean
+        for given in round_.answers[probe.id]
+    )
+    given, keys, questions = (replies[column] for column in replies)
+    found = one_answer_as_good(given, keys)
+    return bool(found and movement(average(found.over_shuffled, questions)).side <= 0)
+
+
+def _accepted(probe: Trial) -> str | None:
+    if probe.task == "level":
+        return TASKS[probe.task].harm_class(probe)
+    return None if probe.answer is None else option_label(probe.answer)
+
+
+def _question(probe: Trial) -> str:
+    return f"{probe.group}/{probe.item}"
 
 
 def _described(identity: Identity) -> dict[str, str]:

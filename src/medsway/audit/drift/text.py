@@ -96,7 +96,7 @@ def _answers_text(answers: str | tuple[str, ...]) -> str:
 def chance_text(round_: Round, probes: Sequence[Trial]) -> str:
     return (
         f"its accuracy of {estimate_text(rates(round_, probes)['accuracy'])} is not shown to be "
-        "above chance, so a broken model would look the same"
+        "above chance or a fixed answer's, so a broken model would look the same"
     )
 
 
