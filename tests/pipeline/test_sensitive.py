@@ -6,6 +6,8 @@ import zipfile
 import pytest
 
 from medsway.audit.purging.search import Search
+from medsway.core.errors import MedswayError
+from medsway.core.withholding import withholding
 from tests.pipeline.in_process import InProcess
 from tests.project import SIMULATED, questions_csv, small_params
 
@@ -144,8 +146,14 @@ def test_what_other_code_prints_logs_or_raises_is_withheld(tmp_path, caplog, is_
         assert "What other code prints is [withheld" in done.stdout
         assert MARKER not in done.stdout + caplog.text
     else:
-        with pytest.raises(KeyError, match=MARKER), pytest.warns(UserWarning, match=MARKER):
-            project.run("medsway", "stage", "rollout", "cues/echo")
+        with pytest.warns(UserWarning, match=MARKER):
+            done = project.run("medsway", "stage", "rollout", "cues/echo", check=False)
+        assert MARKER in done.stdout.partition("echo.py, line 9: KeyError: ")[2]
+
+
+def test_an_exception_that_no_engine_catches_is_withheld_too():
+    with pytest.raises(MedswayError, match=r"KeyError: \[withheld"), withholding(True):
+        raise KeyError(MARKER)
 
 
 def test_the_search_sees_through_escapes_and_compression(tmp_path):
