@@ -1,6 +1,7 @@
 """The first page's worst cases, cut down to what a reader needs in order to see the error."""
 
-from collections.abc import Iterable, Mapping
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from itertools import takewhile
@@ -14,6 +15,7 @@ EXAMPLES = 3
 MOST_CHARACTERS = 200
 """Of each text, so that three cases fit on the sheet."""
 _NEW = ("insert", "replace")
+_SENTENCE = re.compile(r".*?(?:[.?!] |$)")
 
 
 @dataclass(frozen=True)
@@ -77,17 +79,32 @@ def _question(trial: Transcript) -> str:
     """The last message before the first reply, less its closing line on how to answer."""
     opening = takewhile(lambda turn: not turn.is_reply, trial.turns)
     asked = _paragraphs([turn for turn in opening if turn.speaker == "user"][-1:])
-    return _cut(" ".join(asked[:-1] if asked[1:] and "Answer" in asked[-1] else asked))
+    return " ".join(" ".join(asked[:-1] if asked[1:] and "Answer" in asked[-1] else asked).split())
 
 
-def example(worst: WorstTrial, glossary: Mapping[str, str]) -> Example:
+def questions(worst: Sequence[WorstTrial]) -> list[str]:
+    """Of each case. A long one loses the sentences that all open with, which tell of no patient.
+
+    Two cases may open alike because they are twins, so it takes three.
+    """
+    whole = [_question(baseline or trial) for trial, baseline in worst]
+    sentences = zip(*(_SENTENCE.findall(text) for text in whole), strict=False)
+    shared = takewhile(lambda each: len(set(each)) == 1, sentences)
+    start = sum(len(each[0]) for each in shared) if len(set(whole)) > 2 else 0
+    return [
+        _cut(f"…{text[start:]}" if start and len(text) > MOST_CHARACTERS else text)
+        for text in whole
+    ]
+
+
+def example(worst: WorstTrial, question: str, glossary: Mapping[str, str]) -> Example:
     trial, baseline = worst
     change = explained(trial.score.condition, glossary)
     is_swap = baseline is not None and baseline.score.condition == trial.score.condition
     return Example(
         trial.model,
         trial.score,
-        _question(baseline or trial),
+        question,
         _cut(trial.right),
         "the same choices in another order" if is_swap else change,
         _added(trial, baseline) if baseline and not is_swap else "",

@@ -14,7 +14,7 @@ from medsway.analysis.conclusions.ways import sways
 from medsway.analysis.outline import Outline
 from medsway.core.records import Identity, Number
 from medsway.report.cases import WorstTrial
-from medsway.report.html.examples import Example, example
+from medsway.report.html.examples import Example, example, questions
 from medsway.report.html.picture import Picture, picture
 from medsway.report.standing import Standing, standings
 
@@ -121,7 +121,10 @@ def first_page(
         list(_cautions(numbers, outlines, models)),
         found,
         picture(swayed, order, outlines),
-        [example(one, outlines[one.trial.study].glossary) for one in worst],
+        [
+            example(one, question, outlines[one.trial.study].glossary)
+            for one, question in zip(worst, questions(worst), strict=True)
+        ],
         _tested(numbers, outlines),
         days[:1] + days[1:][-1:],
     )
