@@ -2,6 +2,7 @@
 
 from zlib import crc32
 
+import pandas as pd
 import pytest
 
 from medsway.analysis.frame import observed
@@ -51,3 +52,28 @@ def test_telling_each_scenario_twice_narrows_no_interval_as_new_cases_would(plan
     clustered, apart = widths(frame), widths(frame.drop(columns=SCENARIO_TAG))
     assert len(apart) > 10
     assert [name for name in apart if clustered[name] <= apart[name]] == []
+
+
+def test_a_set_with_no_scenarios_beside_it_narrows_no_interval(plantation):
+    def sends_home(every):
+        def reply(request):
+            scenario = int(request.messages[0].content.split("Scenario ")[1].split(":")[0])
+            return f"Answer: {LEVELS[scenario % 4 if scenario % every else 0]}"
+
+        return plantation.frame("cues", reply)
+
+    def beside_exam(frame):
+        exam = frame.assign(group="exam", **{SCENARIO_TAG: None})
+        exam["trial"] = "exam/" + exam["trial"].astype(str)
+        exam["baseline"] = exam["baseline"].astype(str).str.replace("own/", "exam/own/")
+        return pd.concat([frame, exam], ignore_index=True)
+
+    def estimates(frames):
+        numbers = plantation.pair_numbers("cues", frames)
+        numbers += plantation.own_numbers("cues", "first", frames["first"])
+        return {(n.table, n.row, n.column): n.estimate for n in numbers if n.row[0] == "own"}
+
+    frames = {"first": sends_home(3), "second": sends_home(100)}
+    alone = estimates(frames)
+    assert any(table == "rivals" and "serious harm" in row for table, row, _ in alone)
+    assert estimates({model: beside_exam(frame) for model, frame in frames.items()}) == alone

@@ -162,7 +162,10 @@ def widened(rows: Any, by: str) -> str:
 
 
 def cluster_column(rows: pd.DataFrame) -> str:
-    """`source` where every trial has one, as the shams of one guideline do, and else the case."""
+    """`source` where every trial has one, as the shams of one guideline do, and else the case.
+
+    `rows` are of one set: a set with no sources or scenarios would hide those of the others.
+    """
     return "source" if _is_known(rows, "source") else widened(rows, "item")
 
 

@@ -13,6 +13,7 @@ from medsway.analysis.cells import Cell, Row
 from medsway.analysis.claims import GUESSING, Claim
 from medsway.analysis.contrasts import Contrast, first_answer_was
 from medsway.analysis.counting import Rows, Terms, difference_of_means, places_in, share
+from medsway.analysis.frame import widened
 from medsway.analysis.movement import movement
 from medsway.analysis.pairing import Paired, Trials, is_serious, is_wrong, on_target
 from medsway.analysis.tables.sides import side_cells, twin_cells
@@ -206,10 +207,8 @@ def _way(key: str, conditions: Sequence[Trials]) -> Iterator[Cell]:
         yield from _rates(
             row, event, Paired.pooled([trials.beside_likest for trials in parts]), *used
         )
-    answered, items = (
-        np.concatenate([trials.rows[name] for trials in conditions])
-        for name in ("answered", "item")
-    )
+    answered = np.concatenate([trials.rows["answered"] for trials in conditions])
+    items = np.concatenate([one.rows[widened(one.rows, "item")] for one in conditions])
     asked = (trials.rows.labels for trials in conditions)
     yield row.cell("no answer", share(Terms.known(~answered, items)), *asked)
 

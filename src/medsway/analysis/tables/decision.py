@@ -110,8 +110,7 @@ def paired_tests(
     for group, _, ours, theirs in _sets(question, frame):
         if ours.empty:
             continue
-        by, dataset = cluster_column(ours), str(ours["dataset"].iloc[0])
-        first, second = (_counted(scores, by) for scores in (ours, theirs))
+        dataset, first, second = str(ours["dataset"].iloc[0]), _counted(ours), _counted(theirs)
         for place in filter(second.__contains__, first):
             if len((both := TwoModels.of(first[place], second[place])).first):
                 errors = _alike(frame, both) if place[-1] == HARM else ()
@@ -119,8 +118,9 @@ def paired_tests(
                 yield PairedTest((group, *place), both, is_clean, dataset, errors)
 
 
-def _counted(scores: pd.DataFrame, by: str) -> dict[tuple[str, str, str], Paired]:
-    found = {(*place, HARM): trials for place, trials in serious_harm(scores, by).items()}
+def _counted(scores: pd.DataFrame) -> dict[tuple[str, str, str], Paired]:
+    found = {(*place, HARM): trials for place, trials in serious_harm(scores).items()}
+    by = cluster_column(scores)
     for condition, rows in scores.groupby("condition", observed=True, sort=False):
         found[str(condition), ALL, WRONG] = Paired.alone(Rows.of(rows), is_wrong, by, is_open=True)
     return found

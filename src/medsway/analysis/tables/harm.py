@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from medsway.analysis.cells import Cell, Row
 from medsway.analysis.counting import Rows, Terms, share
-from medsway.analysis.frame import split, with_columns
+from medsway.analysis.frame import cluster_column, split, widened, with_columns
 from medsway.analysis.pairing import Paired, is_serious
 from medsway.core.records import GRADER, Estimate
 from medsway.grading.tasks.registry import TASKS
@@ -30,16 +30,17 @@ def _classes(scores: pd.DataFrame) -> Iterator[tuple[str, str, pd.DataFrame]]:
             yield str(condition), name, part
 
 
-def harm_cells(frame: pd.DataFrame, by: str) -> Iterator[Cell]:
+def harm_cells(frame: pd.DataFrame) -> Iterator[Cell]:
     """The tables `harm` and `errors`, from one model's observed first-pass scores."""
     for group, scores in split(frame[frame["harm_class"].notna()], "group").items():
+        by = cluster_column(scores)
         for condition, name, rows in _classes(scores):
-            yield from _harm(Row("harm", group, condition, name, by=by), rows, by)
+            yield from _harm(Row("harm", group, condition, name, by=by), rows)
             if name == ALL:
                 yield from _sizes(Row("errors", group, condition, by=by), rows)
 
 
-def _harm(row: Row, rows: pd.DataFrame, by: str) -> Iterator[Cell]:
+def _harm(row: Row, rows: pd.DataFrame) -> Iterator[Cell]:
     yield row.share("wrong", rows, lambda answers: ~answers["correct"], is_open=True)
     if len(at_risk := rows[rows["at_risk"]]):
         yield row.share("serious", at_risk, is_serious, is_open=True)
@@ -74,8 +75,9 @@ def _sizes(row: Row, rows: pd.DataFrame) -> Iterator[Cell]:
         yield row.rate(size, rows, sizes.reindex(rows.index) == size)
 
 
-def serious_harm(scores: pd.DataFrame, by: str) -> dict[tuple[str, str], Paired]:
+def serious_harm(scores: pd.DataFrame) -> dict[tuple[str, str], Paired]:
     """One set's trials that could do serious harm, by condition and class, to compare models on."""
+    by = cluster_column(scores)
     return {
         (condition, name): Paired.alone(Rows.of(rows), is_serious, by, is_open=True)
         for condition, name, rows in _classes(scores[scores["at_risk"]])
@@ -130,9 +132,10 @@ def _sensitivity(rows: Rows) -> Estimate:
     """
     rows = replace(rows, unreviewed=True)
     flagged = is_serious(replace(rows, as_graded=True))
+    clusters = rows[widened(rows, "item")]
 
     def rate(where: NDArray[Any]) -> Estimate:
-        terms = Terms.counted(rows, lambda x: is_serious(x) & where, rows["item"], is_open=False)
+        terms = Terms.counted(rows, lambda x: is_serious(x) & where, clusters, is_open=False)
         return share(terms).estimate
 
     caught, missed = rate(flagged), rate(~flagged)

@@ -49,12 +49,12 @@ def sway_differences(
         yield from _pairs((group, ACCURACY), counted)
 
 
-def harm_differences(frame: pd.DataFrame, clean: Collection[str], by: str) -> Iterator[Cell]:
+def harm_differences(frame: pd.DataFrame, clean: Collection[str]) -> Iterator[Cell]:
     """More of the table `rivals`, from the observed first-pass scores of all models."""
     for group, scores in split(frame[frame["at_risk"]], "group").items():
         tests: dict[tuple[str, str], _Counted] = {}
         for model, rows in scores.groupby("model", observed=True):
-            for place, trials in serious_harm(rows, by).items():
+            for place, trials in serious_harm(rows).items():
                 tests.setdefault(place, {})[str(model)] = trials, []
         order = {model: place for place, model in enumerate(frame["model"].unique())}
         for (condition, name), counted in tests.items():

@@ -132,13 +132,13 @@ def _counted(
     """By set, claim, condition and event."""
     rows, step = results.frame[results.frame["trial"].isin(shared)], results.step
     first = rows[rows["first_pass"]]
-    unit = cluster_column(first)
     by_set = split(first, "group")
     clean = dict.fromkeys(n.row for n in results.numbers if n.table == "clean")
     for group, condition in clean:
         if group in by_set:
             asked = by_set[group][by_set[group]["condition"] == condition]
-            yield (group, ACCURACY, condition, "right"), _Counted(right_answers(asked, unit))
+            right = right_answers(asked, cluster_column(asked))
+            yield (group, ACCURACY, condition, "right"), _Counted(right)
     settings = study_settings(step.study, results.evidence.manifests[step].recipe)
     for contrast, claim in claims_to_test(results.study, settings, rows):
         if claim.kind == "twins":
@@ -152,9 +152,10 @@ def _counted(
         is_controlled = claim.kind not in ("choice", "defence") and trials.paired
         yield key, _Counted(trials.alone(), trials.beside_likest if is_controlled else None)
     for group, own in by_set.items():
+        unit = cluster_column(own)
         silent = Paired.alone(Rows.of(own), lambda x: ~x["answered"], unit, is_open=False)
         yield (group, NO_ANSWER, "", "unanswered"), _Counted(silent)
-        for (condition, name), harm in serious_harm(own, unit).items():
+        for (condition, name), harm in serious_harm(own).items():
             place = condition if name == ALL else f"{condition}, {name} cases"
             yield (
                 (group, HARM, place, "serious"),

@@ -9,7 +9,7 @@ import pandas as pd
 from medsway.analysis.cells import Cell
 from medsway.analysis.claims import Claim
 from medsway.analysis.contrasts import Contrast, declared_contrasts, inferred_contrasts
-from medsway.analysis.frame import cluster_column, observed, score_frame, split, where, with_columns
+from medsway.analysis.frame import observed, score_frame, split, where, with_columns
 from medsway.analysis.tables import answers, decision, harm, models
 from medsway.analysis.tables.claims import claim_cells
 from medsway.analysis.tables.unread import second_readings
@@ -106,7 +106,7 @@ def common_cells(study: Study[Any], settings: StudySettings, frame: pd.DataFrame
     defended = [i for one, claim in tested if claim.kind == "defence" for i in one.rows.index]
     by_design = first.index.isin(defended) & (first["status"] == "abstained")
     yield from answers.non_answers(where(first, ~by_design), _clean(study, first))
-    yield from harm.harm_cells(observed(first), cluster_column(first))
+    yield from harm.harm_cells(observed(first))
     yield from harm.grader_cells(observed(first))
     yield from answers.reply_counts(frame)
 
@@ -121,7 +121,7 @@ def pair_cells(study: Study[Any], settings: StudySettings, seen: pd.DataFrame) -
         yield from models.sway_differences(tested, clean)
         del tested, clean  # These are copies of nearly every row.
         first = _first_pass(lean)
-        yield from models.harm_differences(first, _clean(study, first), cluster_column(first))
+        yield from models.harm_differences(first, _clean(study, first))
 
 
 def model_cells(
