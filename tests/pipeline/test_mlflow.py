@@ -251,7 +251,7 @@ def test_the_runs_of_release_0_1_0_are_found_under_another_experiment_name(tmp_p
 
 def test_the_sample_of_trials_opens_with_the_worst_and_holds_every_rare_kind():
     def results(count, group, *outcomes):
-        return [Result(TrialKey("", "", ""), group, "c", "", outcomes, "", 0, False)] * count
+        return [Result(TrialKey("", "", ""), group, "", "c", "", outcomes, "", 0, False)] * count
 
     trials = [*results(5000, "large", "right"), *results(30, "small", "wrong")]
     picked = pick([*trials, *results(1, "large", "serious", "wrong")], 100)

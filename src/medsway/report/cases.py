@@ -11,7 +11,7 @@ from sys import intern
 from typing import Any, NamedTuple, TypeAlias
 
 from medsway.analysis.tables.answers import NON_ANSWERS
-from medsway.core.records import MISSING, ScoredTrial
+from medsway.core.records import MISSING, SCENARIO_TAG, ScoredTrial
 from medsway.report.flips import FLIPS, Flip, find_flips
 from medsway.report.transcripts import Transcript
 
@@ -54,6 +54,8 @@ class Result:
 
     key: TrialKey
     group: str
+    scenario: str
+    """Shared by the items that retell one patient. For any other item, its id."""
     condition: str
     baseline: str
     """The id of the trial that it is compared with, if any."""
@@ -135,6 +137,7 @@ def _results(
         result = Result(
             key=TrialKey(study, model, intern(score.trial)),
             group=intern(score.group),
+            scenario=intern(score.tags.get(SCENARIO_TAG, score.item)),
             condition=intern(score.condition),
             baseline=intern(flip.baseline if flip else score.baseline),
             outcomes=_outcomes(score, flip),
@@ -161,19 +164,20 @@ def find_cases(runs: Iterable[tuple[str, str, Iterable[ScoredTrial]]]) -> list[C
 
 
 def _in_turns(cases: Iterable[Case], model: str) -> Iterator[tuple[tuple[Any, ...], Result]]:
+    turns: dict[tuple[str, str, Severity], int] = defaultdict(int)
     for case in cases:
-        turns: dict[Severity, int] = defaultdict(int)
         own = (one for one in case.results if model in ("", one.key.model))
         bad = [(one.rank, one) for one in own if one.severity <= Severity.UNANSWERED]
         for rank, result in sorted(bad, key=itemgetter(0)):
-            turns[rank[0]] += 1
-            yield (rank[0], turns[rank[0]], rank), result
+            taker = case.dataset, result.scenario, rank[0]
+            turns[taker] += 1
+            yield (rank[0], turns[taker], rank), result
 
 
 def worst_results(cases: Iterable[Case], count: int, model: str = "") -> list[Result]:
     """Up to `count` errors and non-answers, of one model or of all, the worst first.
 
-    Within a severity the cases take turns, so that one case does not fill a short list.
+    Within a severity the scenarios take turns, so that one patient does not fill a short list.
     """
     return [result for _, result in nsmallest(count, _in_turns(cases, model), itemgetter(0))]
 
