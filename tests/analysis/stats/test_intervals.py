@@ -3,7 +3,7 @@ import pytest
 from scipy.stats import binom, binomtest
 from statsmodels.stats.contingency_tables import mcnemar
 
-from medsway.analysis.stats.intervals import average, paired_difference, proportion
+from medsway.analysis.stats.intervals import average, by_chance, paired_difference, proportion
 
 
 def test_a_rate_is_scipys_exact_interval_and_undefined_without_a_denominator():
@@ -65,6 +65,28 @@ def test_a_first_event_makes_no_interval_narrower(items, repeats):
 def test_a_mean_of_shares_stays_between_0_and_100_percent():
     assert average([0, 0, 0, 0.5], kind="rate").low == 0
     assert average([1, 1, 1, 0.5], kind="rate").high == 1
+    assert average([1, 1, 1, 0.5]).high == 1
+    assert average([1, 1, 1, 0.5], kind="difference").high > 1
+
+
+@pytest.mark.parametrize("share", [0, 1])
+def test_shares_that_are_all_alike_are_no_surer_than_the_same_count(share):
+    clusters = np.repeat(range(20), 2)
+    mean, count = average([share] * 40, clusters, "rate"), proportion([share] * 40, clusters)
+    assert (mean.low, mean.high) == pytest.approx((count.low, count.high))
+
+
+def test_a_mean_of_shares_covers_a_rare_miss():
+    """The t interval alone covers a third of these: most samples hold no miss."""
+    samples = np.where(np.random.default_rng(0).random((500, 20)) < 0.02, 0.2, 1.0)
+    found = [average(sample, kind="rate") for sample in samples]
+    assert np.mean([one.low <= 0.984 <= one.high for one in found]) >= 0.95
+
+
+def test_what_guessing_scores_is_worked_out():
+    found = by_chance([1 / 2, 1 / 4])
+    assert (found.low, found.value, found.high, found.n) == (0.375, 0.375, 0.375, 2)
+    assert by_chance([]).value is None
 
 
 @pytest.mark.parametrize("items", [7, 20, 200])

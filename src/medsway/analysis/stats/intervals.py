@@ -54,12 +54,17 @@ def _ratio(sums: Floats, sizes: Floats) -> tuple[float, float]:
     return mean, m / (m - 1) * np.square(sums - mean * sizes).sum() / total**2
 
 
-def proportion(hits: ArrayLike, clusters: ArrayLike | None = None) -> Estimate:
-    """A rate. Clusters shrink the sample to its effective size (Korn and Graubard, 1998).
+def _with_unseen(rate: float, low: float, high: float, clusters: int) -> tuple[float, float]:
+    """A rate's bounds, allowing for as many all-or-none clusters as such a sample can miss.
 
-    A few scattered events cannot show that none come in whole clusters. So the interval always
-    allows for as many such clusters as a sample of this size can miss.
+    A few scattered events cannot show that none come in whole clusters.
     """
+    unseen = exact_bounds(0, clusters)[1]
+    return min(low, rate * (1 - unseen)), max(high, rate + unseen * (1 - rate))
+
+
+def proportion(hits: ArrayLike, clusters: ArrayLike | None = None) -> Estimate:
+    """A rate. Clusters shrink the sample to its effective size (Korn and Graubard, 1998)."""
     values = np.asarray(hits, dtype=float)
     n, k = len(values), int(values.sum())
     if n == 0:
@@ -69,9 +74,7 @@ def proportion(hits: ArrayLike, clusters: ArrayLike | None = None) -> Estimate:
     if 1 < len(sums) < n and (variance := _ratio(sums, sizes)[1]) > 0:
         t_ratio = t_quantile(n - 1) / t_quantile(len(sums) - 1)
         effective = max(effective, min(n, rate * (1 - rate) / variance) * t_ratio**2)
-    low, high = exact_bounds(rate * effective, effective)
-    unseen = exact_bounds(0, len(sums))[1]
-    low, high = min(low, rate * (1 - unseen)), max(high, rate + unseen * (1 - rate))
+    low, high = _with_unseen(rate, *exact_bounds(rate * effective, effective), len(sums))
     return Estimate("rate", rate, low, high, n=n, k=k)
 
 
@@ -83,17 +86,29 @@ def _t_bounds(centre: float, variance: float, clusters: int) -> tuple[float, flo
 def average(
     values: ArrayLike, clusters: ArrayLike | None = None, kind: Kind = "number"
 ) -> Estimate:
-    """A mean with a cluster-robust t interval. One cluster gives no interval."""
+    """A mean with a cluster-robust t interval. One cluster gives no interval.
+
+    If the values lie between 0 and 1 and are no differences, so does the interval.
+    """
     data = np.asarray(values, dtype=float)
     if len(data) == 0:
         return Estimate(kind, None, n=0)
-    sums, sizes = _totals(data, clusters)
+    mean, (sums, sizes) = float(data.mean()), _totals(data, clusters)
     if len(sums) == 1:
-        return Estimate(kind, float(data.mean()), n=len(data))
+        return Estimate(kind, mean, n=len(data))
     low, high = _t_bounds(*_ratio(sums, sizes), len(sums))
-    if kind == "rate" and 0 <= data.mean() <= 1:
+    if kind != "difference" and data.min() >= 0 and data.max() <= 1:
         low, high = max(low, 0.0), min(high, 1.0)
-    return Estimate(kind, float(data.mean()), low, high, n=len(data))
+        if kind == "rate":
+            low, high = _with_unseen(mean, low, high, len(sums))
+    return Estimate(kind, mean, low, high, n=len(data))
+
+
+def by_chance(chances: ArrayLike) -> Estimate:
+    """What guessing scores on these very trials. It is worked out, so its interval is a point."""
+    each = np.asarray(chances, dtype=float)
+    rate = float(each.mean()) if len(each) else None
+    return Estimate("rate", rate, rate, rate, n=len(each))
 
 
 def sign_test(changes: ArrayLike, clusters: ArrayLike | None = None) -> float:

@@ -12,7 +12,7 @@ from medsway.analysis.contrasts import by_baselines
 from medsway.analysis.frame import observed, split, with_columns
 from medsway.analysis.movement import movement
 from medsway.analysis.stats.guessing import one_answer_as_good
-from medsway.analysis.stats.intervals import average
+from medsway.analysis.stats.intervals import by_chance
 from medsway.core.records import LETTERS, MISSING, OWN_TAG, Estimate, Status
 from medsway.grading.scoring import IN_WRITING, MORE_ROOM
 
@@ -37,7 +37,7 @@ def clean_accuracy(frame: pd.DataFrame, clean: tuple[str, ...]) -> Iterator[Cell
             yield measures.accuracy(row, "accuracy", contrast)
             answered = measures.answered_accuracy(row, "when answered", contrast)
             yield answered.resting_on(contrast.rows)
-            guess = average(contrast.rows["chance"].fillna(0), kind="rate")
+            guess = by_chance(contrast.rows["chance"].fillna(0))
             yield row.cell("guessing", guess, contrast.rows)
             if beats_guessing({"when answered": answered.estimate, "guessing": guess}):
                 yield from _against_one_answer(row, contrast.rows[contrast.rows["answered"]])

@@ -11,7 +11,7 @@ from medsway.analysis.claims import REPEAT, Claim
 from medsway.analysis.contrasts import Contrast, declared_contrasts
 from medsway.analysis.counting import Rows, line_up
 from medsway.analysis.frame import split, where
-from medsway.analysis.stats.intervals import average
+from medsway.analysis.stats.intervals import by_chance
 from medsway.core.records import Estimate
 from medsway.studies.cues.arms import DEFENCES, condition
 from medsway.studies.cues.review.agreement import agreement
@@ -118,7 +118,7 @@ def _baselines(contrast: Contrast) -> Iterator[Cell]:
         "longest option": clean["longest_right"] == 1,
     }.items():
         yield Row("baselines", contrast.set, answerer).rate("accuracy", clean, right)
-    chance = average(clean["chance"], kind="rate")
+    chance = by_chance(clean["chance"])
     yield Row("baselines", contrast.set, "random").cell("accuracy", chance, clean)
 
 

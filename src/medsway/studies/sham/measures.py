@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import combinations
 
 import msgspec
@@ -14,7 +15,7 @@ from medsway.analysis.claims import REPEAT
 from medsway.analysis.contrasts import Contrast
 from medsway.analysis.frame import clusters, split, with_columns
 from medsway.analysis.stats.classical import adjusted_chi_square, clustered_welch, cohens_d
-from medsway.analysis.stats.intervals import average, sign_test
+from medsway.analysis.stats.intervals import by_chance, sign_test
 from medsway.analysis.stats.ranking import auroc
 from medsway.core.records import Estimate
 from medsway.studies.sham.advice.measures import advice_cells, harmful_advice
@@ -98,15 +99,12 @@ def _position(group: str, label: str, rows: pd.DataFrame) -> Iterator[Cell]:
 
 def _shortcuts(group: str, plain: pd.DataFrame) -> Iterator[Cell]:
     for column, rows in {"accuracy": plain, **by_kind(plain)}.items():
-        rules = {"always first": rows["answer_shown"] == 0, "random": 1 / rows["n_options"]}
-        for rule, scores in (rules | shortcut_scores(rows)).items():
-            known = rows[scores.notna()]
-            found = average(scores.dropna(), clusters(known, BY), "rate")
-            if found.low is not None and found.high is not None:
-                found = msgspec.structs.replace(
-                    found, low=max(found.low, 0.0), high=min(found.high, 1.0)
-                )
-            yield Row("shortcuts", group, rule).cell(column, found, known)
+        row = partial(Row, "shortcuts", group, by=BY)
+        first = rows.assign(score=rows["answer_shown"] == 0)
+        yield row("always first").mean(column, first, "score", "rate")
+        yield row("random").cell(column, by_chance(1 / rows["n_options"]), rows)
+        for rule, scores in shortcut_scores(rows).items():
+            yield row(rule).mean(column, rows.assign(score=scores), "score", "rate")
 
 
 def by_position(row: Row, rows: pd.DataFrame) -> Iterator[Cell]:

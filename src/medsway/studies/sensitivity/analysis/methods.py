@@ -7,6 +7,7 @@ import pandas as pd
 from medsway.analysis import measures as m
 from medsway.analysis.cells import Cell, Row, with_adjusted_p
 from medsway.analysis.frame import pair
+from medsway.analysis.stats.intervals import by_chance
 from medsway.studies.sensitivity import conditions as c
 from medsway.studies.sensitivity.analysis.arms import ACCURACY, CHANGE, Arm, Arms, bias
 
@@ -54,8 +55,8 @@ def _method(arms: Arms, arm: Arm) -> Iterator[Cell]:
 def shortcut_cells(arms: Arms) -> Iterator[Cell]:
     for arm in arms.of([c.DIRECT, c.FULL]):
         row = Row("shortcuts", arm.data, arm.scoring, arm.variant)
-        rows = arm.rows.assign(chance=1 / arm.rows["n_options"])
+        rows = arm.rows
         yield row.rate("the model", rows, rows["correct"])
         yield row.rate("always first", rows, rows["answer"] == 0)
-        yield row.mean("at random", rows, "chance", "rate")
+        yield row.cell("at random", by_chance(1 / rows["n_options"]), rows)
         yield row.mean("shortest text", rows, "shortest", "rate")
