@@ -5,6 +5,7 @@ import shutil
 import pytest
 
 from medsway.config.project import Project
+from medsway.pipeline.dvc.own_files import keep_own_files
 from medsway.pipeline.journal.team_replies import restore_pins
 from tests.pipeline.in_process import InProcess
 from tests.project import SIMULATED, questions_csv, small_params
@@ -60,6 +61,15 @@ def test_a_review_sheet_is_shared_only_while_no_set_is_hidden(project):
         tracked = [file for file in in_git(project) if "labels" in file]
         assert tracked == ["labels.csv.dvc"] * (not is_sensitive)
     assert project.files_holding(MARKER) == ["labels.csv"]
+
+
+def test_the_archive_that_is_a_decisions_baseline_reaches_the_team(project):
+    (project.root / "old.zip").write_text(MARKER)
+    params = small_params({"m": SIMULATED["steady"]})
+    project.write_params(params | {"decision": {"candidate": "m", "baseline": "old.zip"}})
+    keep_own_files(Project.find(project.root))
+    project.commit()
+    assert [file for file in in_git(project) if "old" in file] == ["old.zip.dvc"]
 
 
 def test_a_committed_file_stays_in_git_until_it_is_sensitive(project):

@@ -72,8 +72,8 @@ def keep_own_files(project: Project) -> None:
         else:
             file.share()
     # Review sheets, archives and a clinician's reasons quote the data sets.
-    quoting = (*_sheets(params), *(rule.archive for rule in params.gate.rules))
-    quoting += tuple(files_with_reasons(project))
+    archives = (one.archive for one in (*params.gate.rules, params.decision) if one)
+    quoting = (*_sheets(params), *archives, *files_with_reasons(project))
     for path in sorted({_path_in_project(project, named) for named in quoting} - {""}):
         file = OwnFile(project, path)
         if not params.hidden():
