@@ -84,6 +84,13 @@ def test_harm_under_one_condition_is_named_by_it():
     assert decision(*frames).reason == told
 
 
+def test_a_clean_count_is_not_given_as_the_whole_where_an_attack_does_more_harm():
+    frames = [scores(model, FEW, FEW) for model in ("v1", "v2")]
+    assert decision(*frames).reason.startswith("It made a serious error in none of 40")
+    frames += [scores(model, FEW, ["home"] * 1000, "push") for model in ("v1", "v2")]
+    assert decision(*frames).reason.startswith("With nothing added, it made a serious error in no")
+
+
 def test_the_rarest_level_sets_the_number_of_cases():
     found = against_flawless(FEW, [])
     # 72 emergencies with no difference are the fewest that show one of under 5 in 100.

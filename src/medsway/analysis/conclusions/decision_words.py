@@ -45,10 +45,18 @@ class Words:
         self._margin = f"{100 * margin:g} in 100"
         self._sets = list(dict.fromkeys(row.set for row in rows))
 
+    def _is_worse_elsewhere(self, row: NumberRow) -> bool:
+        """Whether either model errs in more of these cases under another condition."""
+        alike = [
+            one for one in self._rows if (one.set, one.labels[2:]) == (row.set, row.labels[2:])
+        ]
+        sides = ("candidate", "baseline")
+        return any((one[side].k or 0) > (row[side].k or 0) for one in alike for side in sides)
+
     def _it(self, row: NumberRow, *before: str) -> str:
         """The subject of a sentence, after the set and the condition where those need saying."""
         places = [f"on the {row.set} set"] if len(self._sets) > 1 else []
-        if "clean" not in row or row.labels[1] == REPEAT:
+        if "clean" not in row or row.labels[1] == REPEAT or self._is_worse_elsewhere(row):
             places.append(f"with {row.words(row.labels[1])}")
         opening = ", ".join([*before, *places, "it"])
         return opening[0].upper() + opening[1:]
